@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "sennet/custom_layer.h"
+#include "sennet/model.h"
+
+namespace sennet {
+
+enum class Severity : int32_t {
+  detail = 0,   ///< What a pass did.
+  warning = 1,  ///< Also kept in the Model.
+  error = 2,
+};
+
+/// Called on the importing thread.
+struct ImportObserver {
+  /// Gets every error, where the returned Status has room only for the first few.
+  void (*message)(void* user, Severity severity, const char* text) = nullptr;
+  /// `fraction` rises from 0 to 1. Return false to cancel the import.
+  bool (*progress)(void* user, float fraction) = nullptr;
+  void* user = nullptr;
+};
+
+/// Supplies weight files that a model refers to.
+struct ExternalData {
+  /// Sets `contents` to the whole file, which must stay valid until the import returns, or returns false. `location`
+  /// comes from the model: it is relative and has no "..", but is otherwise untrusted.
+  bool (*read)(void* user, const char* location, std::span<const std::byte>* contents) = nullptr;
+  void* user = nullptr;
+};
+
+struct InputShape {
+  std::string_view name;
+  /// In the file's axis order. kDynamic leaves a size as the file has it.
+  Shape shape;
+};
+
+struct Rename {
+  std::string_view from;
+  std::string_view to;
+};
+
+struct StatePair {
+  std::string_view output;
+  std::string_view input;
+};
+
+/// Past one of these, import fails with ErrorCode::limit_exceeded before it takes the memory or the time.
+struct ImportLimits {
+  /// Of the model and each of its weight files.
+  uint64_t max_file_bytes = uint64_t{4} << 30;
+  /// Counting each expansion of a function.
+  int64_t max_nodes = 1'000'000;
+  /// Of branches, loops and function calls inside each other.
+  int max_depth = 32;
+  /// Of tensors and the asset, at once.
+  uint64_t max_memory = uint64_t{4} << 30;
+  /// Of baking, in units of about one multiply-add.
+  int64_t max_bake_work = 200'000'000'000;
+};
+
+/// Names are those of the ONNX file, before `renames`. Nothing here is used after the import returns, but for
+/// `allocator`, which frees the Model.
+struct ImportOptions {
+  /// For tensors and the asset. The graph's nodes and names come from the global heap.
+  Allocator allocator;
+  /// False leaves out fusion and the channels-last pass. Constants are still baked.
+  bool optimize = true;
+  /// Makes image inputs and outputs NHWC: those of rank 4 that the network itself treats as NCHW.
+  bool channels_last_io = false;
+  /// Leaves out Winograd convolution, which is faster but makes the asset larger.
+  bool prefer_size = false;
+  /// Frees a first axis that the exporter fixed at 1, or fails with the node that prevents it.
+  bool any_batch = false;
+  /// Turns an error in a node into a warning and passes the node's first input through. The results are then wrong:
+  /// this is for looking at a broken model.
+  bool allow_unsupported = false;
+  /// Pairs inputs and outputs that have the usual names of state, and gives a memory to each forward LSTM, GRU and RNN
+  /// that starts from zeros.
+  bool auto_state = false;
+
+  /// Pins free sizes of inputs.
+  std::span<const InputShape> shapes;
+  /// Turns inputs into constants. Elements are converted to the input's type, and a single one fills its shape.
+  std::span<const NamedTensor> constants;
+  /// Replaces the file's outputs, and drops the inputs that they do not need. May name inner values.
+  std::span<const std::string_view> outputs;
+  /// Of inputs and outputs.
+  std::span<const Rename> renames;
+  std::span<const StatePair> states;
+  std::span<const CustomLayer> custom_layers;
+
+  /// Without it, an import from a path reads weight files from the model's folder, and never from outside it.
+  ExternalData external_data;
+  ImportObserver observer;
+  ImportLimits limits;
+};
+
+/// Imports the file at a UTF-8 path. Any number of threads may import at once. The same file and options give the same
+/// asset, byte for byte, on all CPUs of one arithmetic family (see Isa).
+SENNET_API Result<Model> import_onnx(const char* path, const ImportOptions& options = {});
+/// Imports a file's contents, which are not needed after it returns.
+SENNET_API Result<Model> import_onnx(std::span<const std::byte> contents, const ImportOptions& options = {});
+
+}  // namespace sennet

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "sennet/allocator.h"
+#include "sennet/status.h"
+#include "sennet/tensor.h"
+
+namespace sennet {
+
+/// The alignment of an asset's first byte that gives full speed. Model::borrow needs at least 8.
+inline constexpr size_t kAssetAlignment = 64;
+
+enum class Layout : int32_t {
+  as_exported = 0,    ///< The axes of the ONNX file.
+  channels_last = 1,  ///< Import moved the file's second axis to the end.
+};
+
+/// An input or an output. Its strings live as long as the Model and are zero-terminated.
+struct TensorInfo {
+  std::string_view name;
+  DataType type = DataType::undefined;
+  /// False if even the rank is known only once there are inputs.
+  bool has_shape = false;
+  /// kDynamic stands for a free size.
+  Shape shape;
+  /// What the file calls a free size ("batch"), where it does.
+  std::string_view size_names[kMaxRank];
+  Layout layout = Layout::as_exported;
+  /// Whether it belongs to a StateInfo. A worker feeds such an input itself.
+  bool is_state = false;
+};
+
+/// An output that a worker feeds to an input in the next run.
+struct StateInfo {
+  int input = 0;
+  int output = 0;
+  /// The axis that counts agents, or -1 if the state has none.
+  int batch_axis = -1;
+};
+
+struct LayerInfo {
+  std::string_view type;
+  /// The ONNX nodes that it came from, separated by ", ".
+  std::string_view name;
+  size_t weight_bytes = 0;
+  /// True for arithmetic on shapes, which Worker::prepare evaluates and a run skips.
+  bool shapes_only = false;
+  /// Ids of the values that it reads and writes. 0 stands for an optional one that is absent.
+  std::span<const uint32_t> inputs;
+  std::span<const uint32_t> outputs;
+};
+
+struct MetadataEntry {
+  std::string_view key;
+  std::string_view value;
+};
+
+struct NamedTensor {
+  std::string_view name;
+  TensorView tensor;
+};
+
+struct LoadOptions {
+  /// Used by Model::copy, and by Model::load where files cannot be mapped.
+  Allocator allocator;
+  /// Also compare the content hash, which reads every weight. The structure is always checked.
+  bool check_hash = false;
+};
+
+/// An imported network: a read-only view of one block of bytes, the asset. Any number of threads may use it at once.
+/// It may be moved while workers use it, but must outlive them. An index out of range gives an empty description.
+class SENNET_API Model {
+ public:
+  /// Maps a .sennet file, whose path is UTF-8. The file must not be changed in place while the Model lives.
+  static Result<Model> load(const char* path, const LoadOptions& options = {});
+  /// Points into `asset`, which must stay unchanged while the Model lives. Allocates nothing.
+  static Result<Model> borrow(std::span<const std::byte> asset, const LoadOptions& options = {});
+  /// Keeps a copy of `asset`, which may have any alignment.
+  static Result<Model> copy(std::span<const std::byte> asset, const LoadOptions& options = {});
+  /// Whether these bytes start as an asset does. Eight of them are enough.
+  static bool is_asset(std::span<const std::byte> start);
+
+  /// An empty model, which no worker accepts.
+  Model() = default;
+  Model(Model&& other) noexcept;
+  Model& operator=(Model&& other) noexcept;
+  ~Model();
+
+  /// Writes the asset beside `path` and renames it, so that a failure leaves an existing file as it was.
+  Status save(const char* path) const;
+  std::span<const std::byte> bytes() const { return bytes_; }
+  /// Reads the whole asset and compares it with the hash in its header.
+  Status check_hash() const;
+  uint64_t content_hash() const;
+
+  int input_count() const;
+  int output_count() const;
+  TensorInfo input(int index) const;
+  TensorInfo output(int index) const;
+  /// The index, or -1. TensorFlow's "name:0" is also found as "name".
+  int find_input(std::string_view name) const;
+  int find_output(std::string_view name) const;
+
+  int state_count() const;
+  StateInfo state(int index) const;
+
+  /// Outputs that never change, and named constants of up to 1 KB that no node reads.
+  int constant_count() const;
+  NamedTensor constant(int index) const;
+  /// An empty view if there is none of that name.
+  TensorView find_constant(std::string_view name) const;
+
+  /// The file's metadata_props, and "onnx.producer", "onnx.opset" and "onnx.nodes".
+  int metadata_count() const;
+  MetadataEntry metadata(int index) const;
+  /// Empty if there is no such key.
+  std::string_view find_metadata(std::string_view key) const;
+
+  /// What import had to say.
+  int warning_count() const;
+  std::string_view warning(int index) const;
+
+  /// For tools. Which layers a file turns into may change between releases.
+  int layer_count() const;
+  LayerInfo layer(int index) const;
+  size_t weight_bytes() const;
+  /// The id that LayerInfo uses for an input or an output.
+  uint32_t input_value(int index) const;
+  uint32_t output_value(int index) const;
+
+ private:
+  friend struct ModelAccess;
+
+  std::span<const std::byte> bytes_;
+  Allocator owner_;  // Only `free` is used, and is null for borrowed bytes.
+};
+
+}  // namespace sennet

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "sennet/custom_layer.h"
+#include "sennet/isa.h"
+#include "sennet/model.h"
+#include "sennet/scheduler.h"
+
+namespace sennet {
+
+/// A monotonic clock for frame budgets. The default is the platform's.
+struct Clock {
+  int64_t (*nanoseconds)(void* user) = nullptr;
+  void* user = nullptr;
+};
+
+/// Called around each layer's work with its index in the Model, on the thread that runs the worker. The calls always
+/// pair up within one run() or step(), so a layer that spans frames is reported once in each.
+struct Profiler {
+  void (*begin)(void* user, int layer) = nullptr;
+  void (*end)(void* user, int layer) = nullptr;
+  void* user = nullptr;
+};
+
+struct WorkerOptions {
+  /// Every byte that the worker uses comes from here.
+  Allocator allocator;
+  /// Without one, everything runs on the calling thread.
+  Scheduler* jobs = nullptr;
+  Isa isa = Isa::best;
+  /// For the model's random operators.
+  uint64_t seed = 0;
+  Clock clock;
+  Profiler profiler;
+  /// The array must outlive the worker.
+  std::span<const CustomLayer> custom_layers;
+  /// The most bytes that the worker holds at once.
+  uint64_t max_memory = uint64_t{4} << 30;
+  /// The most iterations of all loops together in one run.
+  int64_t max_loop_iterations = 1'000'000;
+};
+
+/// How much one Worker::step may do. A step always advances by at least one tile.
+struct Budget {
+  /// Stops before the tile that would end late. 0 means no limit.
+  int64_t nanoseconds = 0;
+  /// Stops once this much is done, in units of about one multiply-add. With the same release, asset and inputs, a run
+  /// takes the same number of steps on every machine and at any thread count. 0 means no limit.
+  int64_t work = 0;
+
+  Budget() = default;
+  /// A duration of 0 or less gives one tile.
+  template <class Rep, class Period>
+  Budget(std::chrono::duration<Rep, Period> time)
+      : nanoseconds(time.count() > 0 ? std::chrono::ceil<std::chrono::nanoseconds>(time).count() : 1) {}
+  static Budget of_work(int64_t units) {
+    Budget budget;
+    budget.work = units > 0 ? units : 1;
+    return budget;
+  }
+};
+
+struct Progress {
+  bool done = false;
+  /// From 0 to 1, and never falling. An estimate where the model has loops or branches.
+  float fraction = 0;
+};
+
+/// A layer at the prepared shapes, for tools.
+struct LayerStats {
+  /// Of its first output. Without a type if the layer has none, is skipped, or depends on data.
+  DataType type = DataType::undefined;
+  Shape shape;
+  /// Of convolutions and matrix products, a multiply-add counting as two. 0 for other layers.
+  int64_t flops = 0;
+  /// Of the tensors that are alive while it runs.
+  size_t live_bytes = 0;
+};
+
+/// Runs a Model, and holds all that changes while it does. One thread at a time may use it. It stays usable after any
+/// error. Calls that change inputs, bindings or state are refused between start() and the end of that run.
+class SENNET_API Worker {
+ public:
+  static Result<Worker> create(const Model& model, const WorkerOptions& options = {});
+
+  /// The size of the block that create_in needs for the same arguments. Uses `options.allocator` while it measures.
+  static Result<size_t> block_size(const Model& model, std::span<const Shape> largest,
+                                   const WorkerOptions& options = {});
+  /// A worker that lives wholly in `block`, which may have any alignment, and has reserved `largest`. Tensors whose
+  /// sizes depend on data take what the block has beyond block_size.
+  static Result<Worker> create_in(std::span<std::byte> block, const Model& model, std::span<const Shape> largest,
+                                  const WorkerOptions& options = {});
+
+  /// An empty worker, whose calls all fail.
+  Worker() = default;
+  Worker(Worker&& other) noexcept;
+  Worker& operator=(Worker&& other) noexcept;
+  ~Worker();
+
+  /// Takes the memory for these shapes, one for each input in order, so that smaller batches allocate nothing. The
+  /// entries of state inputs are ignored, and may be left off the end.
+  Status reserve(std::span<const Shape> largest);
+
+  /// Binds the caller's memory, with no copy. Each run reads it, and none writes it. It stays bound until the next call
+  /// for that input, and a new pointer with the same shape needs no new prepare. For a state input, the elements are
+  /// copied into the state instead.
+  Status set_input(int index, const TensorView& tensor);
+  Status set_input(std::string_view name, const TensorView& tensor);
+
+  /// Makes runs write this output into the caller's memory, which must not overlap an input or another output, and
+  /// holds nothing useful until a run is done. A run whose output is larger than `bytes` fails. Null unbinds.
+  Status bind_output(int index, void* memory, size_t bytes);
+  Status bind_output(std::string_view name, void* memory, size_t bytes);
+
+  /// Works out shapes and memory for the inputs that are set. run() and start() call it when a shape has changed.
+  /// Afterwards a run allocates nothing, unless a size in the model depends on data.
+  Status prepare();
+
+  Status run();
+
+  /// Begins a run that step() carries out. The inputs must stay unchanged until it is done or cancelled.
+  Status start();
+  /// An error ends the run.
+  Result<Progress> step(const Budget& budget);
+  /// Drops a started run. State and the random generator stay as they were before it.
+  void cancel();
+  bool running() const;
+
+  /// Valid until the next run starts or the shapes change. After prepare() alone it has the shape, unless that depends
+  /// on data. An empty view if there is no such output.
+  TensorView output(int index) const;
+  TensorView output(std::string_view name) const;
+
+  /// Restarts the random generator. Each run that completes then draws new numbers.
+  void seed(uint64_t seed);
+  /// Row i of a random tensor draws from stream i, or from `streams[i]` where that exists, so that an agent keeps its
+  /// draws in any batch. The array is not copied, and each run reads it.
+  void set_random_streams(std::span<const uint64_t> streams);
+
+  /// Sets all state to zero. When the batch changes, rows keep their state and new rows start at zero.
+  Status reset_state();
+  /// Does that for one row of the batch.
+  Status reset_state(int64_t row);
+  /// The bytes that save_state writes at the current shapes.
+  size_t state_size() const;
+  /// Writes the state and the random generator, in a form that any worker of the same model restores on any machine.
+  Status save_state(std::span<std::byte> buffer) const;
+  /// Changes nothing if it fails.
+  Status restore_state(std::span<const std::byte> buffer);
+
+  /// The kernel set in use.
+  Isa isa() const;
+  int threads() const;
+  /// Equal between two workers when they give equal bits for the same asset and inputs. Keep it with a replay.
+  uint32_t arithmetic_version() const;
+  /// What the prepared shapes need for tensors and kernel scratch.
+  size_t arena_bytes() const;
+  /// All that the worker holds of its allocator.
+  size_t memory_bytes() const;
+  LayerStats layer_stats(int layer) const;
+
+ private:
+  struct State;
+  State* state_ = nullptr;
+};
+
+}  // namespace sennet
