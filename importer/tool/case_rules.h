@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sennet/model.h"
+
+namespace sennet::tool {
+
+/// How a case is judged: its case.json, or the defaults. The checks throw a Failure that describes the mismatch.
+class CaseRules {
+ public:
+  explicit CaseRules(const std::filesystem::path& folder);
+
+  /// Types and shapes must be equal, integers too, and floats within the tolerances.
+  void check_output(const std::string& name, const TensorView& got, const TensorView& expected) const;
+  void check_layers(const Model& model) const;
+
+ private:
+  double absolute_tolerance(const std::string& name, const std::vector<double>& expected) const;
+
+  double rtol_ = 1e-3;
+  std::optional<double> atol_;
+  std::map<std::string, double> atol_per_output_;
+  std::set<std::string> random_outputs_;
+  std::optional<int> max_layers_;
+  std::optional<int> max_transposes_;
+  std::vector<std::string> has_layers_;
+};
+
+}  // namespace sennet::tool

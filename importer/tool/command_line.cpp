@@ -1,0 +1,220 @@
+// The only file that includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <map>
+#include <new>
+
+#include "tool/commands.h"
+#include "tool/failure.h"
+#include "tool/text.h"
+
+namespace sennet::tool {
+namespace {
+
+constexpr const char* kImportGroup = "Import (for an .onnx file)";
+
+/// One value each time that the flag is given, so that it cannot swallow MODEL.
+template <class T>
+CLI::Option* add_list(CLI::App& command, const char* flag, std::vector<T>& values, const char* form, const char* help) {
+  return command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+void add_choice(CLI::App& command, const char* flag, const char* off, const char* on, bool& value, const char* help) {
+  const auto choose = [&value, on](const std::string& word) { value = word == on; };
+  command.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember({off, on}));
+}
+
+template <class T>
+void add_limit(CLI::App& command, const char* flag, T& limit, const char* help) {
+  command.add_option(flag, limit, help)->check(CLI::PositiveNumber.description(""))->capture_default_str();
+}
+
+void add_byte_limit(CLI::App& command, const char* flag, uint64_t& limit, const char* help) {
+  command.add_option(flag, limit, help)
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE")
+      ->default_str(bytes_text(limit));
+}
+
+void add_import_flags(CLI::App& command, ImportFlags& flags) {
+  ImportOptions& options = flags.options;
+  command.option_defaults()->group(kImportGroup);
+  command.add_flag_callback(
+      "--no-optimize", [&options] { options.optimize = false; }, "Leave out fusion and the channels-last pass");
+  add_choice(command, "--io", "as-exported", "channels-last", options.channels_last_io,
+             "The layout of image inputs and outputs");
+  add_choice(command, "--prefer", "speed", "size", options.prefer_size, "Whether speed may make the asset larger");
+  add_list(command, "--shape", flags.shapes, "NAME=1x3x?x?", "Pin an input's sizes; ? leaves one as it is");
+  add_list(command, "--const", flags.constants, "NAME=VALUE", "Pin an input to a number, a list 1,2,3 or a file");
+  add_list(command, "--outputs", flags.outputs, "A,B", "Keep only what these values need");
+  add_list(command, "--rename", flags.renames, "OLD=NEW", "Rename an input or an output");
+  add_list(command, "--state", flags.states, "OUT=IN|auto", "Feed an output to an input in the next run");
+  command.add_flag("--any-batch", options.any_batch, "Free a batch that the exporter fixed at 1");
+  command.add_flag("--allow-unsupported", options.allow_unsupported, "Skip failing nodes: the results are wrong");
+  command.add_flag("--verbose", flags.verbose, "Say what each pass did");
+  add_byte_limit(command, "--max-file-bytes", options.limits.max_file_bytes, "Of the model and each weight file");
+  add_limit(command, "--max-nodes", options.limits.max_nodes, "With functions expanded");
+  add_limit(command, "--max-depth", options.limits.max_depth, "Of nested branches, loops and functions");
+  add_byte_limit(command, "--max-memory", options.limits.max_memory, "Of tensors and the asset during import");
+  add_limit(command, "--max-bake-work", options.limits.max_bake_work, "In multiply-adds");
+}
+
+void add_worker_flags(CLI::App& command, WorkerFlags& flags) {
+  std::map<std::string, Isa> sets;
+  for (const Isa isa :
+       {Isa::best, Isa::sse4_2, Isa::avx2, Isa::avx512, Isa::neon, Isa::wasm, Isa::neon_unfused, Isa::best_unfused}) {
+    sets[isa_name(isa)] = isa;
+  }
+  const auto choose = [&flags, sets](const std::string& name) { flags.options.isa = sets.at(name); };
+  command.option_defaults()->group("Running");
+  command.add_option_function<std::string>("--isa", choose, "The kernel set")->check(CLI::IsMember(sets));
+  command.add_option("--threads", flags.threads, "Counting the calling one")
+      ->check(CLI::Range(1, kMaxThreads))
+      ->capture_default_str();
+  command.add_option("--seed", flags.options.seed, "For random operators")->capture_default_str();
+  add_byte_limit(command, "--max-worker-memory", flags.options.max_memory, "Of the arena and all else in a run");
+  add_limit(command, "--max-loop-iterations", flags.options.max_loop_iterations, "Of all loops in one run");
+}
+
+void add_input_flags(CLI::App& command, InputFlags& flags) {
+  command.option_defaults()->group("Inputs");
+  add_list(command, "-i,--input", flags.files, "[NAME=]FILE", ".npy, .pb, PNG or JPEG; without NAME, in order");
+  add_list(command, "--pixel-scale", flags.pixel_scale, "S[,S,S]", "Multiplies pixels, which run from 0 to 1")
+      ->delimiter(',');
+  add_list(command, "--pixel-bias", flags.pixel_bias, "B[,B,B]", "Is added after the scale")->delimiter(',');
+  command.add_flag("--letterbox", flags.letterbox, "Keep an image's aspect ratio when resizing it");
+  command.add_flag("--bgr", flags.bgr, "The model's images have blue first");
+}
+
+void define_import(CLI::App& command, Arguments& arguments) {
+  command.description("Turn an .onnx file into a .sennet asset");
+  command.footer(
+      "Examples:\n"
+      "  sennet import agent.onnx -o agent.sennet --any-batch --state auto\n"
+      "  sennet import style.onnx -o style.sennet --io channels-last --shape image=1x3x256x256");
+  command.add_option("MODEL", arguments.model, "An .onnx file")->required();
+  command.add_option("-o,--output", arguments.output, "The asset to write")->type_name("FILE")->required();
+}
+
+void define_inspect(CLI::App& command, Arguments& arguments) {
+  command.description("List a model's inputs, outputs and layers, and check its hash");
+  command.footer(
+      "Examples:\n"
+      "  sennet inspect agent.onnx\n"
+      "  sennet inspect agent.sennet --json");
+  command.add_option("MODEL", arguments.model, "An .onnx or a .sennet file")->required();
+  command.add_flag("--json", arguments.json, "Print JSON");
+}
+
+void define_run(CLI::App& command, Arguments& arguments) {
+  command.description("Run a model once");
+  command.footer(
+      "Examples:\n"
+      "  sennet run agent.onnx -i obs=obs.npy -i masks=masks.npy\n"
+      "  sennet run style.sennet -i photo.jpg -o results --format png");
+  command.add_option("MODEL", arguments.model, "An .onnx or a .sennet file")->required();
+  CLI::Option* folder =
+      command.add_option("-o,--output", arguments.output, "Write output_0.npy and so on, instead of a summary");
+  folder->type_name("DIR");
+  command.add_option("--format", arguments.format, "With png, outputs that are not images are written as .npy")
+      ->check(CLI::IsMember({"npy", "pb", "png"}))
+      ->needs(folder);
+  add_list(command, "--png-range", arguments.png_range, "LOW,HIGH", "Black and white: 0,1, or 0,255 for integers")
+      ->delimiter(',');
+  add_input_flags(command, arguments.inputs);
+  add_worker_flags(command, arguments.worker);
+}
+
+void define_bench(CLI::App& command, Arguments& arguments) {
+  command.description("Time loading and running, on made-up inputs where none are given");
+  command.footer(
+      "Examples:\n"
+      "  sennet bench agent.onnx --shape obs=1000x64 --threads 4\n"
+      "  sennet bench style.sennet --profile\n"
+      "  sennet bench style.sennet --budget-us 500 --json");
+  command.add_option("MODEL", arguments.model, "An .onnx or a .sennet file")->required();
+  command.add_option("--seconds", arguments.seconds, "For each measurement, which takes at least 5 runs")
+      ->check(CLI::Range(0.0, 3600.0).description(""))
+      ->capture_default_str();
+  command.add_option("--budget-us", arguments.budget_us, "Also time runs that are cut into steps of this length")
+      ->check(CLI::Range(0.001, 1e9).description(""));
+  command.add_flag("--profile", arguments.profile, "Also time each layer");
+  command.add_flag("--json", arguments.json, "Print JSON");
+  add_input_flags(command, arguments.inputs);
+  add_worker_flags(command, arguments.worker);
+}
+
+void define_verify(CLI::App& command, Arguments& arguments) {
+  command.description("Compare results with stored ones, in folders laid out as ONNX's test suite is");
+  command.footer(
+      "Examples:\n"
+      "  sennet verify cases/agent --isa sse4.2\n"
+      "  sennet verify /usr/share/libonnx-testdata/data");
+  command.add_option("CASE_DIR", arguments.case_folders, "Searched for model.onnx, at any depth")->required();
+  command.add_flag("--structure", arguments.structure, "Also check the limits on layers in case.json");
+  add_worker_flags(command, arguments.worker);
+}
+
+struct Command {
+  const char* name;
+  void (*define)(CLI::App&, Arguments&);
+  int (*run)(const Arguments&, const Console&);
+};
+
+constexpr Command kCommands[] = {
+    {"import", define_import, import_command}, {"inspect", define_inspect, inspect_command},
+    {"run", define_run, run_command},          {"bench", define_bench, bench_command},
+    {"verify", define_verify, verify_command},
+};
+
+int parse_and_run(std::vector<std::string> words, const Console& console) {
+  Arguments arguments;
+  CLI::App app("Imports ONNX models and runs them on the CPU.", "sennet");
+  app.footer("'sennet COMMAND --help' lists a command's flags, with examples.");
+  app.get_formatter()->column_width(38);
+  app.set_version_flag("--version", std::string("sennet ") + version());
+  app.require_subcommand(0, 1);
+  for (const Command& command : kCommands) {
+    CLI::App& parser = *app.add_subcommand(command.name);
+    command.define(parser, arguments);
+    add_import_flags(parser, arguments.import_flags);
+  }
+
+  try {
+    std::reverse(words.begin(), words.end());  // CLI11 takes them from the back.
+    app.parse(words);
+  } catch (const CLI::Success& help) {
+    return app.exit(help, console.out, console.err);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+
+  for (const Command& command : kCommands) {
+    if (!app.got_subcommand(command.name)) continue;
+    for (const CLI::Option* option : app.get_subcommand(command.name)->parse_order()) {
+      if (option->get_group() == kImportGroup) arguments.import_flags.given = option->get_name();
+    }
+    return command.run(arguments, console);
+  }
+  throw UsageError("expected a command: import, inspect, run, bench or verify");
+}
+
+}  // namespace
+
+int run_command_line(std::vector<std::string> words, const Console& console) {
+  try {
+    const int status = parse_and_run(std::move(words), console);
+    if (!console.out.flush()) throw Failure("cannot write to standard output");
+    return status;
+  } catch (const UsageError& error) {
+    console.err << "error: " << printable(error.what()) << "\nRun with --help for the usage.\n";
+    return 2;
+  } catch (const std::bad_alloc&) {
+    console.err << "error: out of memory\n";
+  } catch (const std::exception& error) {
+    for (const std::string& line : split(error.what(), '\n')) console.err << "error: " << printable(line) << '\n';
+  }
+  return 1;
+}
+
+}  // namespace sennet::tool

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tool/commands.h"
+#include "tool/tensors.h"
+
+namespace sennet::tool {
+
+/// Decoded RGBA, with 8 bits a channel or, for a 16-bit PNG, as float32.
+struct Picture {
+  /// uint8 or float32, of shape [height, width, 4].
+  Tensor pixels;
+};
+
+/// Whether these bytes start as a PNG or a JPEG file does.
+bool is_picture(std::string_view contents);
+Picture decode_picture(std::string_view contents);
+
+/// Resizes the picture to the input's fixed sizes. Its free sizes take the picture's own, and a batch of 1.
+Tensor picture_to_input(const Picture& picture, const TensorInfo& input, const InputFlags& flags);
+
+/// One PNG file for each image of the batch, or none if the output is not shaped like images.
+std::vector<std::string> encode_pngs(const TensorView& output, Layout layout, const Arguments& arguments);
+
+}  // namespace sennet::tool

@@ -1,0 +1,119 @@
+#include "tool/inputs.h"
+
+#include <random>
+
+#include "tool/failure.h"
+#include "tool/text.h"
+
+namespace sennet::tool {
+namespace {
+
+/// A small file can declare a huge input.
+constexpr int64_t kMaxMadeUpElements = int64_t{1} << 26;
+
+Tensor made_up_tensor(DataType type, const Shape& shape) {
+  std::vector<float> values(static_cast<size_t>(shape.count()), 1.0f);
+  if (is_float(type)) {
+    std::minstd_rand random;
+    for (float& value : values) value = static_cast<float>(random() % 1024) / 1024;
+  }
+  return cast(TensorView(values.data(), shape), type);
+}
+
+}  // namespace
+
+std::vector<InputFile> read_input_files(const std::vector<std::string>& words) {
+  std::vector<InputFile> files;
+  for (const std::string& word : words) {
+    InputFile& file = files.emplace_back();
+    file.source = split_named_file(word);
+    const std::string contents = read_file(file.source.path);
+    concerning(file.source.path, [&] {
+      if (is_picture(contents)) {
+        file.contents = decode_picture(contents);
+      } else {
+        file.contents = parse_tensor(contents);
+      }
+    });
+  }
+  return files;
+}
+
+Inputs::Inputs(const Model& model, std::vector<InputFile> files, const InputFlags& flags)
+    : model_(model), tensors_(static_cast<size_t>(model.input_count())), paths_(tensors_.size()) {
+  for (InputFile& file : files) {
+    const std::string& name = file.source.name;
+    if (name.empty()) continue;
+    const int index = model.find_input(name);
+    if (index < 0) throw Failure("the model has no input " + in_quotes(name) + ": it has " + names());
+    if (has(index)) throw Failure("input " + in_quotes(name) + " is given twice");
+    assign(index, file, flags);
+  }
+  int next = 0;
+  for (InputFile& file : files) {
+    if (!file.source.name.empty()) continue;
+    while (next < model.input_count() && has(next)) ++next;
+    if (next == model.input_count()) throw Failure(file.source.path + ": one file too many: the model has " + names());
+    assign(next, file, flags);
+  }
+}
+
+void Inputs::make_up_missing() {
+  for (int index = 0; index < model_.input_count(); ++index) {
+    const TensorInfo input = model_.input(index);
+    if (has(index) || input.is_state) continue;
+    Shape shape = input.shape;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] == kDynamic) shape[axis] = free_size(input.size_names[axis]);
+    }
+    if (!input.has_shape || shape.count() < 0 || shape.count() > kMaxMadeUpElements) {
+      throw Failure("cannot make up input " + in_quotes(input.name) + ", " + tensor_text(input) + ": give it with -i");
+    }
+    tensors_[static_cast<size_t>(index)] = made_up_tensor(input.type, shape);
+  }
+}
+
+void Inputs::bind(Worker& worker) const {
+  // State comes last, since the other inputs decide the batch.
+  for (const bool state : {false, true}) {
+    for (int index = 0; index < model_.input_count(); ++index) {
+      const TensorInfo input = model_.input(index);
+      if (input.is_state != state || (state && !has(index))) continue;
+      if (!has(index)) {
+        throw Failure("input " + in_quotes(input.name) + " is missing: give " + tensor_text(input) + " with -i");
+      }
+      const Status status = worker.set_input(index, (*this)[index].view());
+      const std::string& path = paths_[static_cast<size_t>(index)];
+      if (!status) throw Failure((path.empty() ? path : path + ": ") + status.message());
+    }
+  }
+}
+
+void Inputs::assign(int index, InputFile& file, const InputFlags& flags) {
+  const TensorInfo input = model_.input(index);
+  paths_[static_cast<size_t>(index)] = file.source.path;
+  tensors_[static_cast<size_t>(index)] = concerning(file.source.path + ": input " + in_quotes(input.name), [&] {
+    if (const auto* picture = std::get_if<Picture>(&file.contents)) return picture_to_input(*picture, input, flags);
+    Tensor& tensor = std::get<Tensor>(file.contents);
+    return tensor.type == input.type ? std::move(tensor) : cast_without_loss(tensor.view(), input.type);
+  });
+}
+
+int64_t Inputs::free_size(std::string_view name) const {
+  for (int index = 0; index < model_.input_count() && !name.empty(); ++index) {
+    const Shape& given = (*this)[index].shape;
+    const TensorInfo input = model_.input(index);
+    for (int axis = 0; axis < given.rank(); ++axis) {
+      if (input.size_names[axis] == name) return given[axis];
+    }
+  }
+  return 1;
+}
+
+std::string Inputs::names() const {
+  std::vector<std::string> list(tensors_.size());
+  for (size_t i = 0; i < list.size(); ++i) list[i] = in_quotes(model_.input(static_cast<int>(i)).name);
+  return list.empty() ? "no inputs" : join(list);
+}
+
+}  // namespace sennet::tool

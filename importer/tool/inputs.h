@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tool/commands.h"
+#include "tool/files.h"
+#include "tool/images.h"
+#include "tool/tensors.h"
+
+namespace sennet::tool {
+
+/// An -i argument, read before there is a model to hold it against.
+struct InputFile {
+  NamedFile source;
+  std::variant<Tensor, Picture> contents;
+};
+
+std::vector<InputFile> read_input_files(const std::vector<std::string>& words);
+
+/// One tensor for each input of a model. An input that has none yet has no type.
+class Inputs {
+ public:
+  /// Named files go to their inputs, and the others fill the remaining inputs in order.
+  explicit Inputs(const Model& model, std::vector<InputFile> files = {}, const InputFlags& flags = {});
+
+  /// Invents the inputs that are missing, other than state: floats from 0 to 1, and ones for other types. A free size
+  /// is that of a given input's size of the same name, or 1.
+  void make_up_missing();
+  /// Fails if an input other than state is missing.
+  void bind(Worker& worker) const;
+
+  const Tensor& operator[](int index) const { return tensors_[static_cast<size_t>(index)]; }
+
+ private:
+  bool has(int index) const { return (*this)[index].type != DataType::undefined; }
+  void assign(int index, InputFile& file, const InputFlags& flags);
+  int64_t free_size(std::string_view name) const;
+  std::string names() const;
+
+  const Model& model_;
+  std::vector<Tensor> tensors_;
+  std::vector<std::string> paths_;
+};
+
+}  // namespace sennet::tool

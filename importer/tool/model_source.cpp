@@ -1,0 +1,163 @@
+#include "tool/model_source.h"
+
+#include <chrono>
+#include <optional>
+#include <ostream>
+#include <set>
+
+#include "tool/failure.h"
+#include "tool/files.h"
+#include "tool/text.h"
+
+namespace sennet::tool {
+namespace {
+
+/// Collects an import's errors, and shows what it is doing.
+class ImportLog {
+ public:
+  ImportLog(const std::string& path, const Console& console, bool verbose)
+      : path_(path), console_(console), verbose_(verbose) {}
+  ~ImportLog() { clear_progress(); }
+
+  ImportObserver observer() {
+    return {[](void* log, Severity severity, const char* text) { static_cast<ImportLog*>(log)->add(severity, text); },
+            [](void* log, float fraction) { return static_cast<ImportLog*>(log)->show_progress(fraction); }, this};
+  }
+
+  /// The status repeats the first errors, so it is used only if there were none.
+  [[noreturn]] void fail(const Status& status) {
+    if (errors_.empty()) add(Severity::error, status.message());
+    throw Failure(join(errors_, "\n"));
+  }
+
+ private:
+  void add(Severity severity, const std::string& text) {
+    if (severity == Severity::error && seen_.insert(text).second) {
+      errors_.push_back(printable(text.find(path_) == text.npos ? path_ + ": " + text : text));
+    } else if (severity == Severity::detail && verbose_) {
+      clear_progress();
+      console_.err << printable(text) << '\n';
+    }
+  }
+
+  bool show_progress(float fraction) {
+    using namespace std::chrono_literals;
+    if (console_.interactive && std::chrono::steady_clock::now() - last_drawn_ > (drawn_ ? 100ms : 500ms)) {
+      console_.err << "\rimporting " << fixed_text(100 * fraction, 0) << '%' << std::flush;
+      last_drawn_ = std::chrono::steady_clock::now();
+      drawn_ = true;
+    }
+    return true;
+  }
+
+  void clear_progress() {
+    if (std::exchange(drawn_, false)) console_.err << "\r              \r";
+  }
+
+  const std::string& path_;
+  const Console& console_;
+  bool verbose_;
+  std::vector<std::string> errors_;
+  std::set<std::string> seen_;
+  std::chrono::steady_clock::time_point last_drawn_ = std::chrono::steady_clock::now();
+  bool drawn_ = false;
+};
+
+/// One number gives a scalar, and more a vector.
+template <class T>
+std::optional<Tensor> parse_numbers(const std::string& list) {
+  std::vector<T> numbers;
+  for (const std::string& piece : split(list, ',')) {
+    const std::optional<T> number = parse_number<T>(piece);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  const Shape shape = numbers.size() == 1 ? Shape() : Shape{static_cast<int64_t>(numbers.size())};
+  return cast(TensorView(numbers.data(), shape), data_type_of<T>());
+}
+
+}  // namespace
+
+ModelSource::ModelSource(std::string path, const ImportFlags& flags)
+    : path_(std::move(path)),
+      is_asset_(Model::is_asset(bytes_of(read_file(path_, 8)))),
+      verbose_(flags.verbose),
+      options_(flags.options) {
+  if (is_asset_ && !flags.given.empty()) {
+    throw UsageError(flags.given + " applies to an .onnx file, and " + path_ + " is already imported");
+  }
+  for (const std::string& word : flags.shapes) add_shape(word);
+  for (const std::string& word : flags.constants) add_constant(word);
+  for (const std::string& word : flags.outputs) {
+    for (std::string& name : split(word, ',')) outputs_.push_back(keep(std::move(name)));
+  }
+  for (const std::string& word : flags.renames) {
+    const auto [from, to] = parse_pair(word, "--rename expects OLD=NEW");
+    renames_.push_back({from, to});
+  }
+  for (const std::string& word : flags.states) {
+    if (word == "auto") {
+      options_.auto_state = true;
+    } else {
+      const auto [output, input] = parse_pair(word, "--state expects auto or OUT=IN");
+      states_.push_back({output, input});
+    }
+  }
+  options_.shapes = shapes_;
+  options_.constants = constants_;
+  options_.outputs = outputs_;
+  options_.renames = renames_;
+  options_.states = states_;
+}
+
+Model ModelSource::open(const Console& console) const {
+  ImportLog log(path_, console, verbose_);
+  ImportOptions options = options_;
+  options.observer = log.observer();
+  Result<Model> model = is_asset_ ? Model::load(path_.c_str()) : import_onnx(path_.c_str(), options);
+  if (!model) log.fail(model.status());
+  return *std::move(model);
+}
+
+std::string_view ModelSource::keep(std::string name) { return names_.emplace_back(std::move(name)); }
+
+void ModelSource::add_shape(const std::string& word) {
+  const size_t cut = word.rfind('=');
+  const std::string usage = "--shape expects NAME=1x3x224x224, with up to 8 sizes, and found " + in_quotes(word);
+  if (cut == word.npos) throw UsageError(usage);
+  Shape shape;
+  for (const std::string& piece : split(word.substr(cut + 1), 'x')) {
+    const std::optional<int64_t> size = piece == "?" ? kDynamic : parse_number<int64_t>(piece);
+    if (!size || *size < kDynamic || shape.rank() == kMaxRank) throw UsageError(usage);
+    shape.push_back(*size);
+  }
+  shapes_.push_back({keep(word.substr(0, cut)), shape});
+}
+
+void ModelSource::add_constant(const std::string& word) {
+  const size_t cut = word.rfind('=');
+  if (cut == word.npos) throw UsageError("--const expects NAME=VALUE, and found " + in_quotes(word));
+  std::string name = word.substr(0, cut);
+  std::optional<Tensor> tensor = parse_numbers<int64_t>(word.substr(cut + 1));
+  if (!tensor) tensor = parse_numbers<double>(word.substr(cut + 1));
+  if (!tensor) {
+    const NamedFile file = split_named_file(word);
+    name = file.name;
+    tensor = read_tensor(file.path);
+  }
+  constants_.push_back({keep(std::move(name)), tensors_.emplace_back(std::move(*tensor)).view()});
+}
+
+std::pair<std::string_view, std::string_view> ModelSource::parse_pair(const std::string& word, const char* usage) {
+  const std::vector<std::string> names = split(word, '=');
+  if (names.size() != 2 || names[0].empty() || names[1].empty()) {
+    throw UsageError(usage + (", and found " + in_quotes(word)) + " (write \\= for an = in a name)");
+  }
+  return {keep(names[0]), keep(names[1])};
+}
+
+void print_warnings(const Model& model, const Console& console) {
+  for (int i = 0; i < model.warning_count(); ++i) console.err << "warning: " << printable(model.warning(i)) << '\n';
+}
+
+}  // namespace sennet::tool

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tool/commands.h"
+#include "tool/tensors.h"
+
+namespace sennet::tool {
+
+/// A model file with the import flags parsed, so that open() does only what a game would do.
+class ModelSource {
+ public:
+  ModelSource(std::string path, const ImportFlags& flags);
+  // The options point into this object.
+  ModelSource(const ModelSource&) = delete;
+  ModelSource& operator=(const ModelSource&) = delete;
+
+  bool is_asset() const { return is_asset_; }
+  /// Loads or imports. A Failure has one line for each error. Progress and --verbose go to the console.
+  Model open(const Console& console) const;
+
+ private:
+  std::string_view keep(std::string name);
+  void add_shape(const std::string& word);
+  void add_constant(const std::string& word);
+  std::pair<std::string_view, std::string_view> parse_pair(const std::string& word, const char* usage);
+
+  std::string path_;
+  bool is_asset_;
+  bool verbose_;
+  ImportOptions options_;
+  std::deque<std::string> names_;
+  std::deque<Tensor> tensors_;
+  std::vector<InputShape> shapes_;
+  std::vector<NamedTensor> constants_;
+  std::vector<std::string_view> outputs_;
+  std::vector<Rename> renames_;
+  std::vector<StatePair> states_;
+};
+
+void print_warnings(const Model& model, const Console& console);
+
+}  // namespace sennet::tool

@@ -1,0 +1,111 @@
+#include "tool/timing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tool/failure.h"
+#include "tool/text.h"
+
+namespace sennet::tool {
+namespace {
+
+constexpr int kFewestRuns = 5;
+/// Bounds the memory for samples, when a tiny model is timed for long.
+constexpr int kMostRuns = 20'000'000;
+
+struct LayerClock {
+  std::vector<double> totals;
+  Stopwatch current;
+
+  Profiler profiler() {
+    const auto begin = [](void* clock, int) { static_cast<LayerClock*>(clock)->current = {}; };
+    const auto end = [](void* user, int layer) {
+      auto& clock = *static_cast<LayerClock*>(user);
+      clock.totals[static_cast<size_t>(layer)] += clock.current.microseconds();
+    };
+    return {begin, end, this};
+  }
+};
+
+}  // namespace
+
+double percentile(std::vector<double> samples, double share) {
+  const auto rank = static_cast<ptrdiff_t>(std::ceil(share * static_cast<double>(samples.size())));
+  const auto chosen = samples.begin() + std::max<ptrdiff_t>(rank - 1, 0);
+  std::nth_element(samples.begin(), chosen, samples.end());
+  return *chosen;
+}
+
+Timer::Timer(const Model& model, const Inputs& inputs, double seconds)
+    : model_(model), inputs_(inputs), output_count_(model.output_count()), seconds_(seconds) {
+  for (int index = 0; index < model.input_count(); ++index) {
+    if (!model.input(index).is_state) views_.emplace_back(index, inputs[index].view());
+  }
+}
+
+template <class Run>
+void Timer::repeat(Run run) const {
+  const Stopwatch all;
+  for (int runs = 0; runs < kFewestRuns || (runs < kMostRuns && all.microseconds() < seconds_ * 1e6); ++runs) run();
+}
+
+void Timer::set_inputs(Worker& worker) const {
+  for (const auto& [index, view] : views_) check(worker.set_input(index, view));
+}
+
+void Timer::reach_outputs(const Worker& worker) const {
+  for (int index = 0; index < output_count_; ++index) {
+    if (!worker.output(index)) throw Failure("the run left no output " + in_quotes(model_.output(index).name));
+  }
+}
+
+RunTimes Timer::time_runs(Worker& worker) const {
+  const auto time_one = [&] {
+    const Stopwatch watch;
+    set_inputs(worker);
+    check(worker.run());
+    reach_outputs(worker);
+    return watch.microseconds();
+  };
+  const double first = time_one();
+  std::vector<double> times;
+  repeat([&] { times.push_back(time_one()); });
+  return {times.size(), first, percentile(times, 0), percentile(times, 0.5), percentile(times, 0.99)};
+}
+
+SlicedTimes Timer::time_steps(Worker& worker, double budget_us) const {
+  const Budget budget = std::chrono::duration<double, std::micro>(budget_us);
+  std::vector<double> step_times;
+  std::vector<double> step_counts;
+  std::vector<double> totals;
+  repeat([&] {
+    set_inputs(worker);
+    check(worker.start());
+    double& steps = step_counts.emplace_back();
+    double& total = totals.emplace_back();
+    for (bool done = false; !done; ++steps) {
+      const Stopwatch watch;
+      done = take(worker.step(budget)).done;
+      total += step_times.emplace_back(watch.microseconds());
+    }
+    reach_outputs(worker);
+  });
+  return {static_cast<int64_t>(percentile(step_counts, 0.5)), percentile(step_times, 0.99), percentile(totals, 0.5)};
+}
+
+std::vector<double> Timer::time_layers(const WorkerFactory& factory) const {
+  LayerClock clock{std::vector<double>(static_cast<size_t>(model_.layer_count())), {}};
+  Worker worker = factory.create(model_, clock.profiler());
+  inputs_.bind(worker);
+  check(worker.run());
+  std::fill(clock.totals.begin(), clock.totals.end(), 0.0);
+  double runs = 0;
+  repeat([&] {
+    check(worker.run());
+    ++runs;
+  });
+  for (double& total : clock.totals) total /= runs;
+  return clock.totals;
+}
+
+}  // namespace sennet::tool
