@@ -56,7 +56,7 @@ struct TextureOptions {
   float scale[4] = {1, 1, 1, 1};
   float bias[4] = {0, 0, 0, 0};
   /// An RGBA colour from 0 to 1. On the way to a tensor it is scaled like any pixel.
-  float border[4] = {0, 0, 0, 1};
+  float border[4] = {0, 0, 0, 0};
   /// The shares of red, green and blue where colour goes into one channel. The default is Rec. 601 luma.
   float grey_weights[3] = {0.299f, 0.587f, 0.114f};
   /// Changes only the speed: every kernel set gives the same bits here.

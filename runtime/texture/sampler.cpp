@@ -1,0 +1,64 @@
+#include "texture/sampler.h"
+
+#include <algorithm>
+
+namespace sennet::runtime {
+namespace {
+
+/// The two source pixels on either side of a sample, and the second one's share.
+struct Neighbours {
+  int first;
+  int second;
+  float share;
+};
+
+/// Pixel centres lie at half-integers, and samples beyond the outermost centres repeat the edge.
+Neighbours neighbours_of(int index, int size, int source_size) {
+  const double position = std::clamp((index + 0.5) * source_size / size - 0.5, 0.0, source_size - 1.0);
+  const auto first = static_cast<int>(position);
+  const auto share = static_cast<float>(position - first);
+  return {first, share > 0 ? first + 1 : first, share};
+}
+
+}  // namespace
+
+void Sampler::set_strip(int first_column, int count) {
+  first_column_ = first_column;
+  count_ = count;
+  rows_in_slots_[0] = rows_in_slots_[1] = -1;
+  if (width_ == source_.width) return;
+  for (int i = 0; i < count; ++i) {
+    const Neighbours columns = neighbours_of(first_column + i, width_, source_.width);
+    left_columns_[i] = columns.first;
+    right_columns_[i] = columns.second;
+    right_shares_.values[i] = columns.share;
+  }
+}
+
+const PixelRun& Sampler::row(int y) {
+  const Neighbours rows = neighbours_of(y, height_, source_.height);
+  const PixelRun& upper = source_row(rows.first);
+  if (rows.second == rows.first) return upper;
+  const PixelRun& lower = source_row(rows.second);
+  for (int c = 0; c < source_.channels; ++c) {
+    kernels_.pixels->blend(upper.planes[c], lower.planes[c], rows.share, count_, scratch_.planes[c]);
+  }
+  return scratch_;
+}
+
+const PixelRun& Sampler::source_row(int y) {
+  PixelRun& slot = slots_[y % 2];
+  if (std::exchange(rows_in_slots_[y % 2], y) == y) return slot;
+  if (width_ == source_.width) {
+    read_pixels(kernels_, source_, pixels_ + source_.offset(first_column_, y), nullptr, count_, slot);
+    return slot;
+  }
+  read_pixels(kernels_, source_, pixels_ + source_.offset(0, y), left_columns_, count_, slot);
+  read_pixels(kernels_, source_, pixels_ + source_.offset(0, y), right_columns_, count_, scratch_);
+  for (int c = 0; c < source_.channels; ++c) {
+    kernels_.pixels->blend_each(slot.planes[c], scratch_.planes[c], right_shares_, count_, slot.planes[c]);
+  }
+  return slot;
+}
+
+}  // namespace sennet::runtime

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/kernels.h"
+#include "sennet/texture.h"
+
+namespace sennet::runtime {
+
+using kernels::kPixelRun;
+using kernels::PixelPlane;
+
+/// A run of pixels, with its channels in the order that its surface stores them.
+struct PixelRun {
+  PixelPlane planes[4];
+};
+
+/// Where the pixels of a texture or an image tensor lie in its buffer. Offsets count bytes.
+struct Surface {
+  int width = 0;
+  int height = 0;
+  int channels = 0;
+  bool is_tensor = false;
+  bool holds_bytes = false;
+  bool bgr = false;
+  bool bottom_up = false;
+  size_t pixel_bytes = 0;
+  size_t row_pitch = 0;
+  /// From one channel to the next, or 0 if a pixel's channels lie together.
+  size_t plane_pitch = 0;
+
+  size_t offset(int x, int y) const {
+    return static_cast<size_t>(bottom_up ? height - 1 - y : y) * row_pitch + static_cast<size_t>(x) * pixel_bytes;
+  }
+  /// Swaps red and blue where they are stored swapped, so it maps both to and from RGBA order.
+  int reorder(int channel) const { return bgr && channel % 2 == 0 ? 2 - channel : channel; }
+};
+
+bool is_image_size(int width, int height);
+/// Checks a layout against the size of its buffer.
+Result<Surface> surface_of(const TextureLayout& texture, size_t bytes);
+Result<Surface> surface_of(const ImageLayout& image, size_t floats);
+
+/// Reads `count` pixels from `start`: those at the indices in `columns`, or consecutive ones if that is null.
+void read_pixels(const kernels::Kernels& kernels, const Surface& surface, const std::byte* start,
+                 const int32_t* columns, int count, PixelRun& run);
+void write_pixels(const kernels::Kernels& kernels, const Surface& surface, const PixelRun& run, int count,
+                  std::byte* start);
+
+}  // namespace sennet::runtime
