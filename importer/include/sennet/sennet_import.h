@@ -1,0 +1,93 @@
+/* Sennet's importer for C99. The rules at the top of sennet.h hold here too, and import.h states the contracts. */
+#ifndef SENNET_SENNET_IMPORT_H
+#define SENNET_SENNET_IMPORT_H
+
+#include "sennet/sennet.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef int32_t sennet_severity;
+enum { SENNET_SEVERITY_DETAIL = 0, SENNET_SEVERITY_WARNING = 1, SENNET_SEVERITY_ERROR = 2 };
+
+/** Called on the importing thread. Either function may be NULL. */
+typedef struct sennet_import_observer {
+  /** `text` is valid during the call. */
+  void (*message)(void* user, sennet_severity severity, const char* text);
+  /** Returns 1 to go on, or 0 to cancel the import. */
+  int32_t (*progress)(void* user, float fraction);
+  void* user;
+} sennet_import_observer;
+
+typedef struct sennet_external_data {
+  /** Points at the whole weight file, which must stay valid until the import returns, and returns 1; or returns 0. */
+  int32_t (*read)(void* user, const char* location, const void** contents, size_t* size);
+  void* user;
+} sennet_external_data;
+
+typedef struct sennet_input_shape {
+  const char* name;
+  sennet_shape shape;
+} sennet_input_shape;
+
+typedef struct sennet_named_tensor {
+  const char* name;
+  sennet_tensor tensor;
+} sennet_named_tensor;
+
+typedef struct sennet_rename {
+  const char* from;
+  const char* to;
+} sennet_rename;
+
+typedef struct sennet_state_pair {
+  const char* output;
+  const char* input;
+} sennet_state_pair;
+
+/** Nothing here is used after the import returns, but for the allocator, which frees the model. */
+typedef struct sennet_import_options {
+  size_t struct_size;
+  sennet_allocator allocator;
+  sennet_import_observer observer;
+  sennet_external_data external_data;
+
+  const sennet_input_shape* shapes;
+  const sennet_named_tensor* constants;
+  const char* const* outputs;
+  const sennet_rename* renames;
+  const sennet_state_pair* states;
+  const sennet_custom_layer* custom_layers;
+  int32_t shape_count;
+  int32_t constant_count;
+  int32_t output_count;
+  int32_t rename_count;
+  int32_t state_count;
+  int32_t custom_layer_count;
+
+  int32_t no_optimize;
+  int32_t channels_last_io;
+  int32_t prefer_size;
+  int32_t any_batch;
+  int32_t allow_unsupported;
+  int32_t auto_state;
+
+  uint64_t max_file_bytes;
+  uint64_t max_memory;
+  int64_t max_nodes;
+  int64_t max_bake_work;
+  int32_t max_depth;
+} sennet_import_options;
+
+SENNET_API sennet_code sennet_import_onnx(const char* path, const sennet_import_options* options, sennet_model** model,
+                                          sennet_error* error);
+/** The contents are not needed after it returns. */
+SENNET_API sennet_code sennet_import_onnx_bytes(const void* contents, size_t size, const sennet_import_options* options,
+                                                sennet_model** model, sennet_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

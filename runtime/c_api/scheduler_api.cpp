@@ -1,0 +1,31 @@
+#include "c_api/handles.h"
+
+using namespace sennet;
+using namespace sennet::c_api;
+
+namespace {
+
+Result<sennet_scheduler*> create_scheduler(const sennet_scheduler_options& options) {
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    return Status(ErrorCode::invalid_argument, "a scheduler has from 1 to 64 threads");
+  }
+  const int threads = std::max(options.threads, 1);
+  const Allocator allocator = from_c(options.allocator);
+  Result<ThreadPool> pool = options.submit ? ThreadPool() : ThreadPool::create(threads, allocator);
+  if (!pool) return pool.status();
+
+  const Result<void*> memory = allocate_handle(allocator, sizeof(sennet_scheduler), alignof(sennet_scheduler));
+  if (!memory) return memory.status();
+  auto* handle = new (*memory) sennet_scheduler{allocator, *std::move(pool), std::nullopt};
+  if (options.submit) handle->hooked.emplace(JobHooks{options.submit, options.yield, options.user, threads});
+  return handle;
+}
+
+}  // namespace
+
+sennet_code sennet_scheduler_create(const sennet_scheduler_options* options, sennet_scheduler** scheduler,
+                                    sennet_error* error) {
+  return create_handle(options, scheduler, error, create_scheduler);
+}
+
+void sennet_scheduler_destroy(sennet_scheduler* scheduler) { destroy_handle(scheduler); }

@@ -1,0 +1,93 @@
+#include "c_api/worker_handle.h"
+
+using namespace sennet;
+using namespace sennet::c_api;
+
+namespace {
+
+sennet_code step(sennet_worker* worker, const Budget& budget, sennet_progress* progress, sennet_error* error) {
+  const Result<Progress> result = worker_of(worker).step(budget);
+  if (progress) *progress = {result->done, result->fraction};
+  return report(result.status(), error);
+}
+
+}  // namespace
+
+sennet_code sennet_worker_set_input(sennet_worker* worker, int32_t index, const sennet_tensor* tensor,
+                                    sennet_error* error) {
+  return report(tensor ? worker_of(worker).set_input(index, from_c(*tensor)) : null_argument("the tensor"), error);
+}
+
+sennet_code sennet_worker_bind_output(sennet_worker* worker, int32_t index, void* memory, size_t size,
+                                      sennet_error* error) {
+  return report(worker_of(worker).bind_output(index, memory, size), error);
+}
+
+sennet_code sennet_worker_prepare(sennet_worker* worker, sennet_error* error) {
+  return report(worker_of(worker).prepare(), error);
+}
+
+sennet_code sennet_worker_run(sennet_worker* worker, sennet_error* error) {
+  return report(worker_of(worker).run(), error);
+}
+
+int32_t sennet_worker_output(const sennet_worker* worker, int32_t index, sennet_tensor* tensor) {
+  return write_tensor(worker_of(worker).output(index), tensor);
+}
+
+sennet_code sennet_worker_start(sennet_worker* worker, sennet_error* error) {
+  return report(worker_of(worker).start(), error);
+}
+
+sennet_code sennet_worker_step(sennet_worker* worker, int64_t nanoseconds, sennet_progress* progress,
+                               sennet_error* error) {
+  return step(worker, std::chrono::nanoseconds(nanoseconds), progress, error);
+}
+
+sennet_code sennet_worker_step_work(sennet_worker* worker, int64_t work, sennet_progress* progress,
+                                    sennet_error* error) {
+  return step(worker, Budget::of_work(work), progress, error);
+}
+
+void sennet_worker_cancel(sennet_worker* worker) { worker_of(worker).cancel(); }
+int32_t sennet_worker_running(const sennet_worker* worker) { return worker_of(worker).running(); }
+void sennet_worker_seed(sennet_worker* worker, uint64_t seed) { worker_of(worker).seed(seed); }
+
+void sennet_worker_set_random_streams(sennet_worker* worker, const uint64_t* streams, size_t count) {
+  worker_of(worker).set_random_streams(span_of(streams, count));
+}
+
+sennet_code sennet_worker_reset_state(sennet_worker* worker, sennet_error* error) {
+  return report(worker_of(worker).reset_state(), error);
+}
+
+sennet_code sennet_worker_reset_state_row(sennet_worker* worker, int64_t row, sennet_error* error) {
+  return report(worker_of(worker).reset_state(row), error);
+}
+
+size_t sennet_worker_state_size(const sennet_worker* worker) { return worker_of(worker).state_size(); }
+
+sennet_code sennet_worker_save_state(const sennet_worker* worker, void* buffer, size_t size, sennet_error* error) {
+  return report(worker_of(worker).save_state(bytes_of(buffer, size)), error);
+}
+
+sennet_code sennet_worker_restore_state(sennet_worker* worker, const void* buffer, size_t size, sennet_error* error) {
+  return report(worker_of(worker).restore_state(bytes_of(buffer, size)), error);
+}
+
+sennet_isa sennet_worker_isa(const sennet_worker* worker) { return static_cast<sennet_isa>(worker_of(worker).isa()); }
+int32_t sennet_worker_threads(const sennet_worker* worker) { return worker_of(worker).threads(); }
+uint32_t sennet_worker_arithmetic_version(const sennet_worker* worker) {
+  return worker_of(worker).arithmetic_version();
+}
+size_t sennet_worker_arena_bytes(const sennet_worker* worker) { return worker_of(worker).arena_bytes(); }
+
+size_t sennet_worker_memory_bytes(const sennet_worker* worker) {
+  return worker ? worker->size + worker->worker.memory_bytes() : 0;
+}
+
+int32_t sennet_worker_layer_stats(const sennet_worker* worker, int32_t layer, sennet_layer_stats* stats) {
+  if (!worker || layer < 0 || layer >= worker->layer_count) return 0;
+  const LayerStats found = worker->worker.layer_stats(layer);
+  return write_info({0, found.live_bytes, found.flops, static_cast<sennet_type>(found.type), to_c(found.shape)}, stats);
+}

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "c_api/handles.h"
+#include "sennet/worker.h"
+
+/// Its arrays follow it in the same piece of memory.
+struct sennet_worker {
+  sennet::Worker worker;
+  sennet::Allocator allocator;
+  /// Of the handle and its arrays.
+  size_t size = 0;
+  bool in_callers_block = false;
+  int layer_count = 0;
+  /// Room to convert one shape for each input, since a worker in a block has no allocator to ask.
+  std::span<sennet::Shape> shapes;
+};
+
+namespace sennet::c_api {
+
+/// A null handle acts as an empty worker, which lives to the end of the caller's expression.
+inline Worker& worker_of(sennet_worker* handle, Worker&& empty = Worker()) { return handle ? handle->worker : empty; }
+inline const Worker& worker_of(const sennet_worker* handle, const Worker& empty = Worker()) {
+  return handle ? handle->worker : empty;
+}
+
+}  // namespace sennet::c_api
