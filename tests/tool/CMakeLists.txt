@@ -1,0 +1,17 @@
+if(NOT TARGET sennet_tool)
+  return()
+endif()
+
+find_package(doctest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(sennet_tool_tests ${sources})
+target_link_libraries(sennet_tool_tests PRIVATE sennet_tool_commands sennet_proto doctest::doctest
+                                                nlohmann_json::nlohmann_json)
+target_compile_definitions(sennet_tool_tests PRIVATE GESTURES_ONNX="${PROJECT_SOURCE_DIR}/samples/gestures/gestures.onnx")
+sennet_warnings(sennet_tool_tests)
+add_test(NAME tool COMMAND sennet_tool_tests)
+
+# The tests above call the commands in their own process. This one starts the real program.
+add_test(NAME tool_version COMMAND sennet_tool --version)
+set_tests_properties(tool_version PROPERTIES PASS_REGULAR_EXPRESSION "^sennet ${PROJECT_VERSION}")

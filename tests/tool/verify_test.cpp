@@ -1,0 +1,92 @@
+#include <cmath>
+
+#include "sandbox.h"
+
+namespace sennet::tool {
+namespace {
+
+struct Cases : Sandbox {
+  /// A case whose model gives `got`, and whose stored result is `expected`.
+  template <class T>
+  static void write_case(const std::string& folder, const std::vector<T>& got, const std::vector<T>& expected) {
+    const DataType type = data_type_of<T>();
+    OnnxFile().input("x", {kDynamic}, type).node("Neg", {"x"}, "y").output("y", type).save(folder + "/model.onnx");
+    std::vector<T> input = got;
+    for (T& value : input) value = -value;
+    write_tensor(folder + "/test_data_set_0/input_0.pb", {std::ssize(got)}, input);
+    write_tensor(folder + "/test_data_set_0/output_0.pb", {std::ssize(expected)}, expected);
+  }
+
+  template <class T = float>
+  static bool passes(const std::vector<T>& got, const std::vector<T>& expected, const char* rules = "{}") {
+    write_case("case", got, expected);
+    write_file("case/case.json", rules);
+    const Outcome outcome = sennet({"verify", "case", "--structure"});
+    CHECK(outcome.out.ends_with(outcome.status == 0 ? "1 passed, 0 failed, 0 skipped\n"
+                                                    : "0 passed, 1 failed, 0 skipped\n"));
+    return outcome.status == 0;
+  }
+};
+
+TEST_CASE_FIXTURE(Cases, "floats pass within a relative and a scaled absolute tolerance, and integers when equal") {
+  CHECK(passes({1.0009f}, {1}));
+  CHECK(!passes({1.0011f}, {1}));
+  CHECK(passes({1000, 0.0019f}, {1000, 0}));
+  CHECK(!passes({1000, 0.0021f}, {1000, 0}));
+  CHECK(!passes({1e31f, 0.0019f}, {1e31f, 0}));
+  CHECK(passes({NAN, INFINITY}, {NAN, INFINITY}));
+  CHECK(!passes({NAN}, {1}));
+  CHECK(!passes({1}, {INFINITY}));
+  CHECK(!passes({1, 1}, {1}));
+  CHECK(!passes<int32_t>({100001}, {100000}, R"({"atol": 5})"));
+  CHECK(!passes<int64_t>({(int64_t{1} << 60) + 1}, {int64_t{1} << 60}));
+}
+
+TEST_CASE_FIXTURE(Cases, "case.json sets tolerances and limits on layers") {
+  CHECK(passes({1.05f}, {1}, R"({"rtol": 0.1})"));
+  CHECK(passes({0.05f}, {0}, R"({"atol": 0.1})"));
+  CHECK(!passes({0.05f}, {0}, R"({"atol": 0.1, "atol_per_output": {"y": 0.01}})"));
+  CHECK(passes({5}, {0}, R"({"random_outputs": ["y"]})"));
+  CHECK(!passes({5, 5}, {0}, R"({"random_outputs": ["y"]})"));
+  CHECK(passes({1}, {1}, R"({"max_layers": 1, "max_transposes": 0})"));
+  CHECK(!passes({1}, {1}, R"({"max_layers": 0})"));
+  CHECK(!passes({1}, {1}, R"({"has_layers": ["Conv"]})"));
+  CHECK(sennet({"verify", "case"}).status == 0);
+  CHECK(!passes({1}, {1}, "{not JSON"));
+}
+
+TEST_CASE_FIXTURE(Cases, "cases are found at any depth, and only those out of scope are skipped") {
+  for (const char* folder :
+       {"all/a/good", "all/refused", "all/sequence", "all/strings", "all/test_bernoulli", "all/trees"}) {
+    write_case<float>(folder, {1}, {1});
+  }
+  write_case<float>("all/wrong", {1, 2}, {1, 3});
+  subtraction().save("all/without_data/model.onnx");
+  OnnxFile file = subtraction();
+  proto::Graph& graph = *file.model.mutable_graph();
+  graph.mutable_node(0)->set_op_type("Mystery");
+  file.save("all/refused/model.onnx");
+  graph.mutable_node(0)->set_domain("ai.onnx.ml");
+  file.save("all/trees/model.onnx");
+  graph.mutable_output(0)->mutable_type()->mutable_tensor_type()->set_elem_type(8);
+  file.save("all/strings/model.onnx");
+  graph.mutable_input(0)->mutable_type()->clear_tensor_type();
+  file.save("all/sequence/model.onnx");
+
+  const Outcome outcome = sennet({"verify", "all"});
+  CHECK(outcome.status == 1);
+  CHECK(outcome.out.starts_with("FAIL refused: "));
+  CHECK(outcome.out.substr(outcome.out.find('\n') + 1) ==
+        "SKIP sequence: 'a' is not a tensor\n"
+        "SKIP strings: 'difference' holds strings\n"
+        "SKIP test_bernoulli: its stored result is a random draw\n"
+        "SKIP trees: it uses the domain 'ai.onnx.ml'\n"
+        "SKIP without_data: it has no test_data_set folder\n"
+        "FAIL wrong: test_data_set_0: y: 1 of 2 differ, first 2 for 3 at 1\n"
+        "1 passed, 2 failed, 5 skipped\n");
+  CHECK(sennet({"verify", "all/strings"}).status == 1);
+  fails(1, {"verify", "absent"}, {"absent"});
+}
+
+}  // namespace
+}  // namespace sennet::tool
