@@ -138,7 +138,8 @@ void convert_on_every_set(std::vector<T>& result, TextureOptions options, Conver
     options.isa = isa;
     result = blank;
     REQUIRE(convert(options).ok());
-    CHECK(std::memcmp(result.data(), first.data(), sizeof(T) * result.size()) == 0);
+    const bool same_bits = std::memcmp(result.data(), first.data(), sizeof(T) * result.size()) == 0;
+    CHECK(same_bits);
   }
 }
 
