@@ -24,14 +24,19 @@ void add_choice(CLI::App& command, const char* flag, const char* off, const char
   command.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember({off, on}));
 }
 
+std::string unless_positive(const std::string& word) {
+  return parse_number<int64_t>(word).value_or(0) > 0 ? "" : "expected a whole number above 0, and found " + word;
+}
+
 template <class T>
 void add_limit(CLI::App& command, const char* flag, T& limit, const char* help) {
-  command.add_option(flag, limit, help)->check(CLI::PositiveNumber.description(""))->capture_default_str();
+  command.add_option(flag, limit, help)->check(unless_positive)->capture_default_str();
 }
 
 void add_byte_limit(CLI::App& command, const char* flag, uint64_t& limit, const char* help) {
   command.add_option(flag, limit, help)
       ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(unless_positive)
       ->type_name("SIZE")
       ->default_str(bytes_text(limit));
 }
@@ -113,12 +118,10 @@ void define_run(CLI::App& command, Arguments& arguments) {
       "  sennet run agent.onnx -i obs=obs.npy -i masks=masks.npy\n"
       "  sennet run style.sennet -i photo.jpg -o results --format png");
   command.add_option("MODEL", arguments.model, "An .onnx or a .sennet file")->required();
-  CLI::Option* folder =
-      command.add_option("-o,--output", arguments.output, "Write output_0.npy and so on, instead of a summary");
-  folder->type_name("DIR");
+  command.add_option("-o,--output", arguments.output, "Write output_0.npy and so on, instead of a summary")
+      ->type_name("DIR");
   command.add_option("--format", arguments.format, "With png, outputs that are not images are written as .npy")
-      ->check(CLI::IsMember({"npy", "pb", "png"}))
-      ->needs(folder);
+      ->check(CLI::IsMember({"npy", "pb", "png"}));
   add_list(command, "--png-range", arguments.png_range, "LOW,HIGH", "Black and white: 0,1, or 0,255 for integers")
       ->delimiter(',');
   add_input_flags(command, arguments.inputs);

@@ -105,6 +105,7 @@ TEST_CASE_FIXTURE(Sandbox, "bad usage gives status 2") {
   fails(2, {"run", "m.onnx", "--isa", "mmx"}, {"mmx", "avx2"});
   fails(2, {"run", "m.onnx", "--threads", "0"}, {"--threads"});
   fails(2, {"run", "m.onnx", "--shape", "a=1,2"}, {"--shape", "a=1,2"});
+  fails(2, {"run", "m.onnx", "--max-memory", "-1"}, {"--max-memory", "above 0"});
   fails(2, {"run", "m.onnx", "--rename", "a"}, {"OLD=NEW"});
   fails(2, {"run", "m.onnx", "--png-range", "1"}, {"--png-range"});
   fails(2, {"run", "m.sennet", "--no-optimize"}, {"--no-optimize", "already imported"});
