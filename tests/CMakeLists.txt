@@ -1,0 +1,33 @@
+find_package(doctest REQUIRED)
+find_package(Threads REQUIRED)
+
+set(SENNET_CASES_DIR "${PROJECT_SOURCE_DIR}/../shared/cases" CACHE PATH "Published models and rule cases, if present")
+set(SENNET_NETS_DIR "" CACHE PATH "The benchmark networks, if present")
+
+# Tests spend their time in the libraries, and compile about twice as fast without optimization.
+function(sennet_test_flags target)
+  sennet_warnings(${target})
+  if(NOT MSVC)
+    target_compile_options(${target} PRIVATE -O0 -ffp-contract=off)
+  endif()
+endfunction()
+
+# sennet_add_suite(FOLDER LIBRARY...): the program sennet_FOLDER_tests, of all the sources in that folder.
+function(sennet_add_suite folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(sennet_${folder}_tests ${sources})
+    target_link_libraries(sennet_${folder}_tests PRIVATE ${ARGN})
+    sennet_test_flags(sennet_${folder}_tests)
+    add_test(NAME ${folder} COMMAND sennet_${folder}_tests)
+  endif()
+endfunction()
+
+add_subdirectory(support)
+sennet_add_suite(kernels sennet_test_support)
+if(SENNET_BUILD_IMPORTER)
+  sennet_add_suite(runtime sennet_test_models Threads::Threads)
+  sennet_add_suite(importer sennet_test_models)
+  add_subdirectory(c_api)
+  add_subdirectory(tool)
+endif()
