@@ -65,6 +65,7 @@ const std::vector<Operation>& operations() {
       OPERATION(threshold, a > b ? a : 0, kExact, 0, 1),
       OPERATION(affine, a * b + c, 1, 4, 0.3f, -2),
       OPERATION(pow_fraction, std::pow(a, b), 8, 0.01, 0.75f, 0, 1000),
+      OPERATION(scaled_tanh, b * std::tanh(c * a), 4, 1e-30, 1.7159f, 2 / 3.0f),
       OPERATION(add, a + b, kRounded),
       OPERATION(sub, a - b, kRounded),
       OPERATION(mul, a * b, kRounded),
