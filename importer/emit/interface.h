@@ -1,0 +1,28 @@
+#pragma once
+
+#include "asset/format.h"
+#include "graph/graph.h"
+
+namespace sennet::importer {
+
+struct Port {
+  std::string name;
+  std::vector<std::string> size_names;
+  Layout layout = Layout::as_exported;
+};
+
+/// What an asset holds beside its layers.
+struct Interface {
+  /// One for each of Graph::inputs.
+  std::vector<Port> inputs;
+  /// One for each of the first Graph::roots. The other roots are the named constants.
+  std::vector<Port> outputs;
+  std::vector<std::string> constant_names;
+  std::vector<StateRecord> states;
+  std::vector<std::pair<std::string, std::string>> metadata;
+};
+
+/// Writes the asset, and packs weights straight into it. Errors go to the session.
+Model emit_asset(Graph& graph, const Interface& interface);
+
+}  // namespace sennet::importer

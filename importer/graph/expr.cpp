@@ -1,0 +1,53 @@
+#include "graph/graph.h"
+
+namespace sennet::importer {
+namespace {
+
+template <class T>
+std::optional<std::vector<T>> elements_as(const TensorView& tensor) {
+  if (!tensor) return std::nullopt;
+  std::vector<T> elements(static_cast<size_t>(tensor.shape.count()));
+  convert(tensor.data, tensor.type, elements.data(), data_type_of<T>(), tensor.shape.count());
+  return elements;
+}
+
+}  // namespace
+
+ValueId Expr::id() const {
+  ValueId last = id_;
+  while (const ValueId next = graph_->values_[last].replaced_by) last = next;
+  if (last != id_) graph_->values_[id_].replaced_by = last;
+  return last;
+}
+
+const Value& Expr::value() const { return graph_->values_[id()]; }
+
+Dim Expr::size(int64_t axis) const {
+  return axis >= -rank() && axis < rank() ? shape()[axis < 0 ? axis + rank() : axis] : graph_->symbols.unknown();
+}
+
+Dim Expr::count() const { return has_rank() ? shape().product() : graph_->symbols.unknown(); }
+
+TensorView Expr::constant() const {
+  graph_->bake(*this);
+  return value().kind == Value::constant ? TensorView(value().data.get(), type(), shape().to_shape()) : TensorView();
+}
+
+std::optional<std::vector<int64_t>> Expr::ints() const { return elements_as<int64_t>(constant()); }
+
+std::optional<std::vector<double>> Expr::reals() const { return elements_as<double>(constant()); }
+
+std::optional<double> Expr::scalar() const {
+  const auto elements = is_constant() && count() == 1 ? reals() : std::nullopt;
+  return elements ? std::optional(elements->front()) : std::nullopt;
+}
+
+const Node* Expr::made_by(LayerType type) const {
+  return producer() && producer()->type == type ? producer() : nullptr;
+}
+
+const Node* Expr::sole_producer() const {
+  return producer() && value().uses <= 1 && producer()->block == graph_->current_block() ? producer() : nullptr;
+}
+
+}  // namespace sennet::importer

@@ -1,0 +1,243 @@
+#include "graph/graph.h"
+
+#include "asset/format.h"
+#include "core/kernel_choice.h"
+
+// How a graph grows.
+namespace sennet::importer {
+namespace {
+
+/// Of a sample, since equal hashes are compared in full anyway.
+uint64_t hash_of(const Shape& shape, const std::byte* data, size_t size) {
+  constexpr size_t kSample = 256;
+  const size_t part = std::min(size, kSample);
+  uint64_t hash = hash_bytes(std::as_bytes(std::span(shape.begin(), shape.end())));
+  for (const size_t at : {size_t{0}, (size - part) / 2, size - part}) hash = hash * 31 + hash_bytes({data + at, part});
+  return hash;
+}
+
+uint64_t hash_of(const Operation& operation) {
+  uint64_t hash = hash_bytes(std::as_bytes(std::span(operation.params))) +
+                  hash_bytes(std::as_bytes(std::span(operation.program))) * 3;
+  for (const Expr& input : operation.inputs) hash = hash * 1000003 + input.id();
+  return hash + static_cast<uint64_t>(operation.type);
+}
+
+bool is_equal(const Node& a, const Node& b) {
+  const auto x = std::as_bytes(std::span(a.program)), y = std::as_bytes(std::span(b.program));
+  return a.type == b.type && a.inputs == b.inputs && a.params == b.params && a.outputs.size() == b.outputs.size() &&
+         std::equal(x.begin(), x.end(), y.begin(), y.end());
+}
+
+}  // namespace
+
+Graph::Graph(Session& owner)
+    : session(owner),
+      values_(1),
+      blocks_(1),
+      block_(&blocks_[0]),
+      evaluator_(owner.heap, *choose_kernels(Isa::best).kernels) {}
+
+void Graph::fail(const Status& status) {
+  if (!failed()) error_ = status;
+}
+
+Expr Graph::new_value(Value value) {
+  for (const Dim size : value.shape) {
+    if (!size.known() && size.factor > 0) size.symbol->non_negative = true;
+  }
+  values_.push_back(std::move(value));
+  return {*this, static_cast<ValueId>(values_.size() - 1)};
+}
+
+Expr Graph::input(DataType type, const std::optional<Dims>& shape) {
+  return new_value({Value::input, type, shape.has_value(), shape.value_or(Dims())});
+}
+
+Expr Graph::variable(DataType type, const std::optional<Dims>& shape) {
+  return failed() ? absent() : new_value({Value::variable, type, shape.has_value(), shape.value_or(Dims())});
+}
+
+void Graph::set_variable_shape(Expr variable, const std::optional<Dims>& shape) {
+  if (!variable) return;
+  at(variable).has_rank = shape.has_value();
+  at(variable).shape = shape.value_or(Dims());
+}
+
+Expr Graph::constant(DataType type, const Shape& shape, SharedBytes data) {
+  if (!data || failed()) return absent();
+  const size_t size = byte_size(type, shape.count());
+  const uint64_t hash = hash_of(shape, data.get(), size);
+  // A bounded search, since many different constants may share their sample.
+  constexpr int kMostComparisons = 32;
+  auto [candidate, end] = constants_.equal_range(hash);
+  for (int i = 0; candidate != end && i < kMostComparisons; ++candidate, ++i) {
+    const Value& other = values_[candidate->second];
+    if (other.data && other.type == type && other.shape == Dims(shape) &&
+        std::memcmp(other.data.get(), data.get(), size) == 0) {
+      return {*this, candidate->second};
+    }
+  }
+  const Expr result = new_value({Value::constant, type, true, Dims(shape), std::move(data)});
+  if (candidate == end) constants_.emplace(hash, result.id());
+  if (!is_float(type) && type != DataType::uint64 && shape.count() <= kMostElements) {
+    for (const int64_t element : result.ints().value_or(std::vector<int64_t>()))
+      at(result).elements.emplace_back(element);
+  }
+  return result;
+}
+
+Expr Graph::constant(const TensorView& elements, DataType type) {
+  if (type_bits(type) == 0 || elements.shape.count() < 0)
+    fail({ErrorCode::invalid_model, "a constant has no type or a bad shape"});
+  if (failed()) return absent();
+  const std::shared_ptr<std::byte> data = session.allocate(byte_size(type, elements.shape.count()));
+  if (data) convert(elements.data, elements.type, data.get(), type, elements.shape.count());
+  return constant(type, elements.shape, data);
+}
+
+bool Graph::infer(Node& node, int output_count) {
+  std::vector<ValueId> ids;
+  for (const Expr& input : node.inputs) ids.push_back(input.id());
+  const std::vector<ValueId> placeholders(output_count, 1);
+  const Layer layer = {node.type, ids, placeholders, node.params, node.program};
+  const TypeLookup types = {
+      [](const void* self, ValueId id) { return static_cast<const Graph*>(self)->values_[id].type; }, this};
+  std::vector<std::optional<Dims>> shapes(output_count);
+  Status status = check_layer(layer, types);
+  if (status && node.type != LayerType::Fail) status = infer_shapes(node, *this, shapes);
+  if (!status) fail(status);
+  for (int i = 0; status && i < output_count; ++i) {
+    node.outputs.push_back(
+        new_value({Value::computed, output_type(layer, i, types), shapes[i].has_value(), shapes[i].value_or(Dims())}));
+  }
+  return !failed();
+}
+
+const Node* Graph::find_equal(const Node& node) {
+  for (auto [candidate, end] = reusable_.equal_range(hash_of(node)); candidate != end; ++candidate) {
+    if (candidate->second->block->is_open && is_equal(*candidate->second, node)) return candidate->second;
+  }
+  return nullptr;
+}
+
+Node& Graph::append(Node node) {
+  // Rewriting leaves old nodes behind, hence the room beyond the limit on the file's own.
+  if (static_cast<int64_t>(order_.size()) / 16 > session.options.limits.max_nodes) {
+    fail(error(ErrorCode::limit_exceeded, "the model's layers are past the max_nodes limit of {}",
+               session.options.limits.max_nodes));
+  }
+  Node& stored = nodes_.emplace_back(std::move(node));
+  stored.name = origin;
+  stored.block = block_;
+  order_.push_back(&stored);
+  for (const Expr& output : stored.outputs) {
+    at(output).kind == Value::variable ? at(output).writers.push_back(&stored) : void(at(output).producer = &stored);
+  }
+  return stored;
+}
+
+std::vector<Expr> Graph::add(Operation operation, int output_count) {
+  Node node = {std::move(operation)};
+  while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
+  const LayerDef& def = definition(node.type);
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (def.reads_value(i) || node.type == LayerType::Pack) bake(node.inputs[i]);
+  }
+  if (failed() || !infer(node, output_count)) return std::vector(output_count, absent());
+
+  const bool is_pure = !def.has(kImpure);
+  const bool is_constant = is_pure && std::all_of(node.inputs.begin(), node.inputs.end(),
+                                                  [](const Expr& e) { return !e || e.is_constant(); });
+  if (is_constant && !should_defer(node)) {
+    bake_node(node);
+    return failed() ? std::vector(output_count, absent()) : node.outputs;
+  }
+  if (std::vector<Dim> elements = infer_elements(node); !elements.empty()) {
+    std::vector<int64_t> known;
+    for (const Dim element : elements) {
+      if (element.known()) known.push_back(element.factor);
+    }
+    if (known.size() == elements.size())
+      return {constant({known.data(), node.out().shape().to_shape()}, node.out().type())};
+    at(node.out()).elements = std::move(elements);
+  }
+  if (simplifies && is_pure) {
+    if (const Expr simpler = output_count == 1 ? simplify(node) : absent()) return {simpler};
+    if (const Node* equal = find_equal(node)) return equal->outputs;
+  }
+  const Node& stored = append(std::move(node));
+  if (simplifies && is_pure) reusable_.emplace(hash_of(stored), &stored);
+  return stored.outputs;
+}
+
+Expr Graph::mark(LayerType type, std::vector<Expr> marker_inputs) {
+  Node node = {{type, std::move(marker_inputs)}};
+  if (!failed()) infer(node, type == LayerType::Loop);
+  Block* closed = nullptr;
+  if (type == LayerType::Else || type == LayerType::EndIf || type == LayerType::EndLoop) {
+    closed = std::exchange(block_, block_->parent);
+    closed->is_open = false;
+  }
+  Node& stored = append(std::move(node));
+  if (closed || type == LayerType::Fail) (closed ? closed : block_)->markers.push_back(&stored);
+  if (type == LayerType::If || type == LayerType::Else || type == LayerType::Loop)
+    block_ = &blocks_.emplace_back(Block{block_, {&stored}});
+  stored.partners = {closed, block_ == stored.block ? nullptr : block_};
+  return stored.outputs.empty() ? absent() : stored.out();
+}
+
+void Graph::write(Expr variable, Operation operation) {
+  Node node = {std::move(operation)};
+  if (failed() || !infer(node, 1)) return;
+  if (node.out().type() != variable.type()) {
+    return fail(error(ErrorCode::invalid_model,
+                      "a result of a branch or loop has type {} in one place and {} in another", node.out().type(),
+                      variable.type()));
+  }
+  node.outputs = {variable};
+  append(std::move(node));
+}
+
+void Graph::insert(size_t place, const std::function<void()>& build) {
+  const auto before = static_cast<ptrdiff_t>(order_.size());
+  reusable_.clear();
+  build();
+  std::rotate(order_.begin() + static_cast<ptrdiff_t>(place), order_.begin() + before, order_.end());
+}
+
+int Graph::rewrite(const std::function<Expr(const Node&)>& rule) {
+  sweep();
+  const std::vector<Node*> before = std::exchange(order_, {});
+  reusable_.clear();
+  int replaced = 0;
+  for (Node* node : before) {
+    const bool is_plain = !definition(node->type).has(kControl | kAssigns | kImpure);
+    block_ = node->block;
+    origin = node->name;
+    const size_t first_new = order_.size();
+    if (is_plain && node->live && !failed()) {
+      Expr better = rule(*node);
+      if (!better && simplifies && node->outputs.size() == 1) {
+        // What was replaced before may have made this one simple, or a repeat.
+        const Node* equal = find_equal(*node);
+        better = equal ? equal->out() : simplify(*node);
+      }
+      if (better && better != node->out()) {
+        dead_.clear();
+        replace(node->out(), better);
+        name_after_the_dead(first_new);
+        ++replaced;
+        continue;
+      }
+    }
+    order_.push_back(node);
+    if (is_plain) reusable_.emplace(hash_of(*node), node);
+    if (node->partners[0]) node->partners[0]->is_open = false;
+    if (node->partners[1]) node->partners[1]->is_open = true;
+  }
+  block_ = &blocks_[0];
+  return replaced;
+}
+
+}  // namespace sennet::importer

@@ -1,0 +1,67 @@
+#include "graph/session.h"
+
+#include <algorithm>
+
+#include "platform/file.h"
+
+namespace sennet::importer {
+
+Session::~Session() {
+  for (const std::span<const std::byte> file : mapped_) platform::unmap_file(file);
+}
+
+std::shared_ptr<std::byte> Session::allocate(uint64_t size) {
+  size = std::max<uint64_t>(size, 1);
+  std::byte* memory = stopped_ ? nullptr : heap.take(size);
+  if (memory) return {memory, [this, size](std::byte* bytes) { heap.give_back(bytes, static_cast<size_t>(size)); }};
+  report(heap.failure());
+  return nullptr;
+}
+
+void Session::done_with(std::span<const std::byte> bytes) const {
+  for (const std::span<const std::byte> file : mapped_) {
+    if (reinterpret_cast<uintptr_t>(bytes.data()) - reinterpret_cast<uintptr_t>(file.data()) < file.size())
+      platform::evict_mapped(bytes);
+  }
+}
+
+void Session::tell(Severity severity, const std::string& text) const {
+  // Status removes the control characters that names from a model may hold.
+  if (options.observer.message)
+    options.observer.message(options.observer.user, severity, Status(ErrorCode::ok, text).message());
+}
+
+void Session::report(const Status& error) {
+  if (stopped_) return;
+  const ErrorCode code = error.code() == ErrorCode::invalid_input ? ErrorCode::invalid_model : error.code();
+  stopped_ = code != ErrorCode::invalid_model && code != ErrorCode::unsupported && code != ErrorCode::invalid_argument;
+  if (!failed() || stopped_) code_ = code;
+  errors_.push_back(source.empty() ? error.message() : source + ": " + error.message());
+  tell(Severity::error, errors_.back());
+}
+
+void Session::warn(const std::string& text) {
+  constexpr size_t kMostWarnings = 1000;
+  if (warnings.size() == kMostWarnings || std::find(warnings.begin(), warnings.end(), text) != warnings.end()) return;
+  warnings.push_back(text);
+  tell(Severity::warning, text);
+}
+
+bool Session::progress(float fraction) {
+  fraction_ = std::max(fraction_, fraction);
+  if (!stopped_ && options.observer.progress && !options.observer.progress(options.observer.user, fraction_)) {
+    report({ErrorCode::cancelled, "the import was cancelled"});
+  }
+  return !stopped_;
+}
+
+Status Session::failure() const {
+  constexpr size_t kRoom = Status::kMessageCapacity - 32;
+  std::string text = errors_[0];
+  size_t shown = 1;
+  for (; shown < errors_.size() && text.size() + errors_[shown].size() < kRoom; ++shown) text += "\n" + errors_[shown];
+  if (shown < errors_.size()) text += format("\nand {} more", errors_.size() - shown);
+  return {code_, text};
+}
+
+}  // namespace sennet::importer

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "graph/session.h"
+
+namespace sennet::importer {
+
+/// A size that is not known at import, and how it follows from others.
+struct Formula : Symbol {
+  enum Kind : uint8_t { opaque, input_size, sum, product, operation };
+  Kind kind = opaque;
+  DimOp op = DimOp::add;
+  /// A sum's terms, a product's factors, an operation's operands, or an input's index and axis.
+  std::vector<Dim> parts;
+  /// Orders symbols the same way in every import, which their addresses would not.
+  int64_t id = 0;
+  int depth = 0;
+  /// Whether the shapes of the model's inputs decide it.
+  bool from_inputs = false;
+};
+
+inline const Formula& formula_of(Dim size) { return *static_cast<const Formula*>(size.symbol); }
+
+/// Algebra on sizes, in a normal form, so that sizes that are equal by construction compare equal. Products stay
+/// factored, which is what reshapes need.
+class Symbols final : public SymbolTable {
+ public:
+  Dim unknown();
+  Dim input_size(int input, int axis);
+  Dim apply(DimOp op, Dim a, Dim b) override;
+  /// a / b, if that leaves no remainder whatever the symbols are.
+  std::optional<Dim> exact_quotient(Dim a, Dim b);
+
+ private:
+  Dim intern(Formula::Kind kind, DimOp op, std::vector<Dim> parts, bool non_negative);
+  Dim sum_of(std::vector<Dim> terms);
+  Dim product_of(int64_t factor, std::vector<Dim> factors);
+  Dim floor_quotient(Dim a, Dim b);
+
+  std::deque<Formula> formulas_;
+  std::map<std::vector<int64_t>, const Formula*> interned_;
+};
+
+}  // namespace sennet::importer

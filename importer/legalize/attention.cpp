@@ -1,0 +1,152 @@
+#include <cmath>
+
+#include "legalize/operators.h"
+
+namespace sennet::importer {
+namespace {
+
+/// From [batch, tokens, heads x depth] to [batch, tokens, heads, depth], with the heads that an attribute counts.
+Expr split_heads(Call& call, Expr x, std::string_view attribute) {
+  const int64_t heads = call.integer(attribute);
+  call.require(in_range(heads, 1, kMaxSize), "{} is {}", attribute, heads);
+  x = with_rank(x, 3);
+  return reshape(x, {shape_of(x, 0, 2), heads, size_of(x, 2) / static_cast<double>(heads)});
+}
+
+Expr join_heads(Expr x) {
+  const Expr heads = size_of(x, 2);
+  return reshape(x, {shape_of(x, 0, 2), heads * size_of(x, 3)});
+}
+
+Expr swap_heads_and_tokens(Expr x) { return transpose(x, {0, 2, 1, 3}); }
+
+/// As [batch, heads, tokens, depth].
+Expr heads_first(Call& call, int input, std::string_view attribute, int rank) {
+  if (rank == 3) return swap_heads_and_tokens(split_heads(call, call.in(input), attribute));
+  const Expr x = with_rank(call.in(input), 4);
+  const int64_t heads = call.integer(attribute, 0);
+  call.require(heads == 0 || !x.size(1).known() || x.size(1) == heads, "{} is {}, but the shape is {}", attribute,
+               heads, x.shape());
+  return x;
+}
+
+/// Repeats each head of keys or values for the heads of `q` that share it.
+Expr shared_by(Call& call, Expr x, Expr q) {
+  const Dim own = x.size(1), wanted = q.size(1);
+  if (own == wanted || own == 1) return x;
+  call.require(!own.known() || !wanted.known() || (own != 0 && wanted.factor % own.factor == 0),
+               "{} query heads cannot share {} heads of keys and values", wanted, own);
+  const Expr count = size_of(q, 1), heads = iota(count);
+  return gather(x, heads / (count / size_of(x, 1)), 1);
+}
+
+/// What to add to scores so that only those that are `allowed` count.
+Expr bias_of(Expr allowed) { return where(allowed, allowed.graph().scalar(0), allowed.graph().scalar(-INFINITY)); }
+
+/// The node's own mask, as numbers. Keys beyond its end are masked.
+Expr given_mask(Call& call, Expr key_count) {
+  Graph& graph = call.graph;
+  const Expr mask = call.in(3).type() == DataType::boolean ? bias_of(call.in(3)) : call.in(3);
+  call.require(mask.rank() <= 4, "the mask has {} axes, expected at most 4", mask.rank());
+  if (call.opset < 24 || mask.rank() == 0) return to_float(mask);
+  const Expr missing = maximum(key_count - size_of(mask, -1), graph.scalar_int(0));
+  if (missing.scalar() == 0) return to_float(mask);
+  return pad(to_float(mask), graph.ints({0}), list(graph, {missing}), graph.ints({-1}), PadMode::constant,
+             graph.scalar(-INFINITY));
+}
+
+/// The sum of all the masks that the node asks for, or absent.
+Expr score_bias(Call& call, Expr q, Expr k) {
+  const Expr key_count = size_of(k, 2);
+  Expr sum = call.has(3) ? given_mask(call, key_count) : call.graph.absent();
+  const auto allow_only = [&](Expr allowed) { sum = sum ? sum + bias_of(allowed) : bias_of(allowed); };
+  if (call.flag("is_causal")) {
+    Expr last_key = unsqueeze(iota(size_of(q, 2)), {1});
+    if (call.has(4)) last_key = last_key + size_of(call.in(4), 2);
+    allow_only(less_equal(iota(key_count), last_key));
+  }
+  if (call.has(6)) {
+    const Expr lengths = unsqueeze(with_rank(to_int64(call.in(6)), 1), {1, 2, 3});
+    allow_only(less(iota(key_count), lengths));
+  }
+  return sum;
+}
+
+Expr score_scale(Call& call, Expr q) {
+  if (call.has_attribute("scale")) return call.graph.scalar(call.real("scale"));
+  return 1.0 / apply(Op::sqrt, to_float(size_of(q, 3)));
+}
+
+void attention(Call& call) {
+  const int rank = call.rank(call.in(0));
+  call.require(rank == 3 || rank == 4, "the queries have {} axes, expected 3 or 4", rank);
+  call.require(call.has(4) == call.has(5), "past_key and past_value must be given together");
+  call.type("softmax_precision", DataType::float32);  // Every float is computed as float32.
+  const Expr q = heads_first(call, 0, "q_num_heads", rank);
+  Expr k = heads_first(call, 1, "kv_num_heads", rank), v = heads_first(call, 2, "kv_num_heads", rank);
+  if (call.has(4)) {
+    k = concat({call.in(4), k}, 2);
+    v = concat({call.in(5), v}, 2);
+  }
+  call.out(1, k);
+  call.out_as(2, v, call.declared(2));
+  k = shared_by(call, k, q);
+  v = shared_by(call, v, q);
+
+  const Expr bias = score_bias(call, q, k), scale = score_scale(call, q);
+  const double cap = call.real("softcap", 0);
+  const Expr scores = matmul(q, transpose(k, {0, 1, 3, 2})) * scale;
+  const Expr masked = bias ? scores + bias : scores;
+  const Expr capped = cap > 0 ? apply(Op::tanh, masked / cap) * cap : masked;
+  const Expr weights = softmax(capped, -1);
+  const Expr y = matmul(weights, v);
+  call.out(rank == 3 ? join_heads(swap_heads_and_tokens(y)) : y);
+
+  const Expr stages[] = {scores, masked, capped, weights};
+  const int64_t stage = call.integer("qk_matmul_output_mode", 0);
+  if (call.require(in_range(stage, 0, 3), "qk_matmul_output_mode is {}, expected 0 to 3", stage))
+    call.out(3, stages[stage]);
+}
+
+void rotary_embedding(Call& call) {
+  const int rank = call.rank(call.in(0));
+  call.require(rank == 3 || rank == 4, "the input has {} axes, expected 3 or 4", rank);
+  const Expr x = rank == 3 ? split_heads(call, call.in(0), "num_heads") : heads_first(call, 0, "num_heads", rank);
+  const int64_t given = call.integer("rotary_embedding_dim", 0);
+  const Dim depth = x.size(3), rotated = given == 0 ? depth : given;
+  call.require(!rotated.known() || (rotated.factor % 2 == 0 && in_range(rotated.factor, 0, kMaxSize) &&
+                                    !depth.known_below(rotated.factor)),
+               "cannot rotate {} of a head's {} elements in pairs", rotated, depth);
+  const Expr width = given == 0 ? size_of(x, 3) : call.graph.scalar_int(given), half = width / 2;
+
+  const auto table = [&](int input) {
+    const Expr rows = with_rank(call.has(3) ? gather(call.in(input), call.in(3), 0) : call.in(input), 3);
+    const Expr sizes = shape_of(rows, 0, 2);
+    return unsqueeze(reshape(rows, {sizes, half}), {rank == 3 ? 2 : 1});
+  };
+  const Expr cosine = table(1), sine = table(2);
+  const bool interleaved = call.flag("interleaved");
+  const Expr a = interleaved ? slice(x, 3, 0, width, 2) : slice(x, 3, 0, half);
+  const Expr b = interleaved ? slice(x, 3, 1, width, 2) : slice(x, 3, half, width);
+  const Expr a_sine = a * sine, b_sine = b * sine;
+  const Expr real = a * cosine - b_sine, imaginary = a_sine + b * cosine;
+
+  Expr y = concat({real, imaginary}, 3);
+  if (interleaved) {
+    const Expr pairs = concat({unsqueeze(real, {4}), unsqueeze(imaginary, {4})}, 4);
+    y = reshape(pairs, {shape_of(x, 0, 3), width});
+  }
+  if (rotated != depth) y = concat({y, slice(x, 3, width, kToTheEnd)}, 3);
+  call.out(rank == 3 ? join_heads(y) : y);
+}
+
+constexpr OperatorDef kOperators[] = {
+    {"Attention", 23, attention, "The softmax runs in float32, whatever `softmax_precision` says."},
+    {"RotaryEmbedding", 23, rotary_embedding},
+};
+
+}  // namespace
+
+std::span<const OperatorDef> attention_operators() { return kOperators; }
+
+}  // namespace sennet::importer

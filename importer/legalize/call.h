@@ -1,0 +1,122 @@
+#pragma once
+
+#include "graph/ops.h"
+#include "onnx/onnx_model.h"
+
+namespace sennet::importer {
+
+class Legalizer;
+struct Sequence;
+
+/// The type in which elements of an ONNX type are computed: float32 for all floats, and 8 bits for 4.
+DataType compute_type(DataType declared);
+
+/// What an ONNX name stands for.
+struct Binding {
+  /// In the compute type. Absent for a sequence, for an empty optional, and after an error.
+  Expr value;
+  /// The type that ONNX gives it, or that of a sequence's elements.
+  DataType declared = DataType::undefined;
+  /// The same elements without a Cast in between: a float16, float64 or 4-bit tensor as it was stored, or a quantized
+  /// tensor as the float32 in which it was computed.
+  std::optional<Expr> twin;
+  std::shared_ptr<const Sequence> sequence;
+  /// For an optional: a bool scalar that says whether it holds anything.
+  std::optional<Expr> is_present;
+
+  /// For a tensor in its declared type.
+  static Binding of(Expr stored);
+  /// The tensor in its declared type.
+  Expr stored() const;
+  /// False after an error.
+  explicit operator bool() const { return value || sequence || is_present; }
+};
+
+/// One ONNX node, as its legalizer sees it. Reading an attribute consumes it, and one that is left over is an error.
+/// After an error the accessors return absent or default values, so a legalizer may carry on to its end.
+class Call {
+ public:
+  Call(Legalizer& owner, const OnnxNode& source, std::vector<Binding> inputs,
+       std::vector<const OnnxAttribute*> attributes, int64_t version);
+
+  Legalizer& legalizer;
+  Graph& graph;
+  const OnnxNode& node;
+  /// Of the default domain.
+  const int64_t opset;
+
+  int input_count() const { return static_cast<int>(inputs_.size()); }
+  bool has(int input) const { return input < input_count() && inputs_[input]; }
+  /// A tensor that must be there.
+  Expr in(int input);
+  /// Absent if it is left out.
+  Expr optional(int input) { return has(input) ? in(input) : graph.absent(); }
+  /// An input that must be there, of any kind.
+  const Binding& binding(int input);
+  DataType declared(int input) { return binding(input).declared; }
+  /// The rank of a tensor, or an error and 0 where import cannot know it.
+  int rank(Expr x);
+  /// Made non-negative, or an error and 0.
+  int axis(int64_t axis, int rank);
+
+  int output_count() const { return static_cast<int>(node.outputs.size()); }
+  bool wants(int output) const { return output < output_count() && !node.outputs[output].empty(); }
+  /// Its declared type is that of the first input with the same compute type. Does nothing if the output is unwanted.
+  void out(int output, Expr value);
+  void out(Expr value) { out(0, value); }
+  /// Casts to the compute type of `type`, without the rounding that a narrower type would add.
+  void out_as(int output, Expr value, DataType type);
+  void bind(int output, Binding binding);
+
+  bool has_attribute(std::string_view name) const;
+  /// Consumes it. Null if the node does not have it.
+  const OnnxAttribute* attribute(std::string_view name);
+  /// Without a fallback, the attribute must be there.
+  int64_t integer(std::string_view name, std::optional<int64_t> fallback = std::nullopt);
+  bool flag(std::string_view name, bool fallback = false) { return integer(name, fallback) != 0; }
+  double real(std::string_view name, std::optional<double> fallback = std::nullopt);
+  std::string text(std::string_view name, std::optional<std::string_view> fallback = std::nullopt);
+  /// The index of a text attribute among `choices`. The first is the default, unless `fallback` says otherwise.
+  int choice(std::string_view name, std::initializer_list<std::string_view> choices, int fallback = 0);
+  /// An ONNX type number. With `fallback` for a missing attribute and for 0.
+  DataType type(std::string_view name, DataType fallback = DataType::undefined);
+  std::vector<int64_t> ints(std::string_view name, std::vector<int64_t> fallback = {});
+  std::vector<float> reals(std::string_view name);
+  /// A list that older opsets give as an attribute and newer ones as an input. Absent if it is neither.
+  Expr ints_or_input(std::string_view name, int input);
+  /// Null, after an error, if it is missing.
+  const OnnxGraph* subgraph(std::string_view name);
+
+  /// Legalizes a subgraph, which sees the names around this node, and returns its outputs. Errors inside it go to the
+  /// session, and their results are empty bindings. With `may_not_run`, a shape error becomes a Fail layer instead and
+  /// no outputs are returned, since it counts only if a run gets there.
+  std::vector<Binding> run_subgraph(const OnnxGraph& body, const std::vector<Binding>& arguments, bool may_not_run);
+
+  template <class... Parts>
+  bool require(bool holds, const char* pattern, const Parts&... parts) {
+    if (!holds) graph.fail(error(ErrorCode::invalid_model, pattern, parts...));
+    return holds;
+  }
+  /// For what is valid ONNX, and beyond Sennet.
+  template <class... Parts>
+  void refuse(const char* pattern, const Parts&... parts) {
+    graph.fail(error(ErrorCode::unsupported, pattern, parts...));
+  }
+  bool failed() const { return graph.failed(); }
+
+  /// Checks that all attributes were consumed and all outputs set, and returns the outputs.
+  std::vector<Binding> finish();
+
+ private:
+  /// Null, after an error unless it has a fallback, if the attribute is missing.
+  const OnnxAttribute* expected(std::string_view name, bool has_fallback);
+
+  std::vector<Binding> inputs_, outputs_;
+  std::vector<const OnnxAttribute*> attributes_;
+  std::vector<bool> consumed_;
+  Binding missing_;
+  /// An input is missing because of an earlier error.
+  bool is_broken_ = false;
+};
+
+}  // namespace sennet::importer

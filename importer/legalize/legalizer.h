@@ -1,0 +1,74 @@
+#pragma once
+
+#include "legalize/operators.h"
+
+namespace sennet::importer {
+
+/// A recurrent layer's state that the file does not expose, and that import has made an input and an output.
+struct HiddenState {
+  std::string name;
+  Expr input, output;
+};
+
+/// Turns ONNX graphs into layers, node by node.
+class Legalizer {
+ public:
+  Legalizer(Graph& target, const OnnxModel& model);
+
+  /// Legalizes what the `wanted` values of the main graph depend on, and returns them.
+  std::vector<Binding> run_main(const std::vector<std::pair<std::string_view, Binding>>& inputs,
+                                std::span<const std::string_view> wanted);
+  /// See Call::run_subgraph.
+  std::vector<Binding> run_subgraph(const OnnxGraph& body, const std::vector<Binding>& arguments, bool may_not_run);
+
+  /// The binding of a tensor in the file, or an error.
+  Binding constant(const OnnxTensor& tensor);
+  /// Differs for each random node.
+  int64_t next_random_salt() { return ++random_nodes_; }
+  /// Whether the node being legalized runs exactly once in each run.
+  bool is_unconditional() const { return !graph.current_block()->parent; }
+
+  Graph& graph;
+  /// The symbol of a batch that ImportOptions::any_batch has freed.
+  std::optional<Dim> freed_batch;
+  std::vector<HiddenState> hidden_states;
+
+ private:
+  /// The names of a graph or a function's body.
+  struct Scope {
+    Scope* outer = nullptr;
+    std::unordered_map<std::string_view, Binding> values;
+    std::unordered_map<std::string_view, const OnnxTensor*> initializers;
+    /// Those of the call, inside a function.
+    std::vector<OnnxAttribute> call_attributes;
+    int64_t opset = 1;
+    /// Optional inputs that a function's call leaves out.
+    std::vector<std::string_view> omitted;
+  };
+
+  std::vector<Binding> run(const OnnxGraph& body, Scope& scope, std::span<const std::string_view> wanted);
+  std::vector<Binding> run_body(const OnnxGraph& body, Scope& scope, const std::vector<Binding>& arguments);
+  void legalize(const OnnxNode& node);
+  void dispatch(Call& call);
+  void call_function(Call& call, const OnnxFunction& function);
+  /// Empty, without an error, if the value's own node has failed.
+  Binding look_up(std::string_view name);
+  bool is_omitted(std::string_view name) const;
+  std::vector<OnnxAttribute> resolve_references(const OnnxNode& node) const;
+  void report(const OnnxNode& node, const Status& status, const std::vector<Binding>& inputs,
+              std::vector<Binding>& outputs);
+
+  const OnnxModel& model_;
+  std::map<std::pair<std::string_view, std::string_view>, const OperatorDef*> operators_;
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const OnnxFunction*> functions_;
+  Scope* scope_ = nullptr;
+  int depth_ = 0;
+  int64_t visited_nodes_ = 0, random_nodes_ = 0;
+  /// Inside a branch or loop that may not run: where its first shape error goes.
+  std::string* deferred_error_ = nullptr;
+};
+
+/// For an operator that the host has registered.
+void legalize_custom(Call& call, const CustomLayer& custom);
+
+}  // namespace sennet::importer

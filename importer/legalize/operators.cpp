@@ -1,0 +1,26 @@
+#include "legalize/operators.h"
+
+namespace sennet::importer {
+
+std::vector<const OperatorDef*> all_operators() {
+  std::vector<const OperatorDef*> all;
+#define SENNET_ADD_FAMILY(family) \
+  for (const OperatorDef& def : family##_operators()) all.push_back(&def);
+  SENNET_OPERATOR_FAMILIES(SENNET_ADD_FAMILY)
+  std::sort(all.begin(), all.end(), [](const OperatorDef* a, const OperatorDef* b) {
+    return std::pair(a->domain, a->name) < std::pair(b->domain, b->name);
+  });
+  return all;
+}
+
+std::string_view refusal_of(std::string_view domain, std::string_view name) {
+  if (domain == "ai.onnx.ml") return "the classical machine-learning operators of ai.onnx.ml";
+  if (domain == "ai.onnx.preview.training" || domain == "ai.onnx.training") return "training operators";
+  if (!domain.empty()) return {};
+  if (name == "ImageDecoder") return "operators that decode images";
+  return name.starts_with("String") || name == "RegexFullMatch" || name == "TfIdfVectorizer"
+             ? "operators on strings and tokens"
+             : "";
+}
+
+}  // namespace sennet::importer

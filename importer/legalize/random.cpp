@@ -1,0 +1,116 @@
+#include <bit>
+
+#include "legalize/legalizer.h"
+#include "legalize/operators.h"
+
+namespace sennet::importer {
+namespace {
+
+/// Consumes the seed, which is an integer for Dropout and a float for the others.
+uint64_t seed_bits(Call& call) {
+  const OnnxAttribute* seed = call.attribute("seed");
+  if (!seed) return 0;
+  if (!seed->floats.empty()) return std::bit_cast<uint32_t>(seed->floats[0]);
+  return static_cast<uint64_t>(call.integer("seed"));
+}
+
+/// Uniform in [0, 1), or standard normal.
+Expr draw(Call& call, Expr shape, bool normal = false) {
+  // The seed's low half goes where the count of random nodes never reaches.
+  const uint64_t salt = static_cast<uint64_t>(call.legalizer.next_random_salt()) ^ std::rotl(seed_bits(call), 32);
+  return call.graph.add({LayerType::Random, {shape}, numbers(RandomParams{normal, static_cast<int64_t>(salt)})});
+}
+
+void out_drawn(Call& call, Expr x, double scale, double offset, DataType fallback) {
+  const DataType type = call.type("dtype", fallback);
+  call.require(is_float(type), "cannot draw numbers of type {}", type);
+  call.out_as(0, scale == 1 && offset == 0 ? x : apply(Op::affine, x, scale, offset), type);
+}
+
+void normal(Call& call, Expr shape, DataType fallback) {
+  const double scale = call.real("scale", 1), mean = call.real("mean", 0);
+  out_drawn(call, draw(call, shape, true), scale, mean, fallback);
+}
+
+void uniform(Call& call, Expr shape, DataType fallback) {
+  const double low = call.real("low", 0), high = call.real("high", 1);
+  out_drawn(call, draw(call, shape), high - low, low, fallback);
+}
+
+template <void (*distribution)(Call&, Expr, DataType)>
+void of_given_shape(Call& call) {
+  call.require(call.has_attribute("shape"), "the attribute shape is missing");
+  distribution(call, call.graph.ints(call.ints("shape")), DataType::float32);
+}
+
+template <void (*distribution)(Call&, Expr, DataType)>
+void like_input(Call& call) {
+  distribution(call, shape_of(call.in(0)), call.declared(0));
+}
+
+void bernoulli(Call& call) {
+  const Expr chances = call.in(0);
+  call.out_as(0, less(draw(call, shape_of(chances)), chances), call.type("dtype", call.declared(0)));
+}
+
+/// A sample's class is the number of running totals of the probabilities that a uniform draw reaches.
+void multinomial(Call& call) {
+  const DataType type = call.type("dtype", DataType::int32);
+  call.require(type == DataType::int32 || type == DataType::int64, "dtype is {}, expected int32 or int64", type);
+  const Expr logits = with_rank(call.in(0), 2);
+  call.require(logits.size(1) != 0, "there are no classes to draw from");
+  const Expr totals = unsqueeze(
+      call.graph.add({LayerType::Cumulate, {softmax(logits, 1), call.graph.scalar_int(1)}, numbers(CumulateParams{})}),
+      {1});
+  const Expr draws = unsqueeze(draw(call, list(call.graph, {size_of(logits, 0), call.integer("sample_size", 1)})), {2});
+  // Scaled by the last total, which is 1 only up to rounding, a draw always stays below it.
+  const Expr reached = less_equal(totals, draws * slice(totals, 2, -1, kToTheEnd));
+  call.out_as(0, reduce(ReduceParams::sum, to_float(reached), Axes{2}, false), type);
+}
+
+/// The share of elements that a Dropout drops, as a scalar. It is 0 outside training.
+Expr dropped_share(Call& call) {
+  Graph& graph = call.graph;
+  if (call.opset < 12) {
+    const double ratio = call.real("ratio", 0.5);
+    return graph.scalar(call.opset < 7 && !call.flag("is_test", true) ? ratio : 0);
+  }
+  if (!call.has(2) || call.in(2).scalar() == 0) return graph.scalar(0);
+  const Expr ratio = call.has(1) ? call.in(1) : graph.scalar(0.5);
+  return reshape(where(call.in(2), ratio, graph.scalar(0)), std::vector<Entry>());
+}
+
+void dropout(Call& call) {
+  const Expr x = call.in(0), share = dropped_share(call);
+  const DataType mask_type = call.opset < 10 ? call.declared(0) : DataType::boolean;
+  if (share.scalar() == 0) {
+    call.attribute("seed");
+    call.bind(0, call.binding(0));
+    if (call.wants(1)) call.out_as(1, expand(call.graph.scalar(1, compute_type(mask_type)), shape_of(x)), mask_type);
+    return;
+  }
+  const double known = share.scalar().value_or(0);
+  call.require(known >= 0 && known < 1, "the ratio must be at least 0 and less than 1");
+  const Expr kept = less_equal(share, draw(call, shape_of(x)));
+  const Expr scale = 1.0 / (1.0 - share);
+  call.out(x * to_float(kept) * scale);
+  call.out_as(1, kept, mask_type);
+}
+
+constexpr std::string_view kSeeded = "The worker's seed decides the draws, and `seed` only varies them.";
+
+constexpr OperatorDef kOperators[] = {
+    {"Bernoulli", 15, bernoulli, kSeeded},
+    {"Dropout", 1, dropout, "Before opset 7 it drops elements only if `is_test` is given as 0."},
+    {"Multinomial", 7, multinomial, kSeeded},
+    {"RandomNormal", 1, of_given_shape<normal>, kSeeded},
+    {"RandomNormalLike", 1, like_input<normal>, kSeeded},
+    {"RandomUniform", 1, of_given_shape<uniform>, kSeeded},
+    {"RandomUniformLike", 1, like_input<uniform>, kSeeded},
+};
+
+}  // namespace
+
+std::span<const OperatorDef> random_operators() { return kOperators; }
+
+}  // namespace sennet::importer

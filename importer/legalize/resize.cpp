@@ -1,0 +1,74 @@
+#include "legalize/legalizer.h"
+
+namespace sennet::importer {
+namespace {
+
+/// An empty tensor is how opset 11 leaves an input out.
+Expr given(Call& call, int input) {
+  return call.optional(input).count() == 0 ? call.graph.absent() : call.optional(input);
+}
+
+void add_resize(Call& call, const ResizeParams& params, Expr axes, Expr scales, Expr sizes, Expr region) {
+  Expr x = call.in(0);
+  const bool interpolates_integers = params.filter != ResizeParams::nearest && x.type() != DataType::float32;
+  if (interpolates_integers) x = to_float(x);
+  Expr y = call.graph.add({LayerType::Resize, {x, axes, scales, sizes, region}, numbers(params)});
+  if (interpolates_integers && type_bits(call.declared(0)) == 8) {
+    const double low = is_signed_integer(call.declared(0)) ? -128 : 0;
+    y = apply(Op::clamp, y, low, low + 255);
+  }
+  call.out_as(0, interpolates_integers ? apply(Op::round, y) : y, call.declared(0));
+}
+
+/// Upsample, and Resize at opset 10.
+void upsample(Call& call) {
+  const int mode = call.choice("mode", {"nearest", "linear", "bilinear", "trilinear"});
+  std::vector<float> listed = call.reals("scales");
+  if (call.has_attribute("height_scale"))
+    listed = {1, 1, static_cast<float>(call.real("height_scale")), static_cast<float>(call.real("width_scale"))};
+  const Expr none = call.graph.absent();
+  const Expr scales =
+      listed.empty() ? call.in(1)
+                     : call.graph.constant({listed.data(), {static_cast<int64_t>(listed.size())}}, DataType::float32);
+  add_resize(call,
+             {mode ? ResizeParams::linear : ResizeParams::nearest, ResizeParams::asymmetric,
+              ResizeParams::floor_unless_shrinking},
+             none, scales, none, none);
+}
+
+void resize(Call& call) {
+  if (call.opset < 11 && call.input_count() == 2) return upsample(call);
+  const ResizeParams params = {
+      static_cast<ResizeParams::Filter>(call.choice("mode", {"nearest", "linear", "cubic"})),
+      static_cast<ResizeParams::Mapping>(
+          call.choice("coordinate_transformation_mode",
+                      {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
+                       "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
+      static_cast<ResizeParams::Rounding>(
+          call.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+      static_cast<ResizeParams::Aspect>(
+          call.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"})),
+      call.flag("antialias"),
+      call.flag("exclude_outside"),
+      call.real("cubic_coeff_a", -0.75),
+      call.real("extrapolation_value", 0),
+  };
+  const Expr axes = call.has_attribute("axes") ? call.graph.ints(call.ints("axes")) : call.graph.absent();
+  Expr sizes = to_int64(given(call, 3));
+  if (sizes && !axes && call.legalizer.freed_batch == call.in(0).size(0)) {
+    sizes = list(call.graph, {shape_of(call.in(0), 0, 1), slice(sizes, 0, 1, kToTheEnd)});
+  }
+  add_resize(call, params, axes, given(call, 2), sizes,
+             params.mapping == ResizeParams::tf_crop_and_resize ? given(call, 1) : call.graph.absent());
+}
+
+constexpr OperatorDef kOperators[] = {
+    {"Resize", 10, resize, "Interpolated integers are computed in float32 and rounded to nearest."},
+    {"Upsample", 1, upsample},
+};
+
+}  // namespace
+
+std::span<const OperatorDef> resize_operators() { return kOperators; }
+
+}  // namespace sennet::importer

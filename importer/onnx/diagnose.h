@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "sennet/status.h"
+
+namespace sennet::importer {
+
+/// Says what a file that is not a readable ONNX model is instead, and what to do about it.
+Status diagnose_unreadable(std::span<const std::byte> contents);
+
+}  // namespace sennet::importer

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/session.h"
+
+// An ONNX file as plain data. Nothing beyond the reader sees protobuf's types.
+namespace sennet::importer {
+
+struct OnnxTensor {
+  std::string name;
+  DataType type = DataType::undefined;
+  Shape shape;
+  /// Null if there is a problem.
+  SharedBytes data;
+  /// Why it cannot be used, which matters only if a node reads it.
+  std::string problem;
+  ErrorCode problem_code = ErrorCode::invalid_model;
+};
+
+struct OnnxType {
+  enum Kind : uint8_t { unspecified, tensor, sequence, optional_tensor, optional_sequence };
+  Kind kind = unspecified;
+  /// ONNX's number, which may be that of a type that Sennet lacks.
+  int element = 0;
+  bool has_shape = false;
+  /// kDynamic for a free size.
+  std::vector<int64_t> sizes;
+  std::vector<std::string> size_names;
+};
+
+struct OnnxValue {
+  std::string name;
+  OnnxType type;
+};
+
+struct OnnxGraph;
+
+/// Old files leave out an attribute's type, so whichever field is set decides. A single value is a list of one.
+struct OnnxAttribute {
+  std::string name;
+  /// In a function: the attribute of the call that gives its value.
+  std::string reference;
+  std::vector<int64_t> ints;
+  std::vector<float> floats;
+  std::vector<std::string> strings;
+  bool is_list = false;
+  std::shared_ptr<const OnnxTensor> tensor;
+  std::shared_ptr<const OnnxGraph> graph;
+  std::shared_ptr<const OnnxType> type;
+};
+
+struct OnnxNode {
+  std::string op_type, domain, overload, name;
+  /// An empty name is an optional one that is left out.
+  std::vector<std::string> inputs, outputs;
+  std::vector<OnnxAttribute> attributes;
+};
+
+struct OnnxGraph {
+  std::vector<OnnxNode> nodes;
+  std::vector<OnnxTensor> initializers;
+  std::vector<OnnxValue> inputs, outputs;
+};
+
+struct OnnxFunction {
+  std::string name, domain, overload;
+  /// 0 if it names none.
+  int64_t opset = 0;
+  OnnxGraph body;
+  std::vector<OnnxAttribute> defaults;
+};
+
+struct OnnxModel {
+  OnnxGraph graph;
+  std::vector<OnnxFunction> functions;
+  /// Of the default domain.
+  int64_t opset = 1;
+  std::string producer;
+  std::vector<std::pair<std::string, std::string>> metadata;
+};
+
+/// Tensors point into `contents`. Weight files come from the options' callback, or else from `folder`, which may be
+/// null.
+std::optional<OnnxModel> read_onnx(std::span<const std::byte> contents, const char* folder, Session& session);
+
+/// The type with that ONNX number, or an error that names it.
+Result<DataType> supported_type(int64_t onnx_type);
+
+}  // namespace sennet::importer

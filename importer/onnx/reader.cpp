@@ -1,0 +1,220 @@
+#include <google/protobuf/io/coded_stream.h>
+
+#include <algorithm>
+#include <map>
+
+#include "onnx/decode_tensor.h"
+#include "onnx/diagnose.h"
+#include "platform/file.h"
+
+namespace sennet::importer {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+using google::protobuf::io::CodedInputStream;
+
+/// Parses a message, but hands each occurrence of one length-delimited field to `take`. That is how weights stay in the
+/// file instead of being copied into strings.
+bool parse_except(Bytes bytes, uint32_t field, google::protobuf::MessageLite& message,
+                  const std::function<bool(Bytes)>& take) {
+  const auto* start = reinterpret_cast<const uint8_t*>(bytes.data());
+  const auto merge = [&](int from, int to) {
+    CodedInputStream part(start + from, to - from);
+    return from == to || message.MergePartialFromCodedStream(&part);
+  };
+  CodedInputStream in(start, static_cast<int>(bytes.size()));
+  int unparsed = 0;
+  for (int at = 0; at < static_cast<int>(bytes.size()); at = in.CurrentPosition()) {
+    const uint32_t tag = in.ReadTag(), wire_type = tag & 7;
+    uint64_t length = wire_type == 1 ? 8 : 4;
+    if (tag < 8 || (wire_type > 2 && wire_type != 5) || (wire_type % 2 == 0 && !in.ReadVarint64(&length))) return false;
+    if (wire_type != 0 && (length > bytes.size() || !in.Skip(static_cast<int>(length)))) return false;
+    if (tag != (field << 3 | 2)) continue;
+    if (!merge(unparsed, at) || !take(bytes.subspan(in.CurrentPosition() - length, length))) return false;
+    unparsed = in.CurrentPosition();
+  }
+  return merge(unparsed, static_cast<int>(bytes.size()));
+}
+
+bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+int64_t default_opset(const google::protobuf::RepeatedPtrField<proto::Opset>& imports) {
+  int64_t version = 0;
+  for (const proto::Opset& opset : imports)
+    version = is_default_domain(opset.domain()) ? std::max(version, opset.version()) : version;
+  return version;
+}
+
+OnnxType read_type(const proto::Type& type) {
+  if (type.has_sequence_type() || type.has_optional_type()) {
+    OnnxType inner = read_type((type.has_sequence_type() ? type.sequence_type() : type.optional_type()).elem_type());
+    inner.kind = type.has_sequence_type()           ? OnnxType::sequence
+                 : inner.kind == OnnxType::sequence ? OnnxType::optional_sequence
+                                                    : OnnxType::optional_tensor;
+    return inner;
+  }
+  if (!type.has_tensor_type()) return {};
+  OnnxType result = {OnnxType::tensor, type.tensor_type().elem_type(), type.tensor_type().has_shape()};
+  for (const proto::Type::Dimension& size : type.tensor_type().shape().dim()) {
+    result.sizes.push_back(size.has_dim_value() && size.dim_value() >= 0 ? size.dim_value() : kDynamic);
+    result.size_names.push_back(size.dim_param());
+  }
+  return result;
+}
+
+bool stays_in_folder(std::string location) {
+  std::replace(location.begin(), location.end(), '\\', '/');
+  return !location.empty() && location[0] != '/' &&
+         location.find_first_of(std::string_view(":\0", 2)) == std::string::npos &&
+         ("/" + location + "/").find("/../") == std::string::npos;
+}
+
+class Reader {
+ public:
+  Reader(const char* folder, Session& session) : folder_(folder), session_(session) {}
+
+  std::optional<OnnxModel> read(Bytes contents) {
+    proto::Model message;
+    proto::Graph graph;
+    OnnxModel model;
+    const auto take_initializer = [&](Bytes bytes) {
+      proto::Tensor tensor;
+      std::optional<Bytes> raw;
+      if (!parse_except(bytes, proto::Tensor::kRawDataFieldNumber, tensor,
+                        [&](Bytes data) { return raw = data.empty() ? raw : data, true; }))
+        return false;
+      model.graph.initializers.push_back(decode_tensor(tensor, raw, files_, session_));
+      return true;
+    };
+    bool has_graph = false;
+    const auto take_graph = [&](Bytes bytes) {
+      return has_graph = parse_except(bytes, proto::Graph::kInitializerFieldNumber, graph, take_initializer);
+    };
+    if (!parse_except(contents, proto::Model::kGraphFieldNumber, message, take_graph) || !has_graph) {
+      session_.report(diagnose_unreadable(contents));
+      return std::nullopt;
+    }
+    if (message.opset_import().empty() && message.ir_version() >= 3)
+      session_.warn("the file names no opset, so it is read as opset 1; it may be truncated");
+
+    read_graph(graph, model.graph);
+    model.opset = std::max<int64_t>(default_opset(message.opset_import()), 1);
+    model.producer =
+        message.producer_name() + (message.producer_version().empty() ? "" : " " + message.producer_version());
+    for (const proto::Entry& entry : message.metadata_props()) model.metadata.emplace_back(entry.key(), entry.value());
+    for (const proto::Function& function : message.functions()) model.functions.push_back(read_function(function));
+    return model;
+  }
+
+ private:
+  Result<Bytes> open_weight_file(const std::string& location) {
+    if (!stays_in_folder(location))
+      return error(ErrorCode::invalid_model, "its weight file '{}' lies outside the model's folder", location);
+    Bytes contents;
+    if (const ExternalData& host = session_.options.external_data; host.read) {
+      if (!host.read(host.user, location.c_str(), &contents))
+        return error(ErrorCode::io, "its weight file '{}' was not supplied", location);
+    } else if (!folder_) {
+      return error(ErrorCode::io,
+                   "its data lies in the weight file '{}'; import from a path, or set ImportOptions::external_data",
+                   location);
+    } else if (const char* reason = platform::map_file_within(folder_, location.c_str(), &contents)) {
+      return error(ErrorCode::io, "cannot read its weight file '{}', which belongs beside the model: {}", location,
+                   reason);
+    } else {
+      session_.keep_mapped(contents);
+    }
+    if (contents.size() <= session_.options.limits.max_file_bytes) return contents;
+    return error(ErrorCode::limit_exceeded, "its weight file '{}' is past the max_file_bytes limit", location);
+  }
+
+  OnnxAttribute read_attribute(const proto::Attribute& a) {
+    OnnxAttribute result = {a.name(),
+                            a.ref_attr_name(),
+                            {a.ints().begin(), a.ints().end()},
+                            {a.floats().begin(), a.floats().end()},
+                            {a.strings().begin(), a.strings().end()}};
+    // Writers that follow proto3 leave out a value that is zero or empty, and only the type tells.
+    enum : uint8_t { kFloat = 1, kInt, kString };
+    if (a.has_f() || a.type() == kFloat) {
+      result.floats = {a.f()};
+    } else if (a.has_i() || a.type() == kInt) {
+      result.ints = {a.i()};
+    } else if (a.has_s() || a.type() == kString) {
+      result.strings = {a.s()};
+    } else if (a.has_t() || a.has_sparse_tensor()) {
+      result.tensor =
+          std::make_shared<OnnxTensor>(a.has_t() ? decode_tensor(a.t(), std::nullopt, files_, session_)
+                                                 : decode_sparse_tensor(a.sparse_tensor(), files_, session_));
+    } else if (a.has_g()) {
+      const auto graph = std::make_shared<OnnxGraph>();
+      read_graph(a.g(), *graph);
+      result.graph = graph;
+    } else if (a.has_tp()) {
+      result.type = std::make_shared<OnnxType>(read_type(a.tp()));
+    } else {
+      result.is_list = true;
+    }
+    return result;
+  }
+
+  void read_nodes(const google::protobuf::RepeatedPtrField<proto::Node>& nodes, OnnxGraph& graph) {
+    graph.nodes.reserve(nodes.size());
+    for (const proto::Node& n : nodes) {
+      OnnxNode& node = graph.nodes.emplace_back(OnnxNode{n.op_type(),
+                                                         is_default_domain(n.domain()) ? "" : n.domain(),
+                                                         n.overload(),
+                                                         n.name(),
+                                                         {n.input().begin(), n.input().end()},
+                                                         {n.output().begin(), n.output().end()}});
+      for (const proto::Attribute& attribute : n.attribute()) node.attributes.push_back(read_attribute(attribute));
+    }
+  }
+
+  void read_graph(const proto::Graph& message, OnnxGraph& graph) {
+    read_nodes(message.node(), graph);
+    for (const proto::Tensor& tensor : message.initializer())
+      graph.initializers.push_back(decode_tensor(tensor, std::nullopt, files_, session_));
+    for (const proto::SparseTensor& tensor : message.sparse_initializer())
+      graph.initializers.push_back(decode_sparse_tensor(tensor, files_, session_));
+    for (const proto::ValueInfo& value : message.input())
+      graph.inputs.push_back({value.name(), read_type(value.type())});
+    for (const proto::ValueInfo& value : message.output())
+      graph.outputs.push_back({value.name(), read_type(value.type())});
+  }
+
+  OnnxFunction read_function(const proto::Function& message) {
+    OnnxFunction function = {message.name(), is_default_domain(message.domain()) ? "" : message.domain(),
+                             message.overload(), default_opset(message.opset_import())};
+    read_nodes(message.node(), function.body);
+    for (const std::string& name : message.input()) function.body.inputs.push_back({name});
+    for (const std::string& name : message.output()) function.body.outputs.push_back({name});
+    for (const proto::Attribute& attribute : message.attribute_defaults())
+      function.defaults.push_back(read_attribute(attribute));
+    return function;
+  }
+
+  const char* folder_;
+  Session& session_;
+  std::map<std::string, Bytes> opened_;
+  const WeightFiles files_ = [this](const std::string& location) -> Result<Bytes> {
+    if (const auto found = opened_.find(location); found != opened_.end()) return found->second;
+    Result<Bytes> contents = open_weight_file(location);
+    if (contents) opened_.emplace(location, *contents);
+    return contents;
+  };
+};
+
+}  // namespace
+
+std::optional<OnnxModel> read_onnx(Bytes contents, const char* folder, Session& session) {
+  if (contents.size() > session.options.limits.max_file_bytes) {
+    session.report(error(ErrorCode::limit_exceeded, "its {} bytes are past the max_file_bytes limit of {}",
+                         contents.size(), session.options.limits.max_file_bytes));
+  } else if (contents.size() > INT32_MAX) {
+    session.report({ErrorCode::invalid_model, "an ONNX file holds at most 2 GB; export it with external weights"});
+  }
+  return session.failed() ? std::nullopt : Reader(folder, session).read(contents);
+}
+
+}  // namespace sennet::importer

@@ -1,0 +1,36 @@
+#include "onnx/tensor_file.h"
+
+#include "onnx/decode_tensor.h"
+
+namespace sennet::importer {
+
+Result<TensorFile> parse_tensor_proto(std::span<const std::byte> contents) {
+  proto::Tensor message;
+  if (contents.size() > INT32_MAX || !message.ParseFromArray(contents.data(), static_cast<int>(contents.size())) ||
+      !message.has_data_type()) {
+    return Status(ErrorCode::invalid_input, "this is not an ONNX TensorProto, or it is truncated");
+  }
+  const ImportOptions options;
+  Session session(options);
+  const WeightFiles none = [](const std::string&) {
+    return Status(ErrorCode::unsupported, "its data lies in another file");
+  };
+  const OnnxTensor tensor = decode_tensor(message, std::nullopt, none, session);
+  if (!tensor.data) return Status(tensor.problem_code, tensor.problem);
+  return TensorFile{tensor.name,
+                    tensor.type,
+                    tensor.shape,
+                    {tensor.data.get(), tensor.data.get() + byte_size(tensor.type, tensor.shape.count())}};
+}
+
+std::string serialize_tensor_proto(std::string_view name, const TensorView& tensor) {
+  proto::Tensor message;
+  message.set_name(std::string(name));
+  message.set_data_type(static_cast<int32_t>(tensor.type));
+  for (const int64_t size : tensor.shape) message.add_dims(size);
+  message.set_raw_data(tensor.bytes() ? std::string(static_cast<const char*>(tensor.data), tensor.bytes())
+                                      : std::string());
+  return message.SerializeAsString();
+}
+
+}  // namespace sennet::importer

@@ -1,0 +1,48 @@
+#include "passes/passes.h"
+#include "passes/patterns.h"
+
+// Winograd changes the bits, so the choice is made here, from shapes alone, and recorded in the asset.
+namespace sennet::importer {
+namespace {
+
+/// In multiply-adds at full speed, for squares of m x m outputs. The direct way has m = 1.
+int64_t estimated_cost(int m, int64_t height, int64_t width, int64_t inputs, int64_t outputs) {
+  // Weights beyond the caches take as long to fetch as to use this many times.
+  constexpr int64_t kFetchCost = 14, kTransformCost = 40;
+  const int64_t positions = int64_t{m + 2} * (m + 2), squares = divide_up(height, m) * divide_up(width, m);
+  const int64_t products = capped_product({positions, inputs, round_up(outputs, 8), std::max(squares, kFetchCost)});
+  return products +
+         (m == 1 ? 0
+                 : capped_product({positions, squares, round_up(inputs, 8) + round_up(outputs, 8), kTransformCost}));
+}
+
+}  // namespace
+
+int choose_winograd(Graph& graph) {
+  if (graph.session.options.prefer_size) return 0;
+  const std::vector<bool> exact = find_exact_values(graph);
+  return graph.rewrite([&](const Node& node) {
+    const Node* pack = node.type == LayerType::Conv && !contains(exact, node.out()) ? constant_pack_of(&node) : nullptr;
+    if (!pack) return graph.absent();
+    auto p = node.as<ConvParams>();
+    const Shape w = pack->in(0).shape().to_shape();
+    const auto is_plain = [](const WindowAxis& axis) { return axis.stride == 1 && axis.dilation == 1; };
+    if (p.layout != WeightLayout::panels || pack->as<PackParams>().groups != 1 || w != Shape{w[0], w[1], 3, 3} ||
+        !is_plain(p.window.axes[0]) || !is_plain(p.window.axes[1])) {
+      return graph.absent();
+    }
+    constexpr int64_t kUsualSize = 48;
+    const auto size = [&](int axis) {
+      return node.out().size(axis).known() ? node.out().size(axis).factor : kUsualSize;
+    };
+    const auto cost = [&](int m) { return estimated_cost(m, size(1), size(2), w[1], w[0]); };
+    // The asset grows, so a small gain is not enough.
+    const int m = cost(4) < cost(2) - cost(2) / 8 ? 4 : 2;
+    if (cost(m) > cost(1) - cost(1) / 5) return graph.absent();
+    p.layout = m == 2 ? WeightLayout::winograd2 : WeightLayout::winograd4;
+    const Expr packed = graph.add({LayerType::Pack, pack->inputs, numbers(PackParams{p.layout, 1})});
+    return graph.add({LayerType::Conv, {node.in(0), packed, node.in(2)}, numbers(p)});
+  });
+}
+
+}  // namespace sennet::importer

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "graph/ops.h"
+
+// Each pass lives in the file of its name, and returns how many values it replaced.
+namespace sennet::importer {
+
+/// The passes that must see the graph as the exporter spelled it.
+void recognize_patterns(Graph& graph);
+/// The others.
+void optimize(Graph& graph);
+
+/// Computes shapes from those of the model's inputs, so that no tensor is kept just to be measured.
+int detach_shapes(Graph& graph);
+int recognize_activations(Graph& graph);
+int recognize_norms(Graph& graph);
+int recognize_attention(Graph& graph);
+int recognize_pixel_shuffle(Graph& graph);
+
+/// Moves transposes down the graph until they cancel.
+int sink_transposes(Graph& graph);
+/// Turns a transpose next to a Dense into a permutation of its weights.
+int permute_dense_weights(Graph& graph);
+/// Lets layers read and write through the transposes that remain.
+int absorb_transposes(Graph& graph);
+/// Moves element-wise layers in front of a Reshape, next to the layer that they could fuse with.
+int sink_reshapes(Graph& graph);
+
+/// Merges scales and shifts with each other, and into the Conv or Dense before them.
+int fold_linear(Graph& graph);
+/// Folds those that remain into the Conv or Dense after them.
+int fold_linear_forward(Graph& graph);
+int fold_padding(Graph& graph);
+int choose_winograd(Graph& graph);
+/// Joins chains of element-wise layers into one program.
+int fuse_chains(Graph& graph);
+/// Hands a program to the layer whose result it reads.
+int fuse_epilogues(Graph& graph);
+
+}  // namespace sennet::importer

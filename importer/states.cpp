@@ -1,0 +1,91 @@
+#include "boundary.h"
+
+namespace sennet::importer {
+namespace {
+
+/// The names that exporters give to the output that continues a state input.
+std::vector<std::string> usual_outputs(const std::string& input) {
+  std::vector<std::string> names = {input + "_out", input + "N"};
+  for (size_t at = input.find("_in"); at != std::string::npos; at = input.find("_in", at + 1)) {
+    const std::string_view rest = std::string_view(input).substr(at + 3);
+    if (rest.empty() || rest == "s" || rest[0] == '_' || rest[0] == ':')
+      names.push_back(input.substr(0, at) + "_out" + std::string(rest));
+  }
+  return names;
+}
+
+bool can_feed(const Expr& output, const Expr& input) {
+  const Dim given = output.count(), wanted = input.count();
+  return input.has_rank() && output.type() == input.type() && !is_4_bit(input.type()) &&
+         (!given.known() || !wanted.known() || given == wanted);
+}
+
+/// Finds the axis that counts agents, and the ordinary input whose batch it follows.
+void find_batch(const Graph& graph, const Interface& interface, StateRecord& state) {
+  const Dims& shape = graph.inputs[state.input].shape();
+  const std::vector<std::string>& names = interface.inputs[state.input].size_names;
+  const auto is_state = [&](int input) {
+    return std::any_of(interface.states.begin(), interface.states.end(),
+                       [&](const StateRecord& s) { return s.input == input; });
+  };
+  state.leader = state.leader_axis = -1;
+  int best = 0;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    for (int input = 0; !shape[axis].known() && input < static_cast<int>(graph.inputs.size()); ++input) {
+      const Dims& other = graph.inputs[input].shape();
+      const std::vector<std::string>& other_names = interface.inputs[input].size_names;
+      for (size_t i = 0; !is_state(input) && i < static_cast<size_t>(other.rank()); ++i) {
+        const bool same_name = static_cast<size_t>(axis) < names.size() && i < other_names.size() &&
+                               !names[axis].empty() && names[axis] == other_names[i];
+        const int score = other[static_cast<int>(i)] == shape[axis] ? 3
+                          : other[static_cast<int>(i)].known()      ? 0
+                          : same_name                               ? 2
+                                                                    : i == 0;
+        if (score <= best) continue;
+        best = score;
+        state = {state.input, state.output, axis, input, static_cast<int32_t>(i)};
+      }
+    }
+  }
+  if (best > 0 || state.batch_axis >= 0) return;
+  // A fixed batch is the one axis, if there is just one, that is as long as the first input's first.
+  for (int input = 0; input < static_cast<int>(graph.inputs.size()); ++input) {
+    if (is_state(input) || graph.inputs[input].rank() < 1) continue;
+    const Dim batch = graph.inputs[input].shape()[0];
+    if (std::count(shape.begin(), shape.end(), batch) == 1)
+      state.batch_axis = static_cast<int32_t>(std::find(shape.begin(), shape.end(), batch) - shape.begin());
+    return;
+  }
+}
+
+}  // namespace
+
+void pair_states(Graph& graph, Interface& interface) {
+  Session& session = graph.session;
+  const auto is_free = [&](int input) {
+    return std::none_of(interface.states.begin(), interface.states.end(),
+                        [&](const StateRecord& s) { return s.input == input; });
+  };
+  for (const StatePair& pair : session.options.states) {
+    const int input = find_port(interface.inputs, pair.input), output = find_port(interface.outputs, pair.output);
+    const char* problem = input < 0         ? "the model has no such input"
+                          : output < 0      ? "the model has no such output"
+                          : !is_free(input) ? "that input is paired already"
+                          : !can_feed(graph.roots[output], graph.inputs[input])
+                              ? "their types or sizes differ, or the input has no declared shape"
+                              : nullptr;
+    problem ? session.report(error(ErrorCode::invalid_argument, "cannot carry output '{}' to input '{}': {}",
+                                   pair.output, pair.input, problem))
+            : interface.states.push_back({input, output, -1});
+  }
+  for (int input = 0; session.options.auto_state && input < static_cast<int>(interface.inputs.size()); ++input) {
+    for (const std::string& name : usual_outputs(interface.inputs[input].name)) {
+      const int output = find_port(interface.outputs, name);
+      if (output >= 0 && is_free(input) && can_feed(graph.roots[output], graph.inputs[input]))
+        interface.states.push_back({input, output, -1});
+    }
+  }
+  for (StateRecord& state : interface.states) find_batch(graph, interface, state);
+}
+
+}  // namespace sennet::importer

@@ -1,0 +1,168 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/op.h"
+#include "kernels/pixels.h"
+
+// Strides and steps count floats. No kernel needs alignment, or touches memory beyond the elements that it is given.
+// A result depends only on the values that go into it, and on whether the set has fused multiply-add.
+namespace sennet::kernels {
+
+/// Packed weights come in panels of this many output channels: [panel][depth][kPanel], padded with zeros.
+inline constexpr int kPanel = 16;
+
+/// What a kernel does to its sums while they are in registers: add `residual`, then clamp.
+struct Finish {
+  const float* residual;
+  int64_t residual_stride;
+  bool clamps;
+  float low, high;
+};
+
+/// out[r][c] = finish(bias[c] + the sum of A[r][k] weights[k][c] in the order of k).
+struct Gemm {
+  int64_t rows, columns, depth;
+  /// Row r starts at a + r / line_rows * line_step + r % line_rows * row_step. With line_rows 0 there is one line.
+  const float* a;
+  int64_t row_step, line_rows, line_step;
+  /// Where element k lies in a row, which is how a convolution reads its windows in place. Null means at k.
+  const int32_t* offsets;
+  const float* weights;
+  int64_t panel_stride;
+  /// The weights of the call that comes next, to be prefetched. May be null.
+  const float* upcoming;
+  /// Null means zeros.
+  const float* bias;
+  /// Starts from what `out` holds instead of the bias.
+  bool resumes;
+  Finish finish;
+  float* out;
+  int64_t out_stride;
+};
+
+/// Taps along one axis of a window.
+struct Taps {
+  int64_t count, x_step, weight_step;
+};
+
+/// One row of a depthwise convolution. `x` and `weights` are at the first plane and row of taps, and at column 0.
+struct Depthwise {
+  int64_t pixels, channels;
+  const float* x;
+  const float* weights;
+  Taps planes, rows;
+  /// Tap t of pixel p reads column first_column + p stride + t dilation, or zero if that is outside [0, width).
+  int64_t taps, tap_weight_step, first_column, stride, dilation, width, column_step;
+  const float* bias;
+  Finish finish;  ///< Without a residual.
+  float* out;
+  int64_t out_stride;
+};
+
+/// A run of pixels whose windows have the same size and lie inside the image.
+struct Pool {
+  int64_t pixels, channels;
+  const float* x;
+  int64_t pixel_step;
+  int64_t counts[3], steps[3];
+  /// The maximum, which skips NaN, or else the sum divided by `divisor`.
+  bool takes_max;
+  float divisor;
+  float* out;
+  int64_t out_stride;
+};
+
+/// out[i][c] = the sum over the taps t of weights[i][t] x[indices[i][t]][c].
+struct Blend {
+  int64_t count, taps, channels;
+  const float* x;
+  int64_t stride;
+  const int32_t* indices;
+  const float* weights;
+  float* out;
+};
+
+/// An operand of `map`. A row_stride of 0 repeats the first row, and `splat` repeats each row's first element.
+struct Source {
+  const float* data;
+  int64_t row_stride;
+  bool splat;
+};
+
+/// `out` may be an operand, element for element.
+struct Map {
+  Op op;
+  int64_t rows, columns;
+  Source in[3];
+  float* out;
+  int64_t out_stride;
+  float alpha, beta;
+};
+
+enum class Reduction : uint8_t { sum, sum_abs, sum_squares, sum_exp, product, max, min };
+
+/// out[i] for each of `lines` lines of `length` elements. Element j goes to lane j % 16, and lanes are then halved
+/// pairwise, so both directions give the same bits.
+struct Reduce {
+  Reduction op;
+  int64_t lines, length;
+  const float* x;
+  /// Along rows, line i starts at x + i stride. Down columns, element j of line i is x[j stride + i].
+  bool down_columns;
+  int64_t stride;
+  /// One for each line, subtracted before sum_squares and sum_exp. Null means zeros.
+  const float* centers;
+  float* out;
+};
+
+/// Winograd's F(m x m, 3 x 3) for m = 2 or 4, over (m + 2)^2 positions that lie position_stride apart.
+struct WinogradInput {
+  int m;
+  int64_t channels;
+  /// The pixel at row i and column j of the tile is at rows[i] + columns[j]. Null or negative means zeros.
+  const float* const* rows;
+  const int64_t* columns;
+  float* positions;
+  int64_t position_stride;
+};
+
+/// Reads `positions` in whole panels of channels.
+struct WinogradOutput {
+  int m;
+  int64_t channels;
+  const float* positions;
+  int64_t position_stride;
+  const float* bias;
+  Finish finish;
+  /// The part of the tile that lies inside the image, and the image's width.
+  int rows, columns;
+  int64_t width;
+  float* out;
+  int64_t out_stride;
+};
+
+struct Kernels {
+  bool fuses_multiply_add;
+  void (*gemm)(const Gemm&);
+  void (*depthwise)(const Depthwise&);
+  void (*pool)(const Pool&);
+  void (*blend)(const Blend&);
+  void (*map)(const Map&);
+  void (*reduce)(const Reduce&);
+  /// to[c][r] = from[r][c], for any 4-byte elements.
+  void (*transpose)(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,
+                    int64_t columns);
+  void (*winograd_input)(const WinogradInput&);
+  void (*winograd_output)(const WinogradOutput&);
+  /// Turns `count` groups of [3][3][kPanel] taps into [count][kPanel] at each position.
+  void (*winograd_weights)(int m, const float* taps, int64_t count, float* positions, int64_t position_stride);
+  const PixelKernels* pixels;
+};
+
+enum class KernelSet : uint8_t { sse4_2, avx2, avx512, neon, wasm, neon_unfused };
+
+/// Null if the build leaves it out. Whether the CPU runs it is the caller's question.
+const Kernels* compiled_kernels(KernelSet set);
+
+}  // namespace sennet::kernels

@@ -1,0 +1,30 @@
+#include "kernels/kernels.h"
+
+namespace sennet::kernels {
+
+// clang-format off
+namespace sse4_2 { extern const Kernels kKernels; }
+namespace avx2 { extern const Kernels kKernels; }
+namespace avx512 { extern const Kernels kKernels; }
+namespace neon { extern const Kernels kKernels; }
+// clang-format on
+
+const Kernels* compiled_kernels(KernelSet set) {
+  switch (set) {
+#ifdef SENNET_HAS_SSE4_2
+    case KernelSet::sse4_2: return &sse4_2::kKernels;
+#endif
+#ifdef SENNET_HAS_AVX2
+    case KernelSet::avx2: return &avx2::kKernels;
+#endif
+#ifdef SENNET_HAS_AVX512
+    case KernelSet::avx512: return &avx512::kKernels;
+#endif
+#ifdef SENNET_HAS_NEON
+    case KernelSet::neon: return &neon::kKernels;
+#endif
+    default: return nullptr;
+  }
+}
+
+}  // namespace sennet::kernels

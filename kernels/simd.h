@@ -1,0 +1,169 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+#include <xsimd/xsimd.hpp>
+
+// The only header that knows instruction sets apart. It offers primitives that give the same bits on each, and hides
+// those of xsimd that do not. Kernels call no inline function from outside their namespace, std::min included: the
+// linker could keep the copy that was compiled for a CPU the player does not have.
+
+#ifdef _MSC_VER
+#define SENNET_INLINE __forceinline
+#define SENNET_NOINLINE __declspec(noinline)
+#define SENNET_INLINE_LAMBDA
+#else
+#define SENNET_INLINE inline __attribute__((always_inline))
+#define SENNET_NOINLINE __attribute__((noinline))
+#define SENNET_INLINE_LAMBDA __attribute__((always_inline))
+#endif
+
+namespace sennet::kernels::SENNET_ISA {
+
+#if defined(SENNET_ISA_AVX512)
+using Arch = xsimd::avx512bw;
+using QuadArch = xsimd::sse4_2;
+inline constexpr bool kFused = true;
+inline constexpr int kRegisters = 32;
+#elif defined(SENNET_ISA_AVX2)
+using Arch = xsimd::fma3<xsimd::avx2>;
+using QuadArch = xsimd::sse4_2;
+inline constexpr bool kFused = true;
+inline constexpr int kRegisters = 16;
+#elif defined(SENNET_ISA_NEON)
+using Arch = xsimd::neon64;
+using QuadArch = Arch;
+inline constexpr bool kFused = true;
+inline constexpr int kRegisters = 32;
+#else
+using Arch = xsimd::sse4_2;
+using QuadArch = Arch;
+inline constexpr bool kFused = false;
+inline constexpr int kRegisters = 16;
+#endif
+
+using Vec = xsimd::batch<float, Arch>;
+using Bits = xsimd::batch<int32_t, Arch>;
+/// Four floats on every instruction set.
+using Quad = xsimd::batch<float, QuadArch>;
+inline constexpr int kLanes = Vec::size;
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+
+SENNET_INLINE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+template <class Body, int... kIndex>
+SENNET_INLINE void unrolled_over(Body& body, std::integer_sequence<int, kIndex...>) {
+  (body(std::integral_constant<int, kIndex>{}), ...);
+}
+/// Calls `body` with each index as a constant, which keeps arrays of vectors in registers.
+template <int kCount, class Body>
+SENNET_INLINE void unrolled(Body body) {
+  unrolled_over(body, std::make_integer_sequence<int, kCount>{});
+}
+
+SENNET_INLINE Vec load(const float* from) { return Vec::load_unaligned(from); }
+SENNET_INLINE void store(float* to, Vec v) { v.store_unaligned(to); }
+
+// load_first and store_first touch `count` floats, from 1 to kLanes. The other lanes load as zero.
+#if defined(SENNET_ISA_AVX512)
+SENNET_INLINE __mmask16 first_lanes(int64_t count) { return static_cast<__mmask16>((1u << count) - 1); }
+SENNET_INLINE Vec load_first(const float* from, int64_t count) {
+  return _mm512_maskz_loadu_ps(first_lanes(count), from);
+}
+SENNET_INLINE void store_first(float* to, Vec v, int64_t count) { _mm512_mask_storeu_ps(to, first_lanes(count), v); }
+#elif defined(SENNET_ISA_AVX2)
+SENNET_INLINE __m256i first_lanes(int64_t count) {
+  return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+SENNET_INLINE Vec load_first(const float* from, int64_t count) { return _mm256_maskload_ps(from, first_lanes(count)); }
+SENNET_INLINE void store_first(float* to, Vec v, int64_t count) { _mm256_maskstore_ps(to, first_lanes(count), v); }
+#else
+SENNET_INLINE Vec load_first(const float* from, int64_t count) {
+  return count == kLanes ? load(from) : Vec{from[0], count > 1 ? from[1] : 0.0f, count > 2 ? from[2] : 0.0f, 0.0f};
+}
+SENNET_INLINE void store_first(float* to, Vec v, int64_t count) {
+  if (count == kLanes) return store(to, v);
+  float lanes[kLanes];
+  store(lanes, v);
+  to[0] = lanes[0];
+  if (count > 1) to[1] = lanes[1];
+  if (count > 2) to[2] = lanes[2];
+}
+#endif
+
+/// Access to whole vectors, and its twin for the last few channels, so that one loop body serves both.
+struct AllLanes {
+  SENNET_INLINE Vec get(const float* from) const { return load(from); }
+  SENNET_INLINE void put(float* to, Vec v) const { store(to, v); }
+};
+struct FirstLanes {
+  int64_t count;
+  SENNET_INLINE Vec get(const float* from) const { return load_first(from, count); }
+  SENNET_INLINE void put(float* to, Vec v) const { store_first(to, v, count); }
+};
+
+/// Calls body(index, lanes) for each vector of `count` floats.
+template <class Body>
+SENNET_INLINE void for_each_vector(int64_t count, Body body) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) body(i, AllLanes{});
+  if (i < count) body(i, FirstLanes{count - i});
+}
+
+/// a b + c, rounded once where kFused and twice elsewhere.
+SENNET_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
+#if defined(SENNET_ISA_AVX512)
+  return _mm512_fmadd_ps(a, b, c);  // xsimd 8.1 does not fuse it.
+#elif defined(SENNET_ISA_NEON)
+  return vfmaq_f32(c, a, b);
+#else
+  if constexpr (kFused) return xsimd::fma(a, b, c);
+  return a * b + c;
+#endif
+}
+
+// larger is a > b ? a : b, and smaller is a < b ? a : b, so both give b if either is NaN or both are zero.
+#if defined(SENNET_ISA_AVX512)
+SENNET_INLINE Vec larger(Vec a, Vec b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+SENNET_INLINE Vec smaller(Vec a, Vec b) { return _mm512_maskz_min_ps(0xffff, a, b); }
+#elif defined(SENNET_ISA_AVX2)
+SENNET_INLINE Vec larger(Vec a, Vec b) { return _mm256_max_ps(a, b); }
+SENNET_INLINE Vec smaller(Vec a, Vec b) { return _mm256_min_ps(a, b); }
+#elif defined(SENNET_ISA_SSE4_2)
+SENNET_INLINE Vec larger(Vec a, Vec b) { return _mm_max_ps(a, b); }
+SENNET_INLINE Vec smaller(Vec a, Vec b) { return _mm_min_ps(a, b); }
+#else
+SENNET_INLINE Vec larger(Vec a, Vec b) { return xsimd::select(a > b, a, b); }
+SENNET_INLINE Vec smaller(Vec a, Vec b) { return xsimd::select(a < b, a, b); }
+#endif
+
+/// Keeps NaN.
+SENNET_INLINE Vec clamp(Vec x, Vec low, Vec high) { return smaller(high, larger(low, x)); }
+
+#if XSIMD_VERSION_MAJOR < 10
+SENNET_INLINE Bits to_bits(Vec v) { return xsimd::bitwise_cast<Bits>(v); }
+SENNET_INLINE Vec from_bits(Bits bits) { return xsimd::bitwise_cast<Vec>(bits); }
+#else
+SENNET_INLINE Bits to_bits(Vec v) { return xsimd::bitwise_cast<int32_t>(v); }
+SENNET_INLINE Vec from_bits(Bits bits) { return xsimd::bitwise_cast<float>(bits); }
+#endif
+
+SENNET_INLINE Vec sign_bit(Vec x) { return from_bits(to_bits(x) & Bits(INT32_MIN)); }
+SENNET_INLINE Vec magnitude(Vec x) { return from_bits(to_bits(x) & Bits(INT32_MAX)); }
+/// Flips the sign of `x` where `sign`, a result of sign_bit, is set.
+SENNET_INLINE Vec flip_sign(Vec x, Vec sign) { return from_bits(to_bits(x) ^ to_bits(sign)); }
+SENNET_INLINE Vec negated(Vec x) { return from_bits(to_bits(x) ^ Bits(INT32_MIN)); }
+/// `number` where x is a number, and NaN where it is not. xsimd 8.1's != is false for NaN on AVX.
+SENNET_INLINE Vec unless_nan(Vec x, Vec number) { return xsimd::select(x <= Vec(kInfinity), number, x); }
+
+SENNET_INLINE void prefetch([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address, 0, 2);
+#elif defined(_M_X64)
+  _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T1);
+#endif
+}
+
+}  // namespace sennet::kernels::SENNET_ISA

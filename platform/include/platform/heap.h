@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+
+namespace sennet::platform {
+
+/// The default allocator: 64-byte-aligned memory, or null.
+void* heap_allocate(size_t size);
+/// Takes the size that was asked for.
+void heap_free(void* memory, size_t size);
+
+}  // namespace sennet::platform

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "asset/format.h"
+#include "sennet/model.h"
+
+namespace sennet {
+
+/// Makes a Model of bytes that were validated, and that `owner.free` releases.
+struct ModelAccess {
+  static Model adopt(std::span<const std::byte> bytes, const Allocator& owner);
+};
+
+}  // namespace sennet
+
+namespace sennet::runtime {
+
+/// Checks every table, offset, id and layer, without reading the weights.
+Status validate_asset(std::span<const std::byte> bytes);
+
+/// Typed access to an asset that validate_asset has passed, or to no bytes at all.
+class Asset {
+ public:
+  explicit Asset(std::span<const std::byte> bytes) : bytes_(bytes) {}
+
+  const Header& header() const { return *reinterpret_cast<const Header*>(bytes_.data()); }
+
+  template <class Record>
+  std::span<const Record> table(Table which) const {
+    if (bytes_.empty()) return {};
+    const Header::Section& section = header().tables[which];
+    return {reinterpret_cast<const Record*>(bytes_.data() + section.offset),
+            static_cast<size_t>(section.bytes / sizeof(Record))};
+  }
+  template <class Record>
+  std::span<const Record> entries(Table which, Range range) const {
+    return table<Record>(which).subspan(range.first, range.count);
+  }
+
+  std::span<const ValueRecord> values() const { return table<ValueRecord>(kValues); }
+  std::span<const LayerRecord> layers() const { return table<LayerRecord>(kLayers); }
+  std::span<const PortRecord> inputs() const { return table<PortRecord>(kInputs); }
+  std::span<const PortRecord> outputs() const { return table<PortRecord>(kOutputs); }
+  std::span<const StateRecord> states() const { return table<StateRecord>(kStates); }
+
+  std::string_view text(Range range) const { return {table<char>(kText).data() + range.first, range.count}; }
+  Shape shape(Range range) const { return Shape(entries<int64_t>(kNumbers, range)); }
+  DataType type(ValueId value) const { return static_cast<DataType>(values()[value].type); }
+  TensorView constant(ValueId value) const {
+    return {table<std::byte>(kWeights).data() + values()[value].offset, type(value), shape(values()[value].shape)};
+  }
+  Layer layer(size_t index) const {
+    const LayerRecord& record = layers()[index];
+    return {static_cast<LayerType>(record.type), entries<ValueId>(kIds, record.inputs),
+            entries<ValueId>(kIds, record.outputs), entries<int64_t>(kNumbers, record.params),
+            entries<Instruction>(kInstructions, record.program)};
+  }
+
+  /// -1 if there is none of that name.
+  int find_port(std::span<const PortRecord> ports, std::string_view name) const;
+  /// Puts the layer's type and name in front of a message about it.
+  Status blame(size_t layer_index, const Status& status) const;
+
+ private:
+  std::span<const std::byte> bytes_;
+};
+
+}  // namespace sennet::runtime

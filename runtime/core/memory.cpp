@@ -1,0 +1,106 @@
+#include "core/memory.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/message.h"
+#include "platform/heap.h"
+
+namespace sennet::runtime {
+
+Allocator or_default(const Allocator& allocator) {
+  if (allocator.allocate) return allocator;
+  return {.allocate = [](void*, size_t size, size_t) { return platform::heap_allocate(size); },
+          .free = [](void*, void* memory, size_t size) { platform::heap_free(memory, size); }};
+}
+
+void* allocate(const Allocator& allocator, size_t size, size_t alignment) {
+  return or_default(allocator).allocate(allocator.user, size, alignment);
+}
+
+void release(const Allocator& allocator, void* memory, size_t size) {
+  if (const auto free = or_default(allocator).free; free && memory) free(allocator.user, memory, size);
+}
+
+std::byte* Heap::take(uint64_t size) {
+  const bool allowed = size <= limit_ - held_ && size <= SIZE_MAX / 2;
+  void* memory = allowed ? allocate(allocator_, static_cast<size_t>(size), kAlignment) : nullptr;
+  if (memory) {
+    held_ += static_cast<size_t>(size);
+  } else {
+    refused_size_ = size;
+  }
+  return static_cast<std::byte*>(memory);
+}
+
+void Heap::give_back(void* memory, size_t size) {
+  held_ -= size;
+  release(allocator_, memory, size);
+}
+
+Status Heap::failure() const {
+  if (refused_size_ <= limit_ - held_) {
+    return error(ErrorCode::out_of_memory, "out of memory: could not allocate {} bytes", refused_size_);
+  }
+  return error(ErrorCode::limit_exceeded, "{} more bytes are needed, which is past the max_memory limit of {}",
+               refused_size_, limit_);
+}
+
+bool Buffer::reserve(Heap& heap, uint64_t size, size_t kept) {
+  if (size <= capacity_ && data_) return true;
+  size = round_up<uint64_t>(std::max<uint64_t>(size, 1), kAlignment);
+  std::byte* grown = heap.take(size);
+  if (!grown) return false;
+  if (data_) std::memcpy(grown, data_, std::min(kept, capacity_));
+  free(heap);
+  data_ = grown;
+  capacity_ = static_cast<size_t>(size);
+  return true;
+}
+
+void Buffer::free(Heap& heap) {
+  heap.give_back(data_, capacity_);
+  *this = {};
+}
+
+Pool::Chunk* Pool::new_chunk(uint64_t size) {
+  std::byte* memory = heap_.take(sizeof(Chunk) + size);
+  return memory ? new (memory) Chunk{nullptr, static_cast<size_t>(size)} : nullptr;
+}
+
+void* Pool::take(uint64_t size) {
+  size = round_up<uint64_t>(size, 16);
+  while (!current_ || size > current_->size - offset_) {
+    Chunk*& next = current_ ? current_->next : first_;
+    if (!next) next = new_chunk(std::max<uint64_t>(size, std::clamp<size_t>(used_, 2048, 64 << 10)));
+    if (!next) return nullptr;
+    current_ = next;
+    offset_ = 0;
+  }
+  void* piece = reinterpret_cast<std::byte*>(current_ + 1) + offset_;
+  offset_ += static_cast<size_t>(size);
+  used_ += static_cast<size_t>(size);
+  return piece;
+}
+
+void Pool::reset() {
+  current_ = nullptr;
+  used_ = 0;
+}
+
+bool Pool::reserve(size_t size) {
+  reset();
+  if (first_ && first_->size >= size) return true;
+  free_chunks();
+  first_ = new_chunk(size);
+  return first_ != nullptr;
+}
+
+void Pool::free_chunks() {
+  while (Chunk* chunk = first_) {
+    first_ = chunk->next;
+    heap_.give_back(chunk, sizeof(Chunk) + chunk->size);
+  }
+}
+
+}  // namespace sennet::runtime

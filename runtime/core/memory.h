@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <type_traits>
+
+#include "sennet/allocator.h"
+#include "sennet/status.h"
+
+namespace sennet::runtime {
+
+/// Of every tensor that Sennet places: one cache line.
+inline constexpr size_t kAlignment = 64;
+
+template <class T>
+constexpr T round_up(T value, std::type_identity_t<T> step) {
+  return (value + step - 1) / step * step;
+}
+
+/// Uses the platform's heap where `allocator` is empty.
+void* allocate(const Allocator& allocator, size_t size, size_t alignment);
+void release(const Allocator& allocator, void* memory, size_t size);
+/// `allocator` itself, or the functions that stand in for an empty one.
+Allocator or_default(const Allocator& allocator);
+
+/// An allocator with a limit, which remembers why it last failed.
+class Heap {
+ public:
+  Heap(const Allocator& allocator, uint64_t limit) : allocator_(or_default(allocator)), limit_(limit) {}
+
+  std::byte* take(uint64_t size);
+  void give_back(void* memory, size_t size);
+  /// Explains the last null from take().
+  Status failure() const;
+  size_t held() const { return held_; }
+  const Allocator& allocator() const { return allocator_; }
+
+ private:
+  Allocator allocator_;
+  uint64_t limit_;
+  size_t held_ = 0;
+  uint64_t refused_size_ = 0;
+};
+
+/// Memory that only ever grows. Its owner calls free().
+class Buffer {
+ public:
+  /// False if there is no memory, in which case it is unchanged. Growing keeps the first `kept` bytes.
+  bool reserve(Heap& heap, uint64_t size, size_t kept = 0);
+  void free(Heap& heap);
+
+  std::byte* data() const { return data_; }
+  size_t capacity() const { return capacity_; }
+
+ private:
+  std::byte* data_ = nullptr;
+  size_t capacity_ = 0;
+};
+
+/// Hands out pieces that all end together. It keeps its chunks, so the same requests allocate nothing the next time.
+class Pool {
+ public:
+  explicit Pool(Heap& heap) : heap_(heap) {}
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool() { free_chunks(); }
+
+  /// Uninitialized and 16-byte-aligned, or null.
+  void* take(uint64_t size);
+  void reset();
+  /// Resets, and makes room for `size` bytes in one chunk.
+  bool reserve(size_t size);
+  size_t used() const { return used_; }
+
+  /// Value-initialized, or null.
+  template <class T>
+  T* array(uint64_t count) {
+    static_assert(std::is_trivially_destructible_v<T>);
+    T* items = static_cast<T*>(take(count * sizeof(T)));
+    for (uint64_t i = 0; items && i < count; ++i) new (items + i) T();
+    return items;
+  }
+
+ private:
+  struct alignas(16) Chunk {
+    Chunk* next;
+    size_t size;
+  };
+  Chunk* new_chunk(uint64_t size);
+  void free_chunks();
+
+  Heap& heap_;
+  Chunk* first_ = nullptr;
+  Chunk* current_ = nullptr;
+  size_t offset_ = 0;
+  size_t used_ = 0;
+};
+
+}  // namespace sennet::runtime

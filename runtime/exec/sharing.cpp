@@ -1,0 +1,154 @@
+#include "exec/sharing.h"
+
+#include "platform/cpu.h"
+#include "platform/float_mode.h"
+
+namespace sennet {
+namespace runtime {
+
+/// Tiles on offer. It lives on the stack of the worker's thread.
+struct Offer {
+  /// Each thread starts on a share of its own, so that it meets the same part of the image layer after layer.
+  struct alignas(kAlignment) Share {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+  static constexpr int kMostShares = 8;
+
+  const Phase& phase;
+  const Tile& tile;
+  const Locals& locals;
+  int share_count;
+  Share shares[kMostShares];
+
+  void work(int seat) {
+    Tile own = tile;
+    own.header = locals.of(seat);
+    for (int i = 0; i < share_count; ++i) {
+      Share& share = shares[(seat + i) % share_count];
+      for (int64_t index; (index = share.next.fetch_add(1, std::memory_order_relaxed)) < share.end;) {
+        phase.run(phase.closure, own, index, index + 1);
+      }
+    }
+  }
+};
+
+/// A job counts itself as a visitor before it looks at the offer, and the worker withdraws the offer before it waits
+/// for the visitors to leave. So no job ever sees an offer that has ended.
+struct alignas(kAlignment) Mailbox {
+  std::atomic<Offer*> offer = nullptr;
+  std::atomic<int> visitors = 0;
+};
+
+namespace {
+
+/// About 100 microseconds: longer than the gap between two phases, and short enough not to count as busy waiting.
+constexpr int kPatience = 4096;
+
+/// Sets the lowest clear bit below `count` and returns its number, or -1.
+int claim_bit(std::atomic<uint64_t>& bits, int count) {
+  for (int bit = 0; bit < count; ++bit) {
+    if (!(bits.fetch_or(uint64_t{1} << bit) >> bit & 1)) return bit;
+  }
+  return -1;
+}
+
+void release_bit(std::atomic<uint64_t>& bits, ptrdiff_t bit) { bits.fetch_and(~(uint64_t{1} << bit)); }
+
+struct Exchange {
+  static constexpr int kMailboxes = 48;
+
+  JobHooks hooks;
+  std::atomic<uint64_t> mailboxes_in_use = 0;
+  /// Each running job has a seat, which picks its scratch. Seat 0 is the worker's own.
+  std::atomic<uint64_t> seats = 1;
+  /// Queued or running.
+  std::atomic<int> jobs = 0;
+  Mailbox mailboxes[kMailboxes];
+
+  void call_for_help() {
+    int count = jobs.load(std::memory_order_relaxed);
+    for (int wanted = hooks.threads - 1; wanted > 0 && count < hooks.threads - 1;) {
+      if (!jobs.compare_exchange_weak(count, count + 1)) continue;
+      hooks.submit(
+          hooks.user, [](void* self) { static_cast<Exchange*>(self)->help(); }, this);
+      ++count;
+      --wanted;
+    }
+  }
+
+  static bool visit(Mailbox& mailbox, int seat) {
+    if (!mailbox.offer.load(std::memory_order_relaxed)) return false;
+    ++mailbox.visitors;
+    if (Offer* offer = mailbox.offer) {
+      offer->work(seat);
+      mailbox.offer = nullptr;
+    }
+    --mailbox.visitors;
+    return true;
+  }
+
+  void help() {
+    if (const int seat = claim_bit(seats, hooks.threads); seat > 0) {
+      const platform::ScopedFloatMode float_mode;
+      uint64_t in_use = 0;
+      for (int idle = 0; idle < kPatience && (in_use = mailboxes_in_use.load(std::memory_order_relaxed)); ++idle) {
+        for (int i = 0; in_use >> i; ++i) idle = visit(mailboxes[i], seat) ? 0 : idle;
+        platform::cpu_relax();
+      }
+      release_bit(seats, seat);
+    }
+    --jobs;
+  }
+};
+
+}  // namespace
+}  // namespace runtime
+
+struct SchedulerAccess {
+  static runtime::Exchange& exchange(const Scheduler& scheduler) {
+    return *std::launder(reinterpret_cast<runtime::Exchange*>(const_cast<std::byte*>(scheduler.storage_)));
+  }
+};
+
+Scheduler::Scheduler(const JobHooks& hooks) {
+  static_assert(sizeof(runtime::Exchange) <= sizeof storage_);
+  auto* exchange = new (storage_) runtime::Exchange{hooks};
+  exchange->hooks.threads = hooks.submit ? std::clamp(hooks.threads, 1, kMaxThreads) : 1;
+}
+
+int Scheduler::threads() const { return SchedulerAccess::exchange(*this).hooks.threads; }
+
+namespace runtime {
+
+Sharing::Sharing(Scheduler* scheduler) : scheduler_(scheduler) {
+  if (!scheduler || scheduler->threads() == 1) return;
+  Exchange& exchange = SchedulerAccess::exchange(*scheduler);
+  const int index = claim_bit(exchange.mailboxes_in_use, Exchange::kMailboxes);
+  if (index >= 0) mailbox_ = exchange.mailboxes + index;
+}
+
+Sharing::~Sharing() {
+  if (!mailbox_) return;
+  Exchange& exchange = SchedulerAccess::exchange(*scheduler_);
+  release_bit(exchange.mailboxes_in_use, mailbox_ - exchange.mailboxes);
+}
+
+void Sharing::run(const Phase& phase, const Tile& tile, const Locals& locals, int64_t begin, int64_t end) {
+  Exchange& exchange = SchedulerAccess::exchange(*scheduler_);
+  Offer offer = {phase, tile, locals, std::min(exchange.hooks.threads, Offer::kMostShares)};
+  for (int i = 0; i < offer.share_count; ++i) {
+    offer.shares[i].next.store(begin + divide_up((end - begin) * i, offer.share_count), std::memory_order_relaxed);
+    offer.shares[i].end = begin + divide_up((end - begin) * (i + 1), offer.share_count);
+  }
+  mailbox_->offer = &offer;
+  exchange.call_for_help();
+  offer.work(0);
+  mailbox_->offer = nullptr;
+  for (int waited = 0; mailbox_->visitors > 0; waited = std::min(waited + 1, kPatience)) {
+    waited == kPatience&& exchange.hooks.yield ? exchange.hooks.yield(exchange.hooks.user) : platform::cpu_relax();
+  }
+}
+
+}  // namespace runtime
+}  // namespace sennet

@@ -1,0 +1,143 @@
+#include "layers/copy.h"
+
+#include "layers/walk.h"
+
+namespace sennet::runtime {
+namespace {
+
+/// Short enough that a tile can hold several.
+constexpr int64_t kLongestBlock = 4096;
+
+/// copy_mapped, with the axes behind the last mapped one merged into blocks.
+struct MappedCopy {
+  IndexMaps maps;
+  Shape out, from_strides;
+  int last;
+  int64_t size, block;
+  int fill_input;
+  uint64_t fill;
+
+  /// Copies the blocks [begin, end) of one line along the last mapped axis. A null line is all fill.
+  void copy_line(const Tile& t, const std::byte* line, int64_t begin, int64_t end, std::byte* to) const {
+    const int32_t* map = maps.axes[last];
+    const auto* filler = fill_input < 0 ? reinterpret_cast<const std::byte*>(&fill) : t.in<std::byte>(fill_input);
+    const auto source = [&](int64_t i) { return !line ? -1 : map ? map[i] : i; };
+    while (begin < end) {
+      // The longest run whose sources are evenly spaced.
+      const int64_t first = source(begin), step = begin + 1 < end && first >= 0 ? source(begin + 1) - first : 0;
+      int64_t count = 1;
+      while (begin + count < end && source(begin + count) == first + count * step &&
+             (first < 0 || source(begin + count) >= 0))
+        ++count;
+      const std::byte* from = first < 0 ? filler : line + first * from_strides[last] * size;
+      const int64_t from_step = step * from_strides[last];
+      if (block == 1) {
+        copy_block(t, size, 1, count, from, {0, from_step}, to, {0, block});
+      } else if (from_step == block) {
+        copy_block(t, size, 1, count * block, from, {0, 1}, to, {0, 1});
+      } else {
+        copy_block(t, size, count, block, from, {from_step, first >= 0}, to, {block, 1});
+      }
+      begin += count;
+      to += count * block * size;
+    }
+  }
+
+  void operator()(const Tile& t, int64_t begin, int64_t end) const {
+    while (begin < end) {
+      const int64_t first = begin % out[last], count = std::min(out[last] - first, end - begin);
+      const std::byte* line = t.in<std::byte>(0);
+      int64_t rest = begin / out[last];
+      for (int axis = last - 1; axis >= 0 && line; rest /= out[axis--]) {
+        const int64_t index = maps.axes[axis] ? maps.axes[axis][rest % out[axis]] : rest % out[axis];
+        line = index < 0 ? nullptr : line + index * from_strides[axis] * size;
+      }
+      copy_line(t, line, first, first + count, t.out<std::byte>() + begin * block * size);
+      begin += count;
+    }
+  }
+};
+
+}  // namespace
+
+void copy_block(const Tile& t, int64_t size, int64_t rows, int64_t columns, const std::byte* from, Steps from_step,
+                std::byte* to, Steps to_step) {
+  if (size == sizeof(float) && to_step.column == 1) {
+    // These kernels only move bits, so they serve every 4-byte type.
+    const auto* source = reinterpret_cast<const float*>(from);
+    auto* target = reinterpret_cast<float*>(to);
+    if (from_step.column == 0 || from_step.column == 1) {
+      return t.kernels->map(
+          {Op::copy, rows, columns, {{source, from_step.row, from_step.column == 0}}, target, to_step.row});
+    }
+    if (from_step.row == 1) return t.kernels->transpose(source, from_step.column, target, to_step.row, columns, rows);
+  }
+  with_element_size(size, [&](auto element) {
+    constexpr int64_t kSize = sizeof element;
+    for (int64_t row = 0; row < rows; ++row) {
+      const std::byte* source = from + row * from_step.row * kSize;
+      std::byte* target = to + row * to_step.row * kSize;
+      if (from_step.column == 1 && to_step.column == 1) {
+        std::memcpy(target, source, columns * kSize);
+        continue;
+      }
+      for (int64_t i = 0; i < columns; ++i) {
+        std::memcpy(target + i * to_step.column * kSize, source + i * from_step.column * kSize, kSize);
+      }
+    }
+  });
+}
+
+void copy_strided(Prepare& c, const Shape& shape, int64_t element_size, const Strided& from, const Strided& to) {
+  if (shape.count() == 0) return;
+  const Shape strides[] = {from.strides, to.strides};
+  const Walk walk(c, shape, strides, kElementWork * 2, true);
+  c.phase(walk.tiles(), walk.work(),
+          [walk, element_size, source = from.place, from_offset = from.offset, target = to.place,
+           to_offset = to.offset](const Tile& t, int64_t tile) {
+            walk.for_each_block(tile, [&](const Walk::Block& b) {
+              copy_block(t, element_size, b.rows, b.columns, source.in(t) + (from_offset + b.offsets[0]) * element_size,
+                         {walk.row_stride(0), walk.column_stride(0)},
+                         target.in(t) + (to_offset + b.offsets[1]) * element_size,
+                         {walk.row_stride(1), walk.column_stride(1)});
+            });
+          });
+}
+
+void copy_bytes(Prepare& c) {
+  const auto bytes = static_cast<int64_t>(byte_size(c.input(0).type, c.in(0).count()));
+  c.ranges(
+      bytes, kElementWork / 4,
+      [](const Tile& t, int64_t begin, int64_t end) {
+        std::memmove(t.out<std::byte>() + begin, t.in<std::byte>(0) + begin, end - begin);
+      },
+      kAlignment);
+}
+
+void copy_mapped(Prepare& c, const IndexMaps& maps, int fill_input, uint64_t fill) {
+  const int rank = c.out().rank();
+  if (rank == 0) return copy_bytes(c);
+  int last = rank - 1;
+  while (last > 0 && !maps.axes[last] && product(c.out(), last) <= kLongestBlock) --last;
+  const int64_t block = product(c.out(), last + 1);
+  const MappedCopy copy = {maps,
+                           c.out(),
+                           strides_of(c.input(0)),
+                           last,
+                           element_size(c.input(0).type),
+                           block,
+                           c.layer.has_input(fill_input) ? fill_input : -1,
+                           fill};
+  c.ranges(product(c.out(), 0, last + 1), block * kElementWork + kScalarWork, copy);
+}
+
+int64_t padded_index(int64_t index, int64_t size, PadMode mode) {
+  if (index >= 0 && index < size) return index;
+  if (mode == PadMode::constant || size == 0) return -1;
+  if (mode == PadMode::edge || size == 1) return index < 0 ? 0 : size - 1;
+  const int64_t period = mode == PadMode::wrap ? size : mode == PadMode::reflect ? 2 * size - 2 : 2 * size;
+  const int64_t at = (index % period + period) % period;
+  return at < size ? at : period - at - (mode == PadMode::symmetric);
+}
+
+}  // namespace sennet::runtime

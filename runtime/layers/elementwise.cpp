@@ -1,0 +1,74 @@
+#include "layers/program.h"
+#include "layers/walk.h"
+
+namespace sennet::runtime {
+namespace {
+
+void prepare_elementwise(Prepare& c) {
+  const Program program(c.layer.program);
+  const int inputs = static_cast<int>(c.layer.inputs.size());
+  const Walk walk = broadcast_walk(c, kElementWork + program.work());
+  c.phase(walk.tiles(), walk.work(), [=](const Tile& t, int64_t tile) {
+    walk.for_each_block(tile, [&](const Walk::Block& b) {
+      kernels::Source operands[kMaxOperands];
+      for (int i = 0; i < inputs; ++i)
+        operands[i] = {t.in(i) + b.offsets[i], walk.row_stride(i), walk.column_stride(i) == 0};
+      program.run(*t.kernels, {operands, static_cast<size_t>(inputs)}, b.rows, b.columns, t.out() + b.offsets[inputs],
+                  walk.row_stride(inputs));
+    });
+  });
+}
+
+void prepare_where(Prepare& c) {
+  const Walk walk = broadcast_walk(c, kScalarWork);
+  c.phase(walk.tiles(), walk.work(), [walk, size = element_size(c.output().type)](const Tile& t, int64_t tile) {
+    walk.for_each_block(tile, [&](const Walk::Block& b) {
+      with_element_size(size, [&]<class T>(T) {
+        const int64_t steps[] = {walk.column_stride(0), walk.column_stride(1), walk.column_stride(2)};
+        for (int64_t row = 0; row < b.rows; ++row) {
+          const auto start = [&](int tensor) { return b.offsets[tensor] + row * walk.row_stride(tensor); };
+          const uint8_t* condition = t.in<uint8_t>(0) + start(0);
+          const T *yes = t.in<T>(1) + start(1), *no = t.in<T>(2) + start(2);
+          T* out = t.out<T>() + start(3);
+          for (int64_t i = 0; i < b.columns; ++i) {
+            const T if_true = yes[i * steps[1]], if_false = no[i * steps[2]];
+            out[i] = condition[i * steps[0]] ? if_true : if_false;
+          }
+        }
+      });
+    });
+  });
+}
+
+void infer_where(Infer& c) {
+  c.require(c.type(1) == c.type(2), "found alternatives of types {} and {}", c.type(1), c.type(2));
+  infer_broadcast(c);
+}
+
+void prepare_cast(Prepare& c) {
+  // An even step keeps tiles of 4-bit elements on whole bytes.
+  c.ranges(
+      c.out().count(), kScalarWork,
+      [from = c.input(0).type, to = c.output().type](const Tile& t, int64_t begin, int64_t end) {
+        convert(t.in<std::byte>(0) + byte_size(from, begin), from, t.out<std::byte>() + byte_size(to, begin), to,
+                end - begin);
+      },
+      128);
+}
+
+constexpr LayerDef kProgramOnly = {"f|",
+                                   "f",
+                                   kInPlace | kReadsPitched | kWritesPitched,
+                                   0,
+                                   [](const Layer& layer) { return !layer.program.empty(); },
+                                   infer_broadcast,
+                                   prepare_elementwise};
+
+}  // namespace
+
+const LayerDef kElementwiseLayer = kProgramOnly;
+const LayerDef kScaleBiasLayer = kProgramOnly;
+const LayerDef kWhereLayer = {"baa", "1", 0, 0, nullptr, infer_where, prepare_where};
+const LayerDef kCastLayer = {"x", "t", 0, 0, nullptr, infer_same_shape, prepare_cast};
+
+}  // namespace sennet::runtime

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "core/dim.h"
+#include "core/message.h"
+#include "layers/layer.h"
+#include "layers/params.h"
+#include "sennet/custom_layer.h"
+
+namespace sennet::runtime {
+
+/// What a shape rule sees. The runtime answers with numbers and the importer with symbols.
+///
+/// After a failure the helpers return harmless values, so a rule may carry on to its end.
+class Infer {
+ public:
+  explicit Infer(const Layer& subject) : layer(subject) {}
+
+  const Layer& layer;
+  std::span<const CustomLayer> custom_layers;
+
+  virtual Dims in(int input) const = 0;
+  virtual DataType type(int input) const = 0;
+  /// The elements of one of LayerDef::value_inputs, or null if the importer does not know them all.
+  virtual const void* data(int input) const = 0;
+  /// One element of an int64 input among those.
+  virtual Dim element(int input, int64_t index) = 0;
+  /// A new symbol. Only the importer gets here.
+  virtual Dim unknown() = 0;
+
+  /// An output that the rule leaves unset has an unknown rank.
+  void set(int output, const Dims& shape);
+
+  /// Keeps the first failure. Returns `holds`.
+  template <class... Parts>
+  bool require(bool holds, const char* format, const Parts&... parts) {
+    if (!holds) fail(format, {Message::Part(parts)...});
+    return holds;
+  }
+  bool failed() const { return !status_.ok(); }
+  const Status& status() const { return status_; }
+
+  /// The elements of a short int64 input. False if even their number is unknown.
+  bool list(int input, Dims& elements);
+  /// As `list` for axes, made non-negative and checked for repeats. An absent input gives the first `otherwise` axes.
+  /// False if any is unknown.
+  bool axes(int input, int rank, int otherwise, Dims& result);
+  /// The element of an input that must have exactly one.
+  Dim scalar(int input);
+  /// Made non-negative, and checked against `rank`.
+  int axis(int64_t axis, int rank);
+  /// The shape of an input whose rank must be from `low` to `high`.
+  Dims in(int input, int low, int high);
+  /// Requires two sizes to be equal, and returns the better known.
+  Dim same(Dim a, Dim b, const char* what);
+  void same(const Dims& a, const Dims& b, const char* what);
+  Dims broadcast(const Dims& a, const Dims& b);
+  Dims unknown_sizes(int rank);
+  /// Sets output 0, and checks that each operand of the program is one number, one row, or of the output's shape.
+  void set_with_program(const Dims& shape);
+
+ protected:
+  ~Infer() = default;
+  virtual void store(int output, const Dims& shape) = 0;
+
+ private:
+  void fail(const char* format, std::initializer_list<Message::Part> parts);
+
+  Status status_;
+};
+
+/// The rule of layers that keep their input's shape.
+void infer_same_shape(Infer& c);
+/// The rule of layers whose inputs all broadcast.
+void infer_broadcast(Infer& c);
+
+}  // namespace sennet::runtime

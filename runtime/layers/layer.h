@@ -1,0 +1,147 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+#include "kernels/op.h"
+#include "sennet/status.h"
+#include "sennet/tensor.h"
+
+namespace sennet::runtime {
+
+using kernels::Op;
+
+// Assets store a layer's place in this list: append only. params.h says what each one computes.
+// clang-format off
+#define SENNET_LAYER_TYPES(X)                                                                                       \
+  X(Reshape) X(Transpose) X(DepthToSpace) X(Slice) X(Concat) X(Expand) X(Pad) X(Shape) X(Range) X(Cast) X(BitCast)  \
+  X(Elementwise) X(ScaleBias) X(Integer) X(Compare) X(Where)                                                        \
+  X(Pack) X(Dense) X(Conv) X(ConvTranspose) X(MatMul) X(Attention) X(Recurrent)                                     \
+  X(Pool) X(Resize) X(GridSample) X(RoiPool) X(Lrn)                                                                 \
+  X(Reduce) X(Softmax) X(Normalize) X(ArgMax) X(TopK) X(Cumulate) X(RankRows)                                       \
+  X(Gather) X(FlatIndex) X(Scatter) X(NonZero) X(NonMaxSuppression) X(Det) X(Fft) X(Random) X(Custom)               \
+  X(If) X(Else) X(EndIf) X(Loop) X(EndLoop) X(Assign) X(Stack) X(Fail)
+// clang-format on
+
+enum class LayerType : uint16_t {
+#define SENNET_ENUMERATE(name) name,
+  SENNET_LAYER_TYPES(SENNET_ENUMERATE)
+#undef SENNET_ENUMERATE
+      count
+};
+
+using ValueId = uint32_t;
+/// Stands for an optional input or output that is left out.
+inline constexpr ValueId kAbsent = 0;
+
+inline constexpr int kMaxOperands = 16;
+inline constexpr int kMaxInstructions = 16;
+
+/// One step of an element-wise program. A source below kMaxOperands is an operand: 0 is the layer's own result, and
+/// the others are its trailing inputs. Source kMaxOperands + i is the result of step i. The last step gives the output.
+struct Instruction {
+  Op op = Op::copy;
+  uint8_t sources[3] = {};
+  float alpha = 0, beta = 0;
+};
+
+/// A layer record, in an asset or in the importer's graph.
+struct Layer {
+  LayerType type = LayerType::Reshape;
+  std::span<const ValueId> inputs, outputs;
+  std::span<const int64_t> params;
+  std::span<const Instruction> program;
+
+  bool has_input(size_t i) const { return i < inputs.size() && inputs[i] != kAbsent; }
+  bool has_output(size_t i) const { return i < outputs.size() && outputs[i] != kAbsent; }
+
+  /// The parameters as their struct of 8-byte fields. Fields that a later release appends read as 0 in older assets.
+  template <class Params>
+  Params as() const {
+    Params result;
+    std::memset(static_cast<void*>(&result), 0, sizeof result);
+    if (!params.empty())
+      std::memcpy(static_cast<void*>(&result), params.data(), std::min(sizeof result, params.size_bytes()));
+    return result;
+  }
+};
+
+enum Trait : uint32_t {
+  /// The output has the bytes of input 0, so it needs no memory of its own.
+  kView = 1 << 0,
+  /// The output may overwrite an input of the same shape.
+  kInPlace = 1 << 1,
+  /// Input 0 and the program's operands may have rows that lie further apart than their length.
+  kReadsPitched = 1 << 2,
+  /// So may output 0.
+  kWritesPitched = 1 << 3,
+  /// Equal inputs need not give equal outputs, so it is never baked or merged.
+  kImpure = 1 << 4,
+  /// Opens, divides or closes a block.
+  kControl = 1 << 5,
+  /// Its output is a variable, which other layers write too.
+  kAssigns = 1 << 6,
+};
+
+class Infer;
+class Prepare;
+
+/// All that there is to know about one type of layer.
+struct LayerDef {
+  /// A letter for each input: f float32, i int64, b bool, n float32 or int64, z any integer or bool, a any type of
+  /// whole bytes, x any type, s the type of input 0. Upper case is optional, a final * repeats the letter before it,
+  /// and a final | allows a program with its float32 operands.
+  std::string_view inputs;
+  /// A letter for each output: f, i, b and s as above, 1 the type of input 1, t the type in parameter 0.
+  std::string_view outputs;
+  uint32_t traits = 0;
+  /// A bit for each input whose elements, and not only whose shape, `infer` and `prepare` read.
+  uint32_t value_inputs = 0;
+  /// Whether the parameters are in range, as far as that needs no shapes. May be null.
+  bool (*check)(const Layer&) = nullptr;
+  /// Sets the output shapes, or fails.
+  void (*infer)(Infer&) = nullptr;
+  /// Emits the phases of work. Called only after `infer` has passed, and if an output has elements.
+  void (*prepare)(Prepare&) = nullptr;
+
+  bool has(uint32_t trait) const { return (traits & trait) != 0; }
+  bool reads_value(size_t input) const { return input < 32 && (value_inputs >> input & 1); }
+  bool takes_program() const { return inputs.ends_with('|'); }
+  /// Operand i of the program, from 1, is input first_operand() + i - 1.
+  int first_operand() const { return static_cast<int>(inputs.size()) - 1; }
+};
+
+#define SENNET_DECLARE(name) extern const LayerDef k##name##Layer;
+SENNET_LAYER_TYPES(SENNET_DECLARE)
+#undef SENNET_DECLARE
+
+const LayerDef& definition(LayerType type);
+const char* layer_name(LayerType type);
+
+/// Tells check_layer the type of a value.
+struct TypeLookup {
+  DataType (*type_of)(const void* context, ValueId value);
+  const void* context;
+};
+
+/// Checks counts, types, parameters and the program against the layer's definition.
+Status check_layer(const Layer& layer, TypeLookup types);
+/// Of a layer that passed check_layer.
+DataType output_type(const Layer& layer, size_t output, TypeLookup types);
+
+bool is_permutation(std::span<const int64_t> axes);
+
+template <class T>
+constexpr bool in_range(T value, std::type_identity_t<T> low, std::type_identity_t<T> high) {
+  return value >= low && value <= high;
+}
+/// For an enumeration that starts at 0.
+template <class Enum>
+constexpr bool up_to(Enum value, Enum last) {
+  return in_range(value, Enum{}, last);
+}
+
+}  // namespace sennet::runtime

@@ -1,0 +1,318 @@
+#pragma once
+
+#include <cstdint>
+
+#include "sennet/tensor.h"
+
+// What each layer computes, and its parameters. Assets store these structs as lists of 8-byte numbers, so fields and
+// enumerators are only ever appended, and 0 must keep the meaning from before a field existed.
+//
+// Images are channels-last, with one to three spatial axes. A negative axis counts from the end. A list of axes or
+// sizes is an int64 input, so that it may be computed. Layers marked + take a program that runs on their result.
+namespace sennet::runtime {
+
+using Flag = int64_t;
+
+/// Softmax's, Concat's and others' only parameter.
+struct AxisParams {
+  int64_t axis;
+};
+
+// Transpose(x): the parameters are the permutation.
+// Concat(x...) with AxisParams.
+// Expand(x, shape): broadcasts x and shape against each other.
+// Slice(x, starts, ends, axes?, steps?): as in ONNX.
+// Range(start, limit, step).
+// Cast(x) and BitCast(x): the parameter is the DataType.
+// Elementwise+(x) and ScaleBias+(x): only the program, with operands that broadcast freely.
+// Where(condition, a, b).
+
+/// Reshape(x, list?).
+struct ReshapeParams {
+  enum Mode : int64_t {
+    formula,       ///< `sizes` gives each of `rank` sizes.
+    target,        ///< The list is the shape, where -1 takes the rest and 0 copies the input's size.
+    target_zeros,  ///< The same, but 0 means 0.
+    squeeze,       ///< The list names axes to remove. Without one, all of size 1 go.
+    unsqueeze,     ///< The list names axes to insert.
+    flatten,       ///< To two axes that meet at axis `rank`.
+    same,
+  };
+  /// `times` x the product of the input's axes in the bit mask `axes` / `over`. A `times` of -1 takes the rest.
+  struct Size {
+    int64_t times, axes, over;
+  };
+  Mode mode;
+  int64_t rank;
+  Size sizes[kMaxRank];
+};
+
+/// DepthToSpace(x), in two dimensions.
+struct DepthToSpaceParams {
+  int64_t block;
+  Flag channel_major;  ///< ONNX's CRD, rather than DCR.
+  Flag planar_output;  ///< Writes NCHW.
+};
+
+enum class PadMode : int64_t { constant, edge, reflect, symmetric, wrap };
+
+/// Pad(x, before, after, axes?, value?). Negative amounts crop.
+struct PadParams {
+  PadMode mode;
+};
+
+/// Shape(x): the sizes of the `count` listed axes, or with a count of -1, of the axes [axes[0], axes[1]).
+struct ShapeParams {
+  int64_t count;
+  int64_t axes[kMaxRank];
+};
+/// The axes that it reports of a tensor of that rank.
+Shape listed_axes(const ShapeParams& p, int rank);
+
+/// Integer(a, b), which broadcast. Results wrap.
+struct IntegerParams {
+  enum Kind : int64_t { add, sub, mul, div, mod, remainder, pow, min, max, bit_and, bit_or, bit_xor, left, right };
+  Kind kind;
+};
+
+/// Compare(a, b), which broadcast.
+struct CompareParams {
+  enum Kind : int64_t { equal, less, less_equal };
+  Kind kind;
+};
+
+/// How Pack lays out weights. P counts the panels of one group's outputs.
+enum class WeightLayout : int64_t {
+  panels,     ///< [groups, P, taps..., inputs, 16]
+  depthwise,  ///< [taps..., channels]
+  winograd2,  ///< [1, P, 4, 4, inputs, 16]
+  winograd4,  ///< [1, P, 6, 6, inputs, 16]
+};
+
+/// Pack(weights, scale?): from [outputs, inputs of a group, taps...], with each output multiplied by its scale.
+struct PackParams {
+  WeightLayout layout;
+  int64_t groups;
+  Flag inputs_first;  ///< From [inputs, outputs of a group, taps...] instead.
+};
+
+// Dense+(x, packed, bias): over the last axis.
+
+/// How a window moves along one spatial axis.
+struct WindowAxis {
+  int64_t stride, dilation, before, after;
+};
+
+enum class AutoPad : int64_t { none, same_upper, same_lower };
+
+struct Window {
+  int64_t rank;
+  AutoPad auto_pad;
+  WindowAxis axes[3];
+};
+
+/// Conv+(x, packed, bias) and ConvTranspose+(x, packed, bias).
+struct ConvParams {
+  Window window;
+  WeightLayout layout;
+  /// Conv only, and not depthwise: padding other than zeros, and an input with channels first.
+  PadMode pad_mode;
+  Flag planar_input;
+  /// ConvTranspose only. An output size of 0 follows from the padding.
+  int64_t output_padding[3], output_size[3];
+};
+
+/// Axis i of an operand is axis order[i] of its tensor. A rank of 0 leaves the tensor as it is.
+struct AxisOrder {
+  int64_t rank;
+  int64_t order[kMaxRank];
+};
+
+/// MatMul+(a, b): as in NumPy. The last axis of `a` stays last.
+struct MatMulParams {
+  AxisOrder a, b;
+};
+
+/// Attention(q, k, v, mask?) = softmax(scale q k + mask) v, where k is [..., depth, keys]. The leading axes broadcast.
+/// Axis i of the result is stored as axis out.order[i]. The last axes of q and of the result stay last.
+struct AttentionParams {
+  double scale;
+  AxisOrder q, k, v, out;
+};
+
+struct Activation {
+  int64_t op;
+  double alpha, beta;
+};
+
+/// Recurrent(gates [T, B, G H], packed [G, P, H, 16], bias? [H], h? [B, H], c? [B, H], lengths? [B], peepholes? [3 H])
+/// gives (y [T, B, H], h, c?), in one direction. `gates` is the input's share, with gates in ONNX's order.
+/// `bias` is the one that a GRU adds before its reset gate.
+struct RecurrentParams {
+  enum Cell : int64_t { rnn, gru, gru_linear_before_reset, lstm };
+  Cell cell;
+  Flag reverse;
+  Flag couples_input_forget;
+  double clip;  ///< 0 means none.
+  Activation activations[3];
+};
+
+/// Pool(x) gives (y, indices?). Indices are flat positions in one channel of one image.
+struct PoolParams {
+  enum Kind : int64_t { max, average, average_with_padding, sum };
+  Window window;
+  int64_t taps[3];
+  Kind kind;
+  Flag ceil_mode;
+  Flag column_major_indices;
+};
+
+/// Resize(x, axes?, scales?, sizes?, region?): as in ONNX. Only `nearest` takes types other than float32.
+struct ResizeParams {
+  enum Filter : int64_t { nearest, linear, cubic };
+  enum Mapping : int64_t {
+    half_pixel,
+    half_pixel_symmetric,
+    pytorch_half_pixel,
+    align_corners,
+    asymmetric,
+    tf_half_pixel_for_nn,
+    tf_crop_and_resize,
+  };
+  enum Rounding : int64_t { prefer_floor, prefer_ceil, floor, ceil, floor_unless_shrinking };
+  enum Aspect : int64_t { stretch, not_larger, not_smaller };
+  Filter filter;
+  Mapping mapping;
+  Rounding rounding;
+  Aspect aspect;
+  Flag antialias, excludes_outside;
+  double cubic_a, outside_value;
+};
+
+/// GridSample(x, grid).
+struct GridSampleParams {
+  enum Border : int64_t { zeros, edge, reflection };
+  enum Units : int64_t { image_edges, corner_centers, pixels };
+  ResizeParams::Filter filter;
+  Border border;
+  Units units;
+};
+
+/// RoiPool(x, boxes [R, 4], images [R]).
+struct RoiPoolParams {
+  enum Kind : int64_t { align_average, align_max, max_of_pixels };
+  Kind kind;
+  int64_t height, width, samples;
+  double scale;
+  Flag half_pixel;
+};
+
+/// Lrn(x), across the last axis.
+struct LrnParams {
+  int64_t size;
+  double alpha, beta, bias;
+};
+
+/// Reduce(x, axes?). Without axes, or with none listed unless `none_if_empty`, it reduces all.
+struct ReduceParams {
+  enum Kind : int64_t { sum, mean, sum_abs, sum_squares, product, max, min };
+  Kind kind;
+  Flag keeps_axes, none_if_empty;
+};
+
+/// Softmax(x).
+struct SoftmaxParams {
+  int64_t axis;
+  Flag logarithm;
+};
+
+/// Normalize+(x), over the axes first to last.
+struct NormalizeParams {
+  enum Kind : int64_t {
+    standard,          ///< (x - mean) / sqrt(variance + epsilon)
+    root_mean_square,  ///< x / sqrt(mean of squares + epsilon)
+    length,            ///< x / max(sqrt(sum of squares), epsilon), or 0
+  };
+  Kind kind;
+  int64_t first, last;
+  double epsilon;
+  /// If not 0, what follows `last` is channels in this many groups, and a group shares its statistics.
+  int64_t groups;
+};
+
+/// ArgMax(x) keeps the axis, with size 1. TopK(x, k) gives (values, indices), with ties in index order.
+struct SelectParams {
+  int64_t axis;
+  Flag smallest;
+  Flag last_of_ties;  ///< ArgMax only.
+};
+
+/// Cumulate(x, axis).
+struct CumulateParams {
+  Flag multiplies, exclusive, reverse;
+};
+
+// RankRows(x [n, m]): the rows' order when sorted, ties in index order.
+// Gather(x, indices) with AxisParams.
+
+/// FlatIndex(shape, indices): checked row-major positions in a tensor of that shape.
+struct FlatIndexParams {
+  enum Kind : int64_t {
+    elements,  ///< Indices replace the coordinate on `axis`, as in GatherElements.
+    tuples,    ///< The last axis holds coordinates that follow `axis` shared axes, as in GatherND.
+  };
+  Kind kind;
+  int64_t axis;
+};
+
+/// Scatter(x, rows, updates): x with blocks replaced or combined. A row counts blocks of the axes from `axis` on.
+struct ScatterParams {
+  enum Kind : int64_t { replace, add, mul, max, min };
+  Kind kind;
+  int64_t axis;
+};
+
+// NonZero(mask) gives (flat positions, count): room for all, and how many are filled.
+
+/// NonMaxSuppression(boxes, scores, most, overlap, least_score?) gives (triples, count), like NonZero.
+struct SuppressionParams {
+  Flag centered_boxes;
+};
+
+// Det(x).
+
+/// Fft(x [..., n, 2]).
+struct FftParams {
+  Flag inverse;
+};
+
+/// Random(shape): uniform in [0, 1), or standard normal.
+struct RandomParams {
+  Flag normal;
+  /// Tells the model's random nodes apart.
+  int64_t salt;
+};
+
+/// Custom(names, attributes..., inputs...). `names` holds the domain, the operator and each attribute's name, each
+/// ended by a zero byte.
+struct CustomParams {
+  int64_t output_types[16];
+  int64_t attribute_count;
+};
+
+// Control flow is marked in the flat list, and results travel through variables:
+//   If(condition) ... Assign ... Else ... Assign ... EndIf
+//   Loop(trips?, condition variable?) gives the iteration ... EndLoop
+// Stack(x, iteration, count) writes x into a variable of `count` such tensors. Fail(text) ends the run with an error.
+
+/// Assign(x) to a variable.
+struct AssignParams {
+  enum Role : int64_t {
+    copy,
+    branch_result,  ///< A view, when prepare knows which branch is taken.
+    empty_stack,    ///< What a Stack's variable holds if its count depends on data and the loop never runs.
+  };
+  Role role;
+};
+
+}  // namespace sennet::runtime

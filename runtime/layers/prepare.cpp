@@ -1,0 +1,58 @@
+#include "layers/prepare.h"
+
+namespace sennet::runtime {
+
+Split Split::at_most(int64_t count, int64_t most, int64_t step) {
+  if (count <= 0) return {};
+  const int64_t tiles = divide_up(count, round_up(std::max<int64_t>(most, 1), step));
+  const int64_t size = std::min(round_up(divide_up(count, tiles), step), count);
+  return {count, size, divide_up(count, size)};
+}
+
+Split Split::by_work(int64_t count, int64_t item_work, int64_t step) {
+  item_work = std::max<int64_t>(item_work, 1);
+  return at_most(count, tile_work(capped_product({count, item_work})) / item_work, step);
+}
+
+int64_t capped_product(std::initializer_list<int64_t> factors) {
+  Dim result = 1;
+  for (const int64_t factor : factors) result = result * factor;
+  return std::min(result.factor, int64_t{1} << 52);
+}
+
+void Tile::fail(const char* message, int64_t first, int64_t second) const {
+  const char* none = nullptr;
+  if (!run->fault.compare_exchange_strong(none, message)) return;
+  run->fault_details[0] = first;
+  run->fault_details[1] = second;
+}
+
+void Prepare::add_phase(Phase phase, size_t closure_size) {
+  if (phase.tiles <= 0 || phase.rounds <= 0) return;
+  std::byte* memory = table<std::byte>(static_cast<int64_t>(sizeof phase + closure_size));
+  if (!memory) return;
+  phase.closure = std::memcpy(memory + sizeof phase, phase.closure, closure_size);
+  phase.work = std::clamp<int64_t>(phase.work, 1, int64_t{1} << 52);
+  *next_phase_ = new (memory) Phase(phase);
+  next_phase_ = &(*next_phase_)->next;
+}
+
+size_t Prepare::grow(uint64_t& total, int64_t count, size_t element_size) {
+  const uint64_t offset = total;
+  total += round_up<uint64_t>(capped_product({count, static_cast<int64_t>(element_size)}), kAlignment);
+  return static_cast<size_t>(offset);
+}
+
+Shape strides_of(const Operand& operand) {
+  Shape strides = operand.shape;
+  int64_t stride = 1;
+  for (int axis = strides.rank() - 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride = axis == strides.rank() - 1 ? row_stride(operand) : stride * operand.shape[axis];
+  }
+  return strides;
+}
+
+Shape dense_strides(const Shape& shape) { return strides_of({.shape = shape}); }
+
+}  // namespace sennet::runtime
