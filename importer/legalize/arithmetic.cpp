@@ -34,8 +34,6 @@ void bitwise(Call& call) {
   call.out(integer(kKind, call.in(0), second_operand(call)));
 }
 
-Expr subtract(Expr a, Expr b) { return a - b; }
-
 Expr fold_inputs(Call& call, Expr (*combine)(Expr, Expr)) {
   Expr result = call.in(0);
   for (int i = 1; i < call.input_count(); ++i) result = combine(result, call.in(i));
@@ -87,35 +85,41 @@ void bit_cast(Call& call) {
 void choose(Call& call) { call.out_as(0, where(call.in(0), call.in(1), call.in(2)), call.declared(1)); }
 
 constexpr OperatorDef kOperators[] = {
-    {"Add", 1, binary < operator+> }, {"And", 1, bitwise<IntegerParams::bit_and>}, {"BitCast", 26, bit_cast},
-     {"BitShift", 11,
-      [](Call& c) {
-        c.out(integer(c.choice("direction", {"LEFT", "RIGHT"}) ? IntegerParams::right : IntegerParams::left, c.in(0),
-                      c.in(1)));
-      }},
-     {"BitwiseAnd", 18, bitwise<IntegerParams::bit_and>},
-     {"BitwiseNot", 18,
-      [](Call& c) { c.out(integer(IntegerParams::bit_xor, c.in(0), c.graph.scalar_int(-1, c.in(0).type()))); }},
-     {"BitwiseOr", 18, bitwise<IntegerParams::bit_or>}, {"BitwiseXor", 18, bitwise<IntegerParams::bit_xor>},
-     {"Cast", 1, [](Call& c) { cast_to(c, cast_target(c)); },
-      "Floats saturate on their way to 32-bit and 64-bit integers, and NaN becomes 0."},
-     {"CastLike", 15, [](Call& c) { cast_to(c, c.declared(1)); }},
-     {"Div", 1, binary < operator/>, "An integer division by zero is an error."}, {"Equal", 1, binary<equal>},
-     {"Greater", 1, swapped<less>}, {"GreaterOrEqual", 12, swapped<less_equal>}, {"Less", 1, binary<less>},
-     {"LessOrEqual", 12, binary<less_equal>}, {"Max", 1, [](Call& c) { c.out(fold_inputs(c, maximum)); }},
-     {"Mean", 1, [](Call& c) { c.out(fold_inputs(c, operator+) / c.input_count()); }},
-     {"Min", 1, [](Call& c) { c.out(fold_inputs(c, minimum)); }}, {"Mod", 10, modulo},
-     {"Mul", 1, binary < operator*> }, {"Not", 1, [](Call& c) { c.out(logical_not(c.in(0))); }},
-      {"Or", 1, bitwise<IntegerParams::bit_or>},
-      {"Pow", 1, raise, "An integer to a fractional power is computed in float32."},
-      {
-          "Sub",
-          1,
-          binary < operator-> },
-          {"Sum", 1, [](Call& c) { c.out(fold_inputs(c, operator+)); }},
-          {"Where", 9, choose},
-          {"Xor", 1, bitwise<IntegerParams::bit_xor>},
-     };
+    {"Add", 1, [](Call& c) { c.out(c.in(0) + second_operand(c)); }},
+    {"And", 1, bitwise<IntegerParams::bit_and>},
+    {"BitCast", 26, bit_cast},
+    {"BitShift", 11,
+     [](Call& c) {
+       c.out(integer(c.choice("direction", {"LEFT", "RIGHT"}) ? IntegerParams::right : IntegerParams::left, c.in(0),
+                     c.in(1)));
+     }},
+    {"BitwiseAnd", 18, bitwise<IntegerParams::bit_and>},
+    {"BitwiseNot", 18,
+     [](Call& c) { c.out(integer(IntegerParams::bit_xor, c.in(0), c.graph.scalar_int(-1, c.in(0).type()))); }},
+    {"BitwiseOr", 18, bitwise<IntegerParams::bit_or>},
+    {"BitwiseXor", 18, bitwise<IntegerParams::bit_xor>},
+    {"Cast", 1, [](Call& c) { cast_to(c, cast_target(c)); },
+     "Floats saturate on their way to 32-bit and 64-bit integers, and NaN becomes 0."},
+    {"CastLike", 15, [](Call& c) { cast_to(c, c.declared(1)); }},
+    {"Div", 1, [](Call& c) { c.out(c.in(0) / second_operand(c)); }, "An integer division by zero is an error."},
+    {"Equal", 1, binary<equal>},
+    {"Greater", 1, swapped<less>},
+    {"GreaterOrEqual", 12, swapped<less_equal>},
+    {"Less", 1, binary<less>},
+    {"LessOrEqual", 12, binary<less_equal>},
+    {"Max", 1, [](Call& c) { c.out(fold_inputs(c, maximum)); }},
+    {"Mean", 1, [](Call& c) { c.out(fold_inputs(c, operator+) / c.input_count()); }},
+    {"Min", 1, [](Call& c) { c.out(fold_inputs(c, minimum)); }},
+    {"Mod", 10, modulo},
+    {"Mul", 1, [](Call& c) { c.out(c.in(0) * second_operand(c)); }},
+    {"Not", 1, [](Call& c) { c.out(logical_not(c.in(0))); }},
+    {"Or", 1, bitwise<IntegerParams::bit_or>},
+    {"Pow", 1, raise, "An integer to a fractional power is computed in float32."},
+    {"Sub", 1, [](Call& c) { c.out(c.in(0) - second_operand(c)); }},
+    {"Sum", 1, [](Call& c) { c.out(fold_inputs(c, operator+)); }},
+    {"Where", 9, choose},
+    {"Xor", 1, bitwise<IntegerParams::bit_xor>},
+};
 
 }  // namespace
 
