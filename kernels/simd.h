@@ -78,7 +78,20 @@ SENNET_INLINE __m256i first_lanes(int64_t count) {
   return _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
 }
 SENNET_INLINE Vec load_first(const float* from, int64_t count) { return _mm256_maskload_ps(from, first_lanes(count)); }
-SENNET_INLINE void store_first(float* to, Vec v, int64_t count) { _mm256_maskstore_ps(to, first_lanes(count), v); }
+/// In pieces, since AMD's masked store takes over ten cycles.
+SENNET_INLINE void store_first(float* to, Vec v, int64_t count) {
+  if (count == kLanes) return store(to, v);
+  __m128 rest = _mm256_castps256_ps128(v);
+  if (count & 4) {
+    _mm_storeu_ps(to, rest);
+    rest = _mm256_extractf128_ps(v, 1);
+  }
+  if (count & 2) {
+    _mm_storeu_si64(to + (count & 4), _mm_castps_si128(rest));
+    rest = _mm_movehl_ps(rest, rest);
+  }
+  if (count & 1) _mm_store_ss(to + (count & 6), rest);
+}
 #else
 SENNET_INLINE Vec load_first(const float* from, int64_t count) {
   return count == kLanes ? load(from) : Vec{from[0], count > 1 ? from[1] : 0.0f, count > 2 ? from[2] : 0.0f, 0.0f};

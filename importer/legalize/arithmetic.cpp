@@ -6,8 +6,7 @@ namespace sennet::importer {
 namespace {
 
 /// Before opset 7, `axis` says where the second operand lines up with the first.
-Expr second_operand(Call& call) {
-  const Expr b = call.in(1);
+Expr lined_up(Call& call, Expr b) {
   if (call.opset >= 7) return b;
   const bool broadcasts = call.flag("broadcast"), has_axis = call.has_attribute("axis");
   const int64_t axis = call.integer("axis", 0);
@@ -17,6 +16,22 @@ Expr second_operand(Call& call) {
   for (int i = call.axis(axis, rank) + call.rank(b); i < rank; ++i)
     trailing.push_back(-1 - static_cast<int64_t>(trailing.size()));
   return unsqueeze(b, trailing);
+}
+
+Expr second_operand(Call& call) { return lined_up(call, call.in(1)); }
+
+/// Operands that are still in float64 stay there, so that a time or a position keeps its range and its digits.
+template <IntegerParams::Kind kKind>
+void basic(Call& call) {
+  const std::optional<Expr> a = call.binding(0).twin, b = call.binding(1).twin;
+  if (a && b && a->type() == DataType::float64 && b->type() == DataType::float64) {
+    return call.bind(0, Binding::of(call.graph.add({LayerType::Double, {*a, lined_up(call, *b)}, {kKind}})));
+  }
+  const Expr x = call.in(0), y = second_operand(call);
+  call.out(kKind == IntegerParams::add   ? x + y
+           : kKind == IntegerParams::sub ? x - y
+           : kKind == IntegerParams::mul ? x * y
+                                         : x / y);
 }
 
 template <Expr (*kCombine)(Expr, Expr)>
@@ -85,7 +100,7 @@ void bit_cast(Call& call) {
 void choose(Call& call) { call.out_as(0, where(call.in(0), call.in(1), call.in(2)), call.declared(1)); }
 
 constexpr OperatorDef kOperators[] = {
-    {"Add", 1, [](Call& c) { c.out(c.in(0) + second_operand(c)); }},
+    {"Add", 1, basic<IntegerParams::add>},
     {"And", 1, bitwise<IntegerParams::bit_and>},
     {"BitCast", 26, bit_cast},
     {"BitShift", 11,
@@ -101,7 +116,7 @@ constexpr OperatorDef kOperators[] = {
     {"Cast", 1, [](Call& c) { cast_to(c, cast_target(c)); },
      "Floats saturate on their way to 32-bit and 64-bit integers, and NaN becomes 0."},
     {"CastLike", 15, [](Call& c) { cast_to(c, c.declared(1)); }},
-    {"Div", 1, [](Call& c) { c.out(c.in(0) / second_operand(c)); }, "An integer division by zero is an error."},
+    {"Div", 1, basic<IntegerParams::div>, "An integer division by zero is an error."},
     {"Equal", 1, binary<equal>},
     {"Greater", 1, swapped<less>},
     {"GreaterOrEqual", 12, swapped<less_equal>},
@@ -111,11 +126,11 @@ constexpr OperatorDef kOperators[] = {
     {"Mean", 1, [](Call& c) { c.out(fold_inputs(c, operator+) / c.input_count()); }},
     {"Min", 1, [](Call& c) { c.out(fold_inputs(c, minimum)); }},
     {"Mod", 10, modulo},
-    {"Mul", 1, [](Call& c) { c.out(c.in(0) * second_operand(c)); }},
+    {"Mul", 1, basic<IntegerParams::mul>},
     {"Not", 1, [](Call& c) { c.out(logical_not(c.in(0))); }},
     {"Or", 1, bitwise<IntegerParams::bit_or>},
     {"Pow", 1, raise, "An integer to a fractional power is computed in float32."},
-    {"Sub", 1, [](Call& c) { c.out(c.in(0) - second_operand(c)); }},
+    {"Sub", 1, basic<IntegerParams::sub>},
     {"Sum", 1, [](Call& c) { c.out(fold_inputs(c, operator+)); }},
     {"Where", 9, choose},
     {"Xor", 1, bitwise<IntegerParams::bit_xor>},

@@ -13,7 +13,8 @@ DataType compute_type(DataType declared) {
 Binding Binding::of(Expr stored) {
   const DataType type = stored.type();
   if (type == DataType::float64)
-    stored.graph().session.warn("float64 values are computed in float32, and lose precision");
+    stored.graph().session.warn(
+        "float64 values lose precision: all but plain Add, Sub, Mul and Div is computed in float32");
   return {cast(stored, compute_type(type)), type, compute_type(type) == type ? std::nullopt : std::optional(stored)};
 }
 

@@ -7,10 +7,12 @@ namespace {
 
 /// In multiply-adds at full speed, for squares of m x m outputs. The direct way has m = 1.
 int64_t estimated_cost(int m, int64_t height, int64_t width, int64_t inputs, int64_t outputs) {
-  // Weights beyond the caches take as long to fetch as to use this many times.
-  constexpr int64_t kFetchCost = 14, kTransformCost = 40;
+  constexpr int64_t kTransformCost = 12, kCachedWeights = 1 << 20;
   const int64_t positions = int64_t{m + 2} * (m + 2), squares = divide_up(height, m) * divide_up(width, m);
-  const int64_t products = capped_product({positions, inputs, round_up(outputs, 8), std::max(squares, kFetchCost)});
+  const int64_t weights = capped_product({positions, inputs, round_up(outputs, 8)});
+  // Fetching a weight takes as long as using it this many times.
+  const int64_t fetch_cost = weights <= kCachedWeights ? 6 : 14;
+  const int64_t products = capped_product({weights, std::max(squares, fetch_cost)});
   return products +
          (m == 1 ? 0
                  : capped_product({positions, squares, round_up(inputs, 8) + round_up(outputs, 8), kTransformCost}));

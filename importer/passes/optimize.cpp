@@ -39,6 +39,7 @@ void optimize(Graph& graph) {
               {"permute Dense weights", permute_dense_weights},
               {"fold scales and shifts forward", fold_linear_forward},
               {"fold padding", fold_padding},
+              {"fill vectors", fill_vectors},
               {"choose Winograd", choose_winograd},
               {"absorb transposes", absorb_transposes},
               {"sink reshapes", sink_reshapes},

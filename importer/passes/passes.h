@@ -23,7 +23,7 @@ int sink_transposes(Graph& graph);
 int permute_dense_weights(Graph& graph);
 /// Lets layers read and write through the transposes that remain.
 int absorb_transposes(Graph& graph);
-/// Moves element-wise layers in front of a Reshape, next to the layer that they could fuse with.
+/// Moves element-wise layers in front of a Reshape, Slice or DepthToSpace, next to the layer that they could fuse with.
 int sink_reshapes(Graph& graph);
 
 /// Merges scales and shifts with each other, and into the Conv or Dense before them.
@@ -32,6 +32,8 @@ int fold_linear(Graph& graph);
 int fold_linear_forward(Graph& graph);
 int fold_padding(Graph& graph);
 int choose_winograd(Graph& graph);
+/// Gives convolutions with few output channels enough to fill a vector.
+int fill_vectors(Graph& graph);
 /// Joins chains of element-wise layers into one program.
 int fuse_chains(Graph& graph);
 /// Hands a program to the layer whose result it reads.

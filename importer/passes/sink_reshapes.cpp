@@ -19,11 +19,29 @@ Expr operand_before(Expr operand, Expr source, const Dims& shape) {
   return is_row ? try_reshape(operand, {shape[axis]}) : graph.absent();
 }
 
+/// An activation moved in front of the layers that only rearrange a Conv's result, or absent.
+Expr activated_first(const Node& activation, Expr value, int depth) {
+  const Node* before = value.sole_producer();
+  if (before && before->type == LayerType::Conv)
+    return value.graph().add({activation.type, {value}, {}, activation.program});
+  const bool rearranges = before && (before->type == LayerType::DepthToSpace || before->type == LayerType::Reshape ||
+                                     before->type == LayerType::Slice);
+  // Activating what a Slice drops is wasted work, so it may drop only a little.
+  if (!rearranges || depth == 0 || (before->in(0).count() - value.count() - value.count() / 4 - 1).non_negative())
+    return value.graph().absent();
+  Operation after = *before;
+  after.inputs[0] = activated_first(activation, before->in(0), depth - 1);
+  return after.inputs[0] ? value.graph().add(after) : after.inputs[0];
+}
+
 }  // namespace
 
 int sink_reshapes(Graph& graph) {
   return graph.rewrite([&](const Node& node) {
     if (!single_instruction(&node) || !node.out().has_rank()) return graph.absent();
+    if (node.inputs.size() == 1 && !node.in(0).made_by(LayerType::Conv)) {
+      if (const Expr moved = activated_first(node, node.in(0), 2)) return moved;
+    }
     for (const Expr& input : node.inputs) {
       const Node* view = input.sole_producer() ? input.made_by(LayerType::Reshape) : nullptr;
       if (!view || input.shape() != node.out().shape() || !view->in(0).has_rank() ||

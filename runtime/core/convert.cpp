@@ -145,6 +145,10 @@ void convert(const void* from, DataType from_type, void* to, DataType to_type, i
   auto* target = static_cast<std::byte*>(to);
   if (from_type == to_type) {
     std::memcpy(to, from, byte_size(to_type, count));
+  } else if (type_bits(from_type) <= 16 || from_type == DataType::float32) {
+    // A float holds these exactly, and half the bytes are twice the speed.
+    const bool wraps = !runtime::is_float(from_type) && !runtime::is_float(to_type);
+    (wraps ? convert_through<int64_t> : convert_through<float>)(source, from_type, target, to_type, count);
   } else if (runtime::is_float(from_type)) {
     convert_through<double>(source, from_type, target, to_type, count);
   } else if (from_type == DataType::uint64) {

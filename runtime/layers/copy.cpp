@@ -8,19 +8,30 @@ namespace {
 /// Short enough that a tile can hold several.
 constexpr int64_t kLongestBlock = 4096;
 
+template <int64_t kSize>
+void copy_spaced(const std::byte* from, int64_t from_gap, std::byte* to, int64_t to_gap, int64_t count) {
+  int64_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    std::memcpy(to + i * to_gap, from + i * from_gap, kSize);
+    std::memcpy(to + (i + 1) * to_gap, from + (i + 1) * from_gap, kSize);
+    std::memcpy(to + (i + 2) * to_gap, from + (i + 2) * from_gap, kSize);
+    std::memcpy(to + (i + 3) * to_gap, from + (i + 3) * from_gap, kSize);
+  }
+  for (; i < count; ++i) std::memcpy(to + i * to_gap, from + i * from_gap, kSize);
+}
+
 /// copy_mapped, with the axes behind the last mapped one merged into blocks.
 struct MappedCopy {
   IndexMaps maps;
   Shape out, from_strides;
   int last;
   int64_t size, block;
-  int fill_input;
   uint64_t fill;
 
   /// Copies the blocks [begin, end) of one line along the last mapped axis. A null line is all fill.
   void copy_line(const Tile& t, const std::byte* line, int64_t begin, int64_t end, std::byte* to) const {
     const int32_t* map = maps.axes[last];
-    const auto* filler = fill_input < 0 ? reinterpret_cast<const std::byte*>(&fill) : t.in<std::byte>(fill_input);
+    const auto* filler = reinterpret_cast<const std::byte*>(&fill);
     const auto source = [&](int64_t i) { return !line ? -1 : map ? map[i] : i; };
     while (begin < end) {
       // The longest run whose sources are evenly spaced.
@@ -62,6 +73,12 @@ struct MappedCopy {
 
 void copy_block(const Tile& t, int64_t size, int64_t rows, int64_t columns, const std::byte* from, Steps from_step,
                 std::byte* to, Steps to_step) {
+  if (columns < 4 && rows > columns && (from_step.row != 1 || from_step.column == 0)) {
+    // The long side makes the better inner loop.
+    std::swap(rows, columns);
+    std::swap(from_step.row, from_step.column);
+    std::swap(to_step.row, to_step.column);
+  }
   if (size == sizeof(float) && to_step.column == 1) {
     // These kernels only move bits, so they serve every 4-byte type.
     const auto* source = reinterpret_cast<const float*>(from);
@@ -72,17 +89,16 @@ void copy_block(const Tile& t, int64_t size, int64_t rows, int64_t columns, cons
     }
     if (from_step.row == 1) return t.kernels->transpose(source, from_step.column, target, to_step.row, columns, rows);
   }
-  with_element_size(size, [&](auto element) {
+  with_element_size(size, [=](auto element) {
     constexpr int64_t kSize = sizeof element;
+    const int64_t from_gap = from_step.column * kSize, to_gap = to_step.column * kSize;
     for (int64_t row = 0; row < rows; ++row) {
       const std::byte* source = from + row * from_step.row * kSize;
       std::byte* target = to + row * to_step.row * kSize;
-      if (from_step.column == 1 && to_step.column == 1) {
+      if (from_gap == kSize && to_gap == kSize) {
         std::memcpy(target, source, columns * kSize);
-        continue;
-      }
-      for (int64_t i = 0; i < columns; ++i) {
-        std::memcpy(target + i * to_step.column * kSize, source + i * from_step.column * kSize, kSize);
+      } else {
+        copy_spaced<kSize>(source, from_gap, target, to_gap, columns);
       }
     }
   });
@@ -114,20 +130,13 @@ void copy_bytes(Prepare& c) {
       kAlignment);
 }
 
-void copy_mapped(Prepare& c, const IndexMaps& maps, int fill_input, uint64_t fill) {
+void copy_mapped(Prepare& c, const IndexMaps& maps, uint64_t fill) {
   const int rank = c.out().rank();
   if (rank == 0) return copy_bytes(c);
   int last = rank - 1;
   while (last > 0 && !maps.axes[last] && product(c.out(), last) <= kLongestBlock) --last;
   const int64_t block = product(c.out(), last + 1);
-  const MappedCopy copy = {maps,
-                           c.out(),
-                           strides_of(c.input(0)),
-                           last,
-                           element_size(c.input(0).type),
-                           block,
-                           c.layer.has_input(fill_input) ? fill_input : -1,
-                           fill};
+  const MappedCopy copy = {maps, c.out(), strides_of(c.input(0)), last, element_size(c.input(0).type), block, fill};
   c.ranges(product(c.out(), 0, last + 1), block * kElementWork + kScalarWork, copy);
 }
 

@@ -4,14 +4,16 @@
 
 namespace sennet::runtime {
 
-/// An input, an output or a part of the layer's scratch.
+/// An input, an output, a part of the layer's scratch, or a single zero of any type.
 struct Place {
-  enum Kind : uint8_t { input, output, scratch };
+  enum Kind : uint8_t { input, output, scratch, zero };
   Kind kind;
   size_t index;  ///< For scratch, its offset.
 
   template <class T = std::byte>
   T* in(const Tile& t) const {
+    static constexpr uint64_t kZero = 0;
+    if (kind == zero) return reinterpret_cast<T*>(const_cast<uint64_t*>(&kZero));
     const int i = static_cast<int>(index);
     return kind == input ? const_cast<T*>(t.in<T>(i)) : kind == output ? t.out<T>(i) : t.scratch<T>(index);
   }
@@ -48,9 +50,8 @@ struct IndexMaps {
   const int32_t* axes[kMaxRank] = {};
 };
 
-/// Adds a phase that fills output 0 from input 0 through `maps`. The fill value is input `fill_input` if the layer has
-/// it, or else the bytes of `fill`.
-void copy_mapped(Prepare& c, const IndexMaps& maps, int fill_input, uint64_t fill = 0);
+/// Adds a phase that fills output 0 from input 0 through `maps`. `fill` holds the bytes of the fill value.
+void copy_mapped(Prepare& c, const IndexMaps& maps, uint64_t fill = 0);
 
 /// The index inside [0, size) that padding puts at `index`, or -1 for the constant.
 int64_t padded_index(int64_t index, int64_t size, PadMode mode);

@@ -1,8 +1,33 @@
+#include "layers/copy.h"
 #include "layers/program.h"
 #include "layers/walk.h"
 
 namespace sennet::runtime {
 namespace {
+
+/// Rows shorter than a vector, such as a pixel's colours: spells out the operands that broadcast, to run many rows as
+/// one. False if too many do.
+bool run_short_rows(const Tile& t, const Program& program, std::span<const kernels::Source> operands, int64_t rows,
+                    int64_t columns, float* out) {
+  constexpr int64_t kFloats = 512, kMostSpelled = 4;
+  const auto broadcasts = [&](const kernels::Source& s) { return s.row_stride != (s.splat ? 0 : columns); };
+  if (std::count_if(operands.begin(), operands.end(), broadcasts) > kMostSpelled) return false;
+  float spelled[kMostSpelled][kFloats];
+  for (int64_t row = 0, step = kFloats / columns; row < rows; row += step) {
+    const int64_t count = std::min(step, rows - row);
+    kernels::Source flat[kMaxOperands];
+    for (size_t i = 0, next = 0; i < operands.size(); ++i) {
+      const kernels::Source& s = operands[i];
+      flat[i] = {s.data + row * s.row_stride, 0, s.splat};
+      if (!broadcasts(s)) continue;
+      if (row == 0 || s.row_stride != 0)
+        copy_floats(t, count, columns, flat[i].data, {s.row_stride, !s.splat}, spelled[next], columns);
+      flat[i] = {spelled[next++], 0, false};
+    }
+    program.run(*t.kernels, {flat, operands.size()}, 1, count * columns, out + row * columns, 0);
+  }
+  return true;
+}
 
 void prepare_elementwise(Prepare& c) {
   const Program program(c.layer.program);
@@ -13,8 +38,11 @@ void prepare_elementwise(Prepare& c) {
       kernels::Source operands[kMaxOperands];
       for (int i = 0; i < inputs; ++i)
         operands[i] = {t.in(i) + b.offsets[i], walk.row_stride(i), walk.column_stride(i) == 0};
-      program.run(*t.kernels, {operands, static_cast<size_t>(inputs)}, b.rows, b.columns, t.out() + b.offsets[inputs],
-                  walk.row_stride(inputs));
+      const std::span<const kernels::Source> sources(operands, inputs);
+      float* out = t.out() + b.offsets[inputs];
+      const bool is_short = b.columns < 8 && b.rows >= 32 && walk.row_stride(inputs) == b.columns;
+      if (is_short && run_short_rows(t, program, sources, b.rows, b.columns, out)) return;
+      program.run(*t.kernels, sources, b.rows, b.columns, out, walk.row_stride(inputs));
     });
   });
 }

@@ -1,6 +1,7 @@
 #include "layers/walk.h"
 
-// Integer arithmetic and comparisons. Elements are widened a block at a time, so each loop exists once.
+// Arithmetic on types other than float32, and comparisons. Elements are widened a block at a time, so each loop exists
+// once.
 namespace sennet::runtime {
 namespace {
 
@@ -87,6 +88,19 @@ void prepare_integer(Prepare& c) {
   });
 }
 
+void prepare_double(Prepare& c) {
+  const IntegerParams::Kind kind = c.layer.as<IntegerParams>().kind;
+  widened_phase<double>(c, [kind](const Tile&, double* a, const double* b, int64_t count, std::byte* out) {
+    for (int64_t i = 0; i < count; ++i) {
+      a[i] = kind == IntegerParams::add   ? a[i] + b[i]
+             : kind == IntegerParams::sub ? a[i] - b[i]
+             : kind == IntegerParams::mul ? a[i] * b[i]
+                                          : a[i] / b[i];
+    }
+    std::memcpy(out, a, count * sizeof(double));
+  });
+}
+
 void prepare_compare(Prepare& c) {
   const CompareParams::Kind kind = c.layer.as<CompareParams>().kind;
   const auto compare = [kind](const Tile&, const auto* a, const auto* b, int64_t count, std::byte* out) {
@@ -112,6 +126,14 @@ const LayerDef kIntegerLayer = {
     [](const Layer& layer) { return up_to(layer.as<IntegerParams>().kind, IntegerParams::right); },
     infer_broadcast,
     prepare_integer};
+const LayerDef kDoubleLayer = {
+    "dd",
+    "s",
+    0,
+    0,
+    [](const Layer& layer) { return up_to(layer.as<IntegerParams>().kind, IntegerParams::div); },
+    infer_broadcast,
+    prepare_double};
 const LayerDef kCompareLayer = {
     "as",
     "b",

@@ -22,6 +22,7 @@ const char* expectation(char letter, DataType type, DataType first) {
   switch (letter) {
     case 'f': return type == DataType::float32 ? nullptr : "a float type";
     case 'i': return type == DataType::int64 ? nullptr : "int64";
+    case 'd': return type == DataType::float64 ? nullptr : "float64";
     case 'b': return type == DataType::boolean ? nullptr : "bool";
     case 'n': return type == DataType::float32 || type == DataType::int64 ? nullptr : "a float type or int64";
     case 'z': return whole_bytes && !is_float(type) ? nullptr : "an integer type";

@@ -69,7 +69,7 @@ struct ShapeParams {
 /// The axes that it reports of a tensor of that rank.
 Shape listed_axes(const ShapeParams& p, int rank);
 
-/// Integer(a, b), which broadcast. Results wrap.
+/// Integer(a, b), which broadcast. Results wrap. Double(a, b) does the first four kinds in float64.
 struct IntegerParams {
   enum Kind : int64_t { add, sub, mul, div, mod, remainder, pow, min, max, bit_and, bit_or, bit_xor, left, right };
   Kind kind;

@@ -203,7 +203,7 @@ void prepare(Prepare& c) {
     for (const ResizedAxis& a : std::span(axes, count)) maps.axes[a.axis] = nearest_map(c, p, a);
     uint64_t fill = 0;
     convert(&p.outside_value, DataType::float64, &fill, c.output().type, 1);
-    return copy_mapped(c, maps, -1, fill);
+    return copy_mapped(c, maps, fill);
   }
   Shape shape = c.in(kImage);
   Place from = kFirstInput;

@@ -68,8 +68,33 @@ void infer_pad(Infer& c) {
   c.set(0, shape);
 }
 
+/// Fills the slabs around the input axis by axis, then copies the input into what is left.
+void prepare_constant_pad(Prepare& c) {
+  const int64_t size = element_size(c.output().type);
+  Strided fill = {{Place::input, 4}, c.out()};
+  for (int axis = 0; axis < c.out().rank(); ++axis) fill.strides[axis] = 0;
+  if (!c.layer.has_input(4)) fill.place = {Place::zero, 0};
+  Shape box = c.out();
+  Strided from = {kFirstInput, strides_of(c.input(0))}, to = {kFirstOutput, strides_of(c.output())};
+  for (int i = 0; i < c.in(1).count(); ++i) {
+    const int axis = c.listed_axis(3, i, box.rank());
+    const int64_t before = c.value(1, i), length = box[axis];
+    const int64_t first = std::clamp<int64_t>(before, 0, length),
+                  end = std::clamp(before + c.in(0)[axis], first, length);
+    for (const auto& [start, count] : {std::pair(int64_t{0}, first), std::pair(end, length - end)}) {
+      box[axis] = count;
+      copy_strided(c, box, size, fill, {to.place, to.strides, to.offset + start * to.strides[axis]});
+    }
+    box[axis] = end - first;
+    from.offset += (end > first ? first - before : 0) * from.strides[axis];
+    to.offset += first * to.strides[axis];
+  }
+  copy_strided(c, box, size, from, to);
+}
+
 void prepare_pad(Prepare& c) {
   const PadMode mode = c.layer.as<PadParams>().mode;
+  if (mode == PadMode::constant) return prepare_constant_pad(c);
   IndexMaps maps;
   for (int i = 0; i < c.in(1).count(); ++i) {
     const int axis = c.listed_axis(3, i, c.out().rank());
@@ -85,7 +110,7 @@ void prepare_pad(Prepare& c) {
     }
     maps.axes[axis] = map;
   }
-  copy_mapped(c, maps, 4);
+  copy_mapped(c, maps);
 }
 
 }  // namespace

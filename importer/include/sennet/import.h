@@ -72,7 +72,7 @@ struct ImportOptions {
   bool optimize = true;
   /// Makes image inputs and outputs NHWC: those of rank 4 that the network itself treats as NCHW.
   bool channels_last_io = false;
-  /// Leaves out Winograd convolution, which is faster but makes the asset larger.
+  /// Leaves out what makes convolutions faster and their weights larger: Winograd, and padding narrow ones with zeros.
   bool prefer_size = false;
   /// Frees a first axis that the exporter fixed at 1, or fails with the node that prevents it.
   bool any_batch = false;
