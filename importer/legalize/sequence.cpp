@@ -158,7 +158,9 @@ void split_to_sequence(Call& call) {
   const int64_t axis = call.integer("axis", 0);
   const bool keeps_axis = call.flag("keepdims", true);
   const Expr size = size_of(x, axis);
-  if (!call.has(1)) return split_into_slices(call, x, axis, keeps_axis);
+  // PyTorch writes unbind with a split of 1, and counts on keepdims although the specification ignores it there.
+  const bool into_slices = !call.has(1) || (call.in(1).rank() == 0 && call.in(1).scalar() == 1);
+  if (into_slices) return split_into_slices(call, x, axis, keeps_axis);
   const Expr split = to_int64(call.in(1)), lengths = part_lengths(call, split, size);
   // Constant lengths keep the parts' shapes known even where only a run can check them.
   const Expr known_lengths = split.is_constant() && split.rank() == 1 ? split : lengths;
@@ -295,7 +297,8 @@ constexpr OperatorDef kOperators[] = {
     {"SequenceInsert", 11, sequence_insert},
     {"SequenceLength", 11, sequence_length},
     {"SequenceMap", 17, sequence_map},
-    {"SplitToSequence", 11, split_to_sequence},
+    {"SplitToSequence", 11, split_to_sequence,
+     "keepdims also applies with a constant scalar split of 1, as PyTorch expects."},
 };
 
 }  // namespace
