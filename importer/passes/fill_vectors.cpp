@@ -51,8 +51,10 @@ int64_t best_pixel_count(int64_t outputs, int64_t taps, int64_t stride, Dim widt
     return (taps + (pixels - 1) * stride) * lanes * cutting * 1024 / pixels;
   };
   int64_t best = 1;
-  for (int64_t pixels = 2; pixels * outputs <= kPanel && !width.known_below(pixels); ++pixels)
-    best = cost(pixels) < cost(best) ? pixels : best;
+  for (int64_t pixels = 2; pixels * outputs <= kPanel && !width.known_below(pixels); ++pixels) {
+    const bool overshoots = width.known() && round_up(width.factor, pixels) - width.factor > width.factor / 8;
+    if (!overshoots && cost(pixels) < cost(best)) best = pixels;
+  }
   return cost(best) * 5 < cost(1) * 4 ? best : 1;
 }
 
@@ -98,7 +100,8 @@ Expr shuffle_instead(const Node& layer, const Node& pack) {
   const Shape w = pack.in(0).shape().to_shape();
   const int64_t block = w[2];
   const WindowAxis tiling = {block, 1, 0, 0}, unit = {1, 1, 0, 0};
-  const ConvParams expected = {{2, AutoPad::none, {tiling, tiling}}};
+  // Without overlap there is nothing to crop, so every kind of automatic padding is none.
+  const ConvParams expected = {{2, layer.as<ConvParams>().window.auto_pad, {tiling, tiling}}};
   if (w.rank() != 4 || w[3] != block || w[1] > 4 || pack.as<PackParams>().groups != 1 ||
       layer.params != numbers(expected))
     return graph.absent();

@@ -11,12 +11,16 @@ Expr operand_before(Expr operand, Expr source, const Dims& shape) {
   if (!operand.has_rank()) return graph.absent();
   if (operand.shape() == shape) return try_reshape(operand, source.shape());
   if (operand.count() == 1) return try_reshape(operand, {});
-  // A vector along the axis that holds the source's rows, such as the channels in [batch, channels, 1, 1].
-  int axis = shape.rank() - 1;
-  while (axis > 0 && shape[axis] == 1) --axis;
-  const bool is_row = source.rank() > 0 && shape[axis] == source.size(-1) && operand.count() == shape[axis] &&
-                      operand.size(axis - shape.rank()) == shape[axis];
-  return is_row ? try_reshape(operand, {shape[axis]}) : graph.absent();
+  // Otherwise it must vary only along the last axes, which make up one row of the source.
+  const Dim width = source.size(-1);
+  int first = shape.rank();
+  while (first > 0 && shape.product(first) != width) --first;
+  const int outer_axes = operand.rank() - (shape.rank() - first);
+  if (shape.product(first) != width || operand.shape().product(0, outer_axes) != 1) return graph.absent();
+  if (operand.count() == width) return try_reshape(operand, {width});
+  if (!operand.is_constant() || !width.known()) return graph.absent();
+  const Shape row = Dims().append(shape, first).to_shape();
+  return try_reshape(expand(operand, graph.ints({row.begin(), row.end()})), {width});
 }
 
 /// An activation moved in front of the layers that only rearrange a Conv's result, or absent.

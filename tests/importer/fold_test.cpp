@@ -1,0 +1,148 @@
+#include <doctest/doctest.h>
+
+#include "optimized.h"
+
+namespace sennet::test {
+namespace {
+
+using kernels::Op;
+using Ops = std::vector<Op>;
+
+Optimized on_image(const std::string& body, const ImportOptions& options = {}) {
+  return Optimized("(float[2,8,6,6] x) => (y) { " + body + " }", 17, options);
+}
+
+std::string batch_norm(const std::string& x) {
+  return "BatchNormalization(" + x + ", random[8], random[8], random[8], random[8]{0.5,2})";
+}
+
+TEST_CASE("scales and shifts along one axis become one ScaleBias") {
+  const Optimized o = on_image("y = Sub(random[8,1,1], Div(Add(" + batch_norm("x") + ", 2.0), random[8,1,1]{1,2}))");
+  CHECK(o.layers() == "ScaleBias");
+  CHECK(o.operations() == Ops{Op::mul_add});
+  CHECK(on_image("y = Mul(" + batch_norm("x") + ", random[6])").operations() == Ops{Op::mul_add, Op::mul});
+}
+
+TEST_CASE("a mean far above its deviation is still subtracted first") {
+  const Model model = imported(Onnx("(float[1] x) => (y) { y = Div(Sub(x, 1000.1), 0.0003) }"));
+  CHECK(run(model, {floats({1}, {1000.1f})})[0] == floats({1}, {0}));
+}
+
+TEST_CASE("arithmetic in front of a rounding is left as written") {
+  const Model model = imported(Onnx("(float[1000] x) => (y) { y = Floor(Div(Add(x, 41.0), 41.0)) }"));
+  std::vector<float> multiples(1000), expected(1000);
+  for (int i = 0; i < 1000; ++i) multiples[i] = 41.0f * static_cast<float>(i), expected[i] = static_cast<float>(i + 1);
+  CHECK(run(model, {floats({1000}, multiples)})[0] == floats({1000}, expected));
+}
+
+TEST_CASE("a ScaleBias folds into the layer before it") {
+  CHECK(on_image("y = " + batch_norm("Conv(x, random[8,8,1,1])")).operations().empty());
+  CHECK(on_image("y = " + batch_norm("Conv<group=8>(x, random[8,1,3,3], random[8])")).operations().empty());
+  CHECK(on_image("y = " + batch_norm("ConvTranspose<group=2>(x, random[8,4,2,2])")).operations().empty());
+  CHECK(on_image("y = Mul(Add(MatMul(x, random[6,5]), random[5]), random[5])").operations().empty());
+}
+
+TEST_CASE("it does not where the result has another reader, or runs along another axis") {
+  CHECK(on_image("c = Conv(x, random[8,8,1,1]) y = Concat<axis=1>(c, " + batch_norm("c") + ")").operations() ==
+        Ops{Op::mul_add});
+  CHECK(on_image("y = Mul(Conv(x, random[6,8,1,1]), random[6])").operations() == Ops{Op::mul});
+}
+
+TEST_CASE("a ScaleBias folds into the layer after it where padding allows") {
+  CHECK(on_image("y = Conv<group=2>(" + batch_norm("x") + ", random[6,4,3,3])").operations().empty());
+  CHECK(on_image("y = Conv<pads=[1,1,1,1]>(Mul(x, random[8,1,1]), random[6,8,3,3])").operations().empty());
+  CHECK(on_image("y = MatMul(Add(x, random[6]), random[6,5])").operations().empty());
+  CHECK(on_image("y = Conv<pads=[1,1,1,1]>(" + batch_norm("x") + ", random[6,8,3,3])").operations() ==
+        Ops{Op::mul_add});
+  CHECK(on_image("y = ConvTranspose(" + batch_norm("x") + ", random[8,6,3,3])").operations() == Ops{Op::mul_add});
+}
+
+TEST_CASE("an Einsum with a constant is a Dense") {
+  CHECK(on_image("y = Einsum<equation=\"abck,jk->abcj\">(x, random[5,6])").layers() == "Dense");
+  CHECK(on_image("y = Einsum<equation=\"abck,abjk->abcj\">(x, x)").layers() == "MatMul");
+}
+
+TEST_CASE("a Pad becomes a Conv's padding") {
+  for (const std::string mode : {"constant", "reflect", "edge"}) {
+    CHECK(on_image("y = Conv(Pad<mode=\"" + mode + "\">(x, [0,0,1,2,0,0,1,0]), random[8,8,3,3])").layers() ==
+          "Transpose Conv Transpose");
+  }
+}
+
+TEST_CASE("a Pad that means something else stays") {
+  for (const char* body :
+       {"y = Conv(Pad(x, [0,0,1,1,0,0,1,1], 1.0), random[8,8,3,3])",
+        "y = Conv(Pad(x, [0,1,1,1,0,0,1,1]), random[8,9,3,3])", "y = Conv(Pad(x, [0,0,-1,1,0,0,1,1]), random[8,8,3,3])",
+        "y = MaxPool<kernel_shape=[2,2]>(Pad(x, [0,0,1,1,0,0,1,1]))",
+        "y = Conv<pads=[1,1,1,1]>(Pad<mode=\"reflect\">(x, [0,0,1,1,0,0,1,1]), random[8,8,3,3])"}) {
+    CHECK(count_layers(on_image(body).model, "Pad") == 1);
+  }
+}
+
+TEST_CASE("activations, PRelu and residuals fuse into their producer") {
+  const Optimized o =
+      on_image("c = Conv(x, random[8,8,1,1]) y = PRelu(Add(Conv(c, random[8,8,1,1]), c), random[8,1,1])");
+  CHECK(o.layers() == "Transpose Conv Conv Transpose");
+  CHECK(o.operations() == Ops{Op::add, Op::prelu});
+  CHECK(on_image("y = Relu(Reshape(MatMul(x, random[6,4]), [2,-1]))").layers() == "Dense");
+  CHECK(on_image("y = Relu(InstanceNormalization(Conv(x, random[8,8,1,1]), random[8], random[8]))").layers() ==
+        "Transpose Conv Normalize Transpose");
+}
+
+TEST_CASE("they do not where the result has another reader, or is broadcast") {
+  CHECK(on_image("m = MatMul(x, random[6,4]) y = Concat<axis=0>(m, Relu(m))").layers() == "Dense Elementwise Concat");
+  CHECK(on_image("y = Mul(MatMul(x, random[6,1]), x)").layers() == "Dense Elementwise");
+  CHECK(on_image("y = Mul(Reshape(MatMul(x, random[6,4]), [2,-1]), random[192])").layers() == "Dense Elementwise");
+}
+
+TEST_CASE("a chain of element-wise operators is one layer") {
+  CHECK(on_image("a = Exp(x) y = Div(Sub(Tanh(a), Abs(x)), Add(a, Sigmoid(a)))").layers() == "Elementwise");
+  CHECK(on_image("y = Add(x, Exp(ReduceMax<axes=[3]>(x)))").layers() == "Reduce Elementwise Elementwise");
+  std::string long_chain = "x";
+  for (int i = 0; i < 20; ++i) long_chain = "Sin(" + long_chain + ")";
+  CHECK(on_image("y = " + long_chain).layers() == "Elementwise Elementwise");
+}
+
+TEST_CASE("the inputs of a Concat and the outputs of a Split take no memory of their own") {
+  const auto arena = [](const std::string& body) {
+    const Optimized o("(float[1024,8] x) => (y) { " + body + " }");
+    Worker worker = must(Worker::create(o.model));
+    run(worker, o.model, random_inputs(o.model));
+    return worker.arena_bytes() / (1024 * sizeof(float));
+  };
+  CHECK(arena("y = Concat<axis=1>(MatMul(x, random[8,16]), MatMul(x, random[8,24]))") == 40);
+  CHECK(arena("a, b = Split<axis=1>(MatMul(x, random[8,32])) y = Mul(a, b)") == 48);
+  // Softmax cannot write rows that lie apart.
+  CHECK(arena("y = Concat<axis=1>(MatMul(x, random[8,16]), Softmax(x))") == 32);
+}
+
+TEST_CASE("Winograd is chosen where it pays, unless size matters more") {
+  const auto growth = [](const std::string& attributes) {
+    const std::string text =
+        "(float[1,32,22,19] x) => (y) { y = Relu(Conv<" + attributes + ">(x, random[32,32,3,3]{-0.1,0.1})) }";
+    return Optimized(text).model.weight_bytes() / Optimized(text, 17, {.prefer_size = true}).model.weight_bytes();
+  };
+  CHECK(growth("pads=[1,1,1,1]") == 3);
+  CHECK(growth("strides=[2,2]") == 1);
+  CHECK(growth("dilations=[2,2]") == 1);
+}
+
+TEST_CASE("narrow convolutions are widened, and keep their activation") {
+  for (const char* body : {"Conv<pads=[2,2,2,2]>(x, random[3,16,5,5], random[3])",
+                           "Conv<auto_pad=\"SAME_LOWER\", strides=[1,2]>(x, random[1,16,4,8])",
+                           "Conv<group=16>(x, random[64,1,3,3], random[64])",
+                           "ConvTranspose<strides=[2,2]>(x, random[16,3,2,2], random[3])"}) {
+    for (const std::string sizes : {"40,40", "33,37", "H,W"}) {
+      INFO(body, " ", sizes);
+      const std::string text = "(float[1,16," + sizes + "] x) => (y) { y = Tanh(Mul(" + body + ", 0.1)) }";
+      const Optimized wide(text, 17, {}, 21), plain(text, 17, {.prefer_size = true}, 21);
+      CHECK(count_layers(wide.model, "Elementwise") == 0);
+      if (sizes != "H,W") CHECK(wide.model.content_hash() != plain.model.content_hash());
+    }
+  }
+  const std::string dilated = "(float[1,16,40,40] x) => (y) { y = Conv<dilations=[1,2]>(x, random[1,16,5,5]) }";
+  CHECK(Optimized(dilated).model.content_hash() == Optimized(dilated, 17, {.prefer_size = true}).model.content_hash());
+}
+
+}  // namespace
+}  // namespace sennet::test
