@@ -23,6 +23,14 @@ function(sennet_add_suite folder)
   endif()
 endfunction()
 
+# With these checks, the kernels' unrolled tiles compile many times slower.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  foreach(set IN LISTS SENNET_KERNEL_SETS)
+    target_compile_options(sennet_kernels_${set} PRIVATE -fno-sanitize=null,object-size,pointer-overflow
+                                                         -fno-sanitize-address-use-after-scope)
+  endforeach()
+endif()
+
 add_subdirectory(support)
 sennet_add_suite(kernels sennet_test_support)
 add_subdirectory(kernels/avx512_emulation)

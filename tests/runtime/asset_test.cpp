@@ -6,7 +6,6 @@
 #include "allocators.h"
 #include "asset/format.h"
 #include "networks.h"
-#include "support/environment.h"
 #include "support/files.h"
 #include "support/guarded_memory.h"
 
@@ -126,9 +125,7 @@ bool runs(std::span<const std::byte> asset, const Tensors& inputs) {
   return outputs_of(*worker, *model).size() == static_cast<size_t>(model->output_count());
 }
 
-// SENNET_DAMAGE_STEP=1 tries every byte.
-TEST_CASE("asset: damage to its tables is refused or harmless") {
-  const int64_t step = number_from_environment("SENNET_DAMAGE_STEP", 13);
+TEST_CASE("asset: damage to any byte of its tables is refused or harmless") {
   for (const auto& net : networks()) {
     const Tensors inputs = random_inputs(net.model, 0, 1);
     const Header::Section weights = header_of(net.model).tables[runtime::kWeights];
@@ -136,7 +133,7 @@ TEST_CASE("asset: damage to its tables is refused or harmless") {
     asset.fill(net.model.bytes());
     REQUIRE_MESSAGE(runs(asset.bytes(), inputs), net.name);
     int refused = 0;
-    for (size_t at = 0; at < asset.bytes().size(); at += step) {
+    for (size_t at = 0; at < asset.bytes().size(); ++at) {
       if (at - weights.offset < weights.bytes) continue;
       for (const std::byte flip : {std::byte{1}, std::byte{6}, std::byte{0x80}}) {
         INFO(net.name, ", byte ", at, " ^ ", static_cast<int>(flip));

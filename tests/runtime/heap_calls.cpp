@@ -9,7 +9,12 @@
 #include "sennet/scheduler.h"
 
 namespace {
+#if SENNET_SANITIZED
+// A sanitizer allocates while a thread starts, so only the thread that asks is counted.
+constinit thread_local std::atomic<int64_t> calls = 0;
+#else
 constinit std::atomic<int64_t> calls = 0;
+#endif
 void count() { calls.fetch_add(1, std::memory_order_relaxed); }
 }  // namespace
 
@@ -37,7 +42,9 @@ namespace sennet::test {
 
 int64_t heap_calls() { return calls.load(); }
 
-TEST_CASE("the count of heap calls sees the standard library, and Sennet's default allocator") {
+// ThreadSanitizer does not report posix_memalign, so its count is not complete.
+TEST_CASE("the count of heap calls sees the standard library, and Sennet's default allocator" *
+          doctest::skip(SENNET_SANITIZED)) {
   std::vector<int> numbers;
   CHECK(heap_calls_during([&] { numbers.reserve(100); }) == 1);
   CHECK(heap_calls_during([] { return ThreadPool::create(1).ok(); }) > 0);
