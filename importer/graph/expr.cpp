@@ -13,14 +13,12 @@ std::optional<std::vector<T>> elements_as(const TensorView& tensor) {
 
 }  // namespace
 
-ValueId Expr::id() const {
-  ValueId last = id_;
-  while (const ValueId next = graph_->values_[last].replaced_by) last = next;
-  if (last != id_) graph_->values_[id_].replaced_by = last;
-  return last;
-}
+Expr::Expr(Graph& graph, ValueId id) : graph_(&graph), value_(graph.values_[id].get()) {}
 
-const Value& Expr::value() const { return graph_->values_[id()]; }
+const Value& Expr::replacement() const {
+  while (value_->replaced_by->replaced_by) value_->replaced_by = value_->replaced_by->replaced_by;
+  return *value_->replaced_by;
+}
 
 Dim Expr::size(int64_t axis) const {
   return axis >= -rank() && axis < rank() ? shape()[axis < 0 ? axis + rank() : axis] : graph_->symbols.unknown();

@@ -23,6 +23,8 @@ uint64_t hash_of(const Operation& operation) {
   return hash + static_cast<uint64_t>(operation.type);
 }
 
+bool is_plain(const Node& node) { return !definition(node.type).has(kControl | kAssigns | kImpure); }
+
 bool is_equal(const Node& a, const Node& b) {
   const auto x = std::as_bytes(std::span(a.program)), y = std::as_bytes(std::span(b.program));
   return a.type == b.type && a.inputs == b.inputs && a.params == b.params && a.outputs.size() == b.outputs.size() &&
@@ -33,10 +35,12 @@ bool is_equal(const Node& a, const Node& b) {
 
 Graph::Graph(Session& owner)
     : session(owner),
-      values_(1),
+
       blocks_(1),
       block_(&blocks_[0]),
-      evaluator_(owner.heap, *choose_kernels(Isa::best).kernels) {}
+      evaluator_(owner.heap, *choose_kernels(Isa::best).kernels) {
+  new_value({});
+}
 
 void Graph::fail(const Status& status) {
   if (!failed()) error_ = status;
@@ -46,7 +50,9 @@ Expr Graph::new_value(Value value) {
   for (const Dim size : value.shape) {
     if (!size.known() && size.factor > 0) size.symbol->non_negative = true;
   }
-  values_.push_back(std::move(value));
+  value.id = static_cast<ValueId>(values_.size());
+  values_.push_back(std::make_unique<Value>(std::move(value)));
+  is_swept_ = false;
   return {*this, static_cast<ValueId>(values_.size() - 1)};
 }
 
@@ -72,7 +78,7 @@ Expr Graph::constant(DataType type, const Shape& shape, SharedBytes data) {
   constexpr int kMostComparisons = 32;
   auto [candidate, end] = constants_.equal_range(hash);
   for (int i = 0; candidate != end && i < kMostComparisons; ++candidate, ++i) {
-    const Value& other = values_[candidate->second];
+    const Value& other = *values_[candidate->second];
     if (other.data && other.type == type && other.shape == Dims(shape) &&
         std::memcmp(other.data.get(), data.get(), size) == 0) {
       return {*this, candidate->second};
@@ -102,7 +108,7 @@ bool Graph::infer(Node& node, int output_count) {
   const std::vector<ValueId> placeholders(output_count, 1);
   const Layer layer = {node.type, ids, placeholders, node.params, node.program};
   const TypeLookup types = {
-      [](const void* self, ValueId id) { return static_cast<const Graph*>(self)->values_[id].type; }, this};
+      [](const void* self, ValueId id) { return static_cast<const Graph*>(self)->values_[id]->type; }, this};
   std::vector<std::optional<Dims>> shapes(output_count);
   Status status = check_layer(layer, types);
   if (status && node.type != LayerType::Fail) status = infer_shapes(node, *this, shapes);
@@ -114,7 +120,15 @@ bool Graph::infer(Node& node, int output_count) {
   return !failed();
 }
 
+void Graph::forget_reusable() {
+  if (!reusable_.empty()) reusable_.clear();
+  indexed_ = 0;
+}
+
 const Node* Graph::find_equal(const Node& node) {
+  for (; indexed_ < order_.size(); ++indexed_) {
+    if (is_plain(*order_[indexed_])) reusable_.emplace(hash_of(*order_[indexed_]), order_[indexed_]);
+  }
   for (auto [candidate, end] = reusable_.equal_range(hash_of(node)); candidate != end; ++candidate) {
     if (candidate->second->block->is_open && is_equal(*candidate->second, node)) return candidate->second;
   }
@@ -128,6 +142,7 @@ Node& Graph::append(Node node) {
                session.options.limits.max_nodes));
   }
   Node& stored = nodes_.emplace_back(std::move(node));
+  is_swept_ = false;
   stored.name = origin;
   stored.block = block_;
   order_.push_back(&stored);
@@ -166,9 +181,7 @@ std::vector<Expr> Graph::add(Operation operation, int output_count) {
     if (const Expr simpler = output_count == 1 ? simplify(node) : absent()) return {simpler};
     if (const Node* equal = find_equal(node)) return equal->outputs;
   }
-  const Node& stored = append(std::move(node));
-  if (simplifies && is_pure) reusable_.emplace(hash_of(stored), &stored);
-  return stored.outputs;
+  return append(std::move(node)).outputs;
 }
 
 Expr Graph::mark(LayerType type, std::vector<Expr> marker_inputs) {
@@ -201,24 +214,29 @@ void Graph::write(Expr variable, Operation operation) {
 
 void Graph::insert(size_t place, const std::function<void()>& build) {
   const auto before = static_cast<ptrdiff_t>(order_.size());
-  reusable_.clear();
+  // What stands behind that place must not be reused.
+  forget_reusable();
+  indexed_ = order_.size();
   build();
   std::rotate(order_.begin() + static_cast<ptrdiff_t>(place), order_.begin() + before, order_.end());
+  forget_reusable();
 }
 
 int Graph::rewrite(const std::function<Expr(const Node&)>& rule) {
   sweep();
   const std::vector<Node*> before = std::exchange(order_, {});
-  reusable_.clear();
+  forget_reusable();
   int replaced = 0;
   for (Node* node : before) {
-    const bool is_plain = !definition(node->type).has(kControl | kAssigns | kImpure);
     block_ = node->block;
     origin = node->name;
     const size_t first_new = order_.size();
-    if (is_plain && node->live && !failed()) {
+    if (is_plain(*node) && node->live && !failed()) {
+      bool has_new_inputs = false;
+      for (Expr& input : node->inputs)
+        has_new_inputs |= std::exchange(input.value_, &at(input))->replaced_by != nullptr;
       Expr better = rule(*node);
-      if (!better && simplifies && node->outputs.size() == 1) {
+      if (!better && has_new_inputs && simplifies && node->outputs.size() == 1) {
         // What was replaced before may have made this one simple, or a repeat.
         const Node* equal = find_equal(*node);
         better = equal ? equal->out() : simplify(*node);
@@ -232,7 +250,6 @@ int Graph::rewrite(const std::function<Expr(const Node&)>& rule) {
       }
     }
     order_.push_back(node);
-    if (is_plain) reusable_.emplace(hash_of(*node), node);
     if (node->partners[0]) node->partners[0]->is_open = false;
     if (node->partners[1]) node->partners[1]->is_open = true;
   }

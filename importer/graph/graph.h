@@ -33,7 +33,8 @@ struct Value {
   uint64_t unbaked_bytes = 0;
   /// How many inputs of live nodes, and outputs of the model, it is.
   int uses = 0;
-  ValueId replaced_by = kAbsent;
+  ValueId id = kAbsent;
+  Value* replaced_by = nullptr;
 };
 
 /// A handle to a value, with which legalizers and passes write formulas. An absent one stands for an optional input
@@ -41,13 +42,14 @@ struct Value {
 /// way.
 class Expr {
  public:
-  Expr(Graph& graph, ValueId id) : graph_(&graph), id_(id) {}
+  Expr(Graph& graph, ValueId id);
 
-  explicit operator bool() const { return id_ != kAbsent; }
+  explicit operator bool() const { return value_->id != kAbsent; }
   friend bool operator==(const Expr& a, const Expr& b) { return a.id() == b.id(); }
   Graph& graph() const { return *graph_; }
-  ValueId id() const;
-  const Value& value() const;
+  ValueId id() const { return value().id; }
+  /// What has last replaced it.
+  const Value& value() const { return value_->replaced_by ? replacement() : *value_; }
 
   DataType type() const { return value().type; }
   bool has_rank() const { return value().has_rank; }
@@ -77,8 +79,11 @@ class Expr {
   const Node* sole_producer() const;
 
  private:
+  friend class Graph;
+  const Value& replacement() const;
+
   Graph* graph_;
-  ValueId id_;
+  Value* value_;
 };
 
 /// What a node computes.
@@ -199,7 +204,7 @@ class Graph {
  private:
   friend class Expr;
 
-  Value& at(Expr value) { return values_[value.id()]; }
+  static Value& at(Expr value) { return const_cast<Value&>(value.value()); }
   Expr new_value(Value value);
   /// Checks the node, and gives it outputs with types and shapes.
   bool infer(Node& node, int output_count);
@@ -207,17 +212,22 @@ class Graph {
   bool evaluate(const Node& node, std::span<void* const> destinations);
   void bake_node(const Node& node);
   const Node* find_equal(const Node& node);
+  void forget_reusable();
   Node& append(Node node);
   void count_uses(Expr value, int change);
   void name_after_the_dead(size_t first_new);
 
-  std::deque<Value> values_;
+  std::vector<std::unique_ptr<Value>> values_;
   std::deque<Node> nodes_;
   std::deque<Block> blocks_;
   std::vector<Node*> order_;
   Block* block_;
   std::unordered_multimap<uint64_t, ValueId> constants_;
+  /// The first `indexed_` nodes by their hashes. Filled on demand, since most passes add nothing to most graphs.
   std::unordered_multimap<uint64_t, const Node*> reusable_;
+  size_t indexed_ = 0;
+  /// Whether the use counts are exact and all nodes live.
+  bool is_swept_ = false;
   /// Those that the current rule has made unnecessary.
   std::vector<const Node*> dead_;
   Evaluator evaluator_;

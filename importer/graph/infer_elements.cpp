@@ -20,8 +20,8 @@ Dim integer_result(IntegerParams::Kind kind, Dim a, Dim b, Symbols& symbols) {
     case IntegerParams::add: return a + b;
     case IntegerParams::sub: return a - b;
     case IntegerParams::mul: return a * b;
-    case IntegerParams::min: return min(a, b);
-    case IntegerParams::max: return max(a, b);
+    case IntegerParams::minimum: return min(a, b);
+    case IntegerParams::maximum: return max(a, b);
     case IntegerParams::div: return divides_down ? a / b : symbols.unknown();
     case IntegerParams::mod:
     case IntegerParams::remainder: return divides_down ? a - a / b * b : symbols.unknown();
@@ -115,7 +115,7 @@ std::vector<Dim> infer_elements(const Node& node) {
         return condition.known() ? element_of(node.in(condition == 0 ? 2 : 1), i) : symbols.unknown();
       });
     case LayerType::Reduce: {
-      if (count != 1 || node.as<ReduceParams>().kind != ReduceParams::product || node.in(0).value().elements.empty())
+      if (count != 1 || node.as<ReduceParams>().kind != ReduceParams::multiply || node.in(0).value().elements.empty())
         return {};
       Dim total = 1;
       for (const Dim element : node.in(0).value().elements)

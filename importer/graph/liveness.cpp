@@ -40,17 +40,19 @@ void Graph::replace(Expr old, Expr replacement) {
     count_uses(replacement, uses);
     count_uses(old, -uses);
   }
-  before.replaced_by = replacement.id();
+  before.replaced_by = &after;
+  is_swept_ = false;
 }
 
 const std::vector<Node*>& Graph::sweep() {
-  for (Value& value : values_) value.uses = 0;
+  if (std::exchange(is_swept_, true)) return order_;
+  for (const auto& value : values_) value->uses = 0;
   for (Node* node : order_) node->live = false;
   for (const Expr& root : roots) count_uses(root, 1);
   std::erase_if(order_, [](const Node* node) { return !node->live; });
-  reusable_.clear();
-  for (Value& value : values_) {
-    if (value.uses == 0) value.data.reset();
+  forget_reusable();
+  for (const auto& value : values_) {
+    if (value->uses == 0) value->data.reset();
   }
   return order_;
 }

@@ -41,8 +41,8 @@ Expr operator+(Expr a, Expr b) { return arithmetic(Op::add, IntegerParams::add, 
 Expr operator-(Expr a, Expr b) { return arithmetic(Op::sub, IntegerParams::sub, a, b); }
 Expr operator*(Expr a, Expr b) { return arithmetic(Op::mul, IntegerParams::mul, a, b); }
 Expr operator/(Expr a, Expr b) { return arithmetic(Op::div, IntegerParams::div, a, b); }
-Expr minimum(Expr a, Expr b) { return arithmetic(Op::min, IntegerParams::min, a, b); }
-Expr maximum(Expr a, Expr b) { return arithmetic(Op::max, IntegerParams::max, a, b); }
+Expr minimum(Expr a, Expr b) { return arithmetic(Op::min, IntegerParams::minimum, a, b); }
+Expr maximum(Expr a, Expr b) { return arithmetic(Op::max, IntegerParams::maximum, a, b); }
 
 Expr power(Expr x, Expr exponent) {
   const std::optional<double> y = exponent.scalar();
@@ -76,7 +76,7 @@ Expr from_ordered(Expr x, DataType type) { return cast(type == DataType::uint64 
 
 Expr reduce(ReduceParams::Kind kind, Expr x, Expr axes, bool keeps_axes, bool none_if_empty) {
   const DataType type = x.type();
-  const bool orders = kind == ReduceParams::max || kind == ReduceParams::min;
+  const bool orders = kind == ReduceParams::maximum || kind == ReduceParams::minimum;
   const Expr wide = orders || type == DataType::float32 ? to_ordered(x) : to_int64(x);
   Expr result = x.graph().add(
       {LayerType::Reduce, {wide, to_int64(axes)}, numbers(ReduceParams{kind, keeps_axes, none_if_empty})});
@@ -84,8 +84,8 @@ Expr reduce(ReduceParams::Kind kind, Expr x, Expr axes, bool keeps_axes, bool no
     // Over no elements, the result is the end of the narrow type's range.
     const int bits = type == DataType::boolean ? 1 : type_bits(type) - is_signed_integer(type);
     const int64_t highest = (int64_t{1} << bits) - 1, lowest = is_signed_integer(type) ? -highest - 1 : 0;
-    result = kind == ReduceParams::max ? maximum(result, x.graph().scalar_int(lowest))
-                                       : minimum(result, x.graph().scalar_int(highest));
+    result = kind == ReduceParams::maximum ? maximum(result, x.graph().scalar_int(lowest))
+                                           : minimum(result, x.graph().scalar_int(highest));
   }
   return orders ? from_ordered(result, type) : cast(result, type);
 }

@@ -50,7 +50,7 @@ constexpr OperatorDef kOperators[] = {
     {"ConstantOfShape", 9, constant_of_shape},
     {"Range", 11, range},
     {"Shape", 1, [](Call& c) { c.out(shape_of(c.in(0), c.integer("start", 0), c.integer("end", kMaxRank))); }},
-    {"Size", 1, [](Call& c) { c.out(reduce(ReduceParams::product, shape_of(c.in(0)), Axes{0}, false)); }},
+    {"Size", 1, [](Call& c) { c.out(reduce(ReduceParams::multiply, shape_of(c.in(0)), Axes{0}, false)); }},
 };
 
 }  // namespace

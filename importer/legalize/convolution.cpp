@@ -73,7 +73,7 @@ PoolParams read_pool(Call& call, Expr x, PoolParams::Kind kind) {
 void max_pool(Call& call) {
   const Binding& input = call.binding(0);
   const Expr x = converted(input, is_float(input.declared) ? input.declared : DataType::float32).value;
-  PoolParams params = read_pool(call, x, PoolParams::max);
+  PoolParams params = read_pool(call, x, PoolParams::maximum);
   params.column_major_indices = call.flag("storage_order");
   const int rank = static_cast<int>(params.window.rank) + 2;
   const std::vector<Expr> results =
@@ -83,7 +83,7 @@ void max_pool(Call& call) {
             {cast(y, input.value.type()), input.declared, is_float(input.declared) ? std::nullopt : std::optional(y)});
   if (!call.wants(1)) return;
   // ONNX's indices also count the images and channels before.
-  const Expr plane_size = reduce(ReduceParams::product, shape_of(x, 2), Axes{0}, false);
+  const Expr plane_size = reduce(ReduceParams::multiply, shape_of(x, 2), Axes{0}, false);
   const Expr starts = iota(size_of(x, 0) * size_of(x, 1)) * plane_size;
   const Expr start_shape = list(call.graph, {shape_of(x, 0, 2), call.graph.ints(Axes(rank - 2, 1))});
   call.out(1, to_channels_first(results[1], rank) + reshape(starts, start_shape));
@@ -108,7 +108,7 @@ constexpr OperatorDef kOperators[] = {
      [](Call& c) { c.out(conv_layer(c, LayerType::ConvTranspose, c.in(0), c.in(1), c.optional(2))); }, kUpToThree},
     {"GlobalAveragePool", 1, [](Call& c) { c.out(pool_all(ReduceParams::mean, c.in(0))); }},
     {"GlobalLpPool", 1, [](Call& c) { lp_pool(c, [](Expr x) { return pool_all(ReduceParams::sum, x); }); }},
-    {"GlobalMaxPool", 1, [](Call& c) { c.out(pool_all(ReduceParams::max, c.in(0))); }},
+    {"GlobalMaxPool", 1, [](Call& c) { c.out(pool_all(ReduceParams::maximum, c.in(0))); }},
     {"LpPool", 1, [](Call& c) { lp_pool(c, [&](Expr x) { return pool(c, x, PoolParams::sum); }); }, kUpToThree},
     {"MaxPool", 1, max_pool, "1 to 3 spatial axes. NaN is skipped."},
     {"FusedConv", 0, fused_conv, {}, kMicrosoft},

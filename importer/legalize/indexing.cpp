@@ -164,7 +164,7 @@ Expr rank_rows(Expr rows) { return rows.graph().add({LayerType::RankRows, {to_or
 Expr starts_a_run(Expr rows) {
   const Expr places = iota(size_of(rows, 0)), zero = like(places, 0);
   const Expr previous = gather(rows, maximum(places - 1, zero), 0);
-  const Expr repeats = reduce(ReduceParams::min, equal(rows, previous), Axes{1}, false);
+  const Expr repeats = reduce(ReduceParams::minimum, equal(rows, previous), Axes{1}, false);
   const Expr is_first = equal(places, zero);
   return is_first | logical_not(repeats);
 }

@@ -47,7 +47,7 @@ void group_norm(Call& call) {
   const int64_t groups = call.integer("num_groups");
   if (!call.require(in_range(groups, 1, kMaxSize), "num_groups is {}", groups)) return;
   const Expr x = call.in(0),
-             group_size = reduce(ReduceParams::product, shape_of(x, 1), Axes{0}, false) / static_cast<double>(groups);
+             group_size = reduce(ReduceParams::multiply, shape_of(x, 1), Axes{0}, false) / static_cast<double>(groups);
   const Expr grouped = reshape(x, {size_of(x, 0), groups, group_size});
   const Expr y = reshape(normalize(grouped, NormalizeParams::standard, 2, 2, call.real("epsilon", 1e-5)), shape_of(x));
   // Before opset 21 there is one scale for each group.

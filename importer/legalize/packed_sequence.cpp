@@ -69,7 +69,7 @@ Expr agreed_shape(const PackedSequence& sequence, int free_axis) {
   Expr first = gather(sequence.table, graph.scalar_int(0), 0);
   if (!compared.empty()) {
     const Expr same = gather(equal(sequence.table, first), graph.ints(compared), 1);
-    first = guarded(first, reduce(ReduceParams::min, same, Axes{0, 1}, false),
+    first = guarded(first, reduce(ReduceParams::minimum, same, Axes{0, 1}, false),
                     "the tensors of the sequence differ in shape");
   }
   return shape_in(sequence.outline, first);

@@ -14,7 +14,7 @@ Expr flat(Expr x) { return x.rank() == 1 ? x : squeeze(flatten(x, 0), {0}); }
 
 Expr sum_of(Expr numbers) { return reduce(ReduceParams::sum, numbers, Axes{0}, false); }
 
-Expr product_of(Expr numbers) { return reduce(ReduceParams::product, numbers, Axes{0}, false); }
+Expr product_of(Expr numbers) { return reduce(ReduceParams::multiply, numbers, Axes{0}, false); }
 
 Expr running_sums(Expr numbers, bool exclusive) { return cumulate(numbers, {.exclusive = exclusive}); }
 
@@ -31,7 +31,7 @@ Expr scatter(Expr x, Expr rows, Expr updates, int64_t axis, ScatterParams::Kind 
   if (updates.type() != type) {
     graph.fail(error(ErrorCode::invalid_model, "found updates of type {}, expected {}", updates.type(), type));
   }
-  const bool orders = kind == ScatterParams::max || kind == ScatterParams::min;
+  const bool orders = kind == ScatterParams::maximum || kind == ScatterParams::minimum;
   const auto widened = [&](Expr value) {
     if (kind == ScatterParams::replace || type == DataType::float32) return value;
     return orders ? to_ordered(value) : to_int64(value);

@@ -107,8 +107,8 @@ void out_steps(Call& call, Expr steps, const Quantization& to) {
 
 Quantization fitted_to(Expr x) {
   const Expr all = x.graph().absent(), zero = like(x, 0);
-  const Expr lowest = minimum(reduce(ReduceParams::min, x, all, false), zero);
-  const Expr width = maximum(reduce(ReduceParams::max, x, all, false), zero) - lowest;
+  const Expr lowest = minimum(reduce(ReduceParams::minimum, x, all, false), zero);
+  const Expr width = maximum(reduce(ReduceParams::maximum, x, all, false), zero) - lowest;
   // Any scale serves a tensor of zeros, but for 0.
   const Expr scale = where(equal(width, zero), like(x, 1), width / 255);
   return {scale, saturated(apply(Op::round, 0.0 - lowest / scale), DataType::uint8), DataType::uint8};

@@ -34,7 +34,7 @@ void log_sum_exp(Call& call) {
   // The shift stays finite, so that infinite elements give infinity and not NaN.
   constexpr double kMost = std::numeric_limits<float>::max();
   const Expr shift =
-      apply(Op::clamp, reduce(ReduceParams::max, x, reducer.axes, true, reducer.none_if_empty), -kMost, kMost);
+      apply(Op::clamp, reduce(ReduceParams::maximum, x, reducer.axes, true, reducer.none_if_empty), -kMost, kMost);
   const Expr logarithm = apply(Op::log, reducer(ReduceParams::sum, apply(Op::exp, x - shift)));
   call.out_as(0, logarithm + reducer(ReduceParams::sum, shift), call.declared(0));
 }
@@ -100,10 +100,10 @@ constexpr OperatorDef kOperators[] = {
     {"ReduceL2", 1, followed_by<ReduceParams::sum_squares, Op::sqrt>, kThroughFloat},
     {"ReduceLogSum", 1, followed_by<ReduceParams::sum, Op::log>, kThroughFloat},
     {"ReduceLogSumExp", 1, log_sum_exp, kThroughFloat},
-    {"ReduceMax", 1, plain<ReduceParams::max>},
+    {"ReduceMax", 1, plain<ReduceParams::maximum>},
     {"ReduceMean", 1, plain<ReduceParams::mean>},
-    {"ReduceMin", 1, plain<ReduceParams::min>},
-    {"ReduceProd", 1, plain<ReduceParams::product>},
+    {"ReduceMin", 1, plain<ReduceParams::minimum>},
+    {"ReduceProd", 1, plain<ReduceParams::multiply>},
     {"ReduceSum", 1, plain<ReduceParams::sum>},
     {"ReduceSumSquare", 1, plain<ReduceParams::sum_squares>},
     {"Softmax", 1, [](Call& c) { along_axis(c, [](Expr x, int64_t axis) { return softmax(x, axis); }); }},

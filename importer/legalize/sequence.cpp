@@ -149,7 +149,7 @@ Expr part_lengths(Call& call, Expr split, Expr size) {
     return minimum(size - starts, step);
   }
   const Expr lengths = with_rank(split, 1), adds_up = equal(sum_of(lengths), size);
-  const Expr shortest = reduce(ReduceParams::min, lengths, Axes{0}, false);
+  const Expr shortest = reduce(ReduceParams::minimum, lengths, Axes{0}, false);
   return guarded(lengths, adds_up & less_equal(zero, shortest), "the lengths of the parts do not add up to the axis");
 }
 

@@ -68,7 +68,7 @@ Expr transform_along(Call& call, Expr x, int rank, Expr axis) {
   const Expr sizes = shape_of(x, 0, rank - 1), one = like(sizes, 1), positions = iota(like(sizes, rank - 1));
   axis = where(less(axis, like(axis, 0)), axis + rank, axis);
   const auto product_where = [&](Expr chosen) {
-    return reduce(ReduceParams::product, where(chosen, sizes, one), Axes{0}, true);
+    return reduce(ReduceParams::multiply, where(chosen, sizes, one), Axes{0}, true);
   };
   const Expr merged = reshape(x, {product_where(less(positions, axis)), gather(sizes, axis, 0),
                                   product_where(less(axis, positions)), size_of(x, -1)});

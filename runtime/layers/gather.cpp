@@ -92,10 +92,10 @@ template <class T>
 void combine(ScatterParams::Kind kind, T* into, const T* updates, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     const T a = into[i], b = updates[i];
-    into[i] = kind == ScatterParams::add   ? plus(a, b)
-              : kind == ScatterParams::mul ? times(a, b)
-              : kind == ScatterParams::max ? std::max(a, b)
-                                           : std::min(a, b);
+    into[i] = kind == ScatterParams::add       ? plus(a, b)
+              : kind == ScatterParams::mul     ? times(a, b)
+              : kind == ScatterParams::maximum ? std::max(a, b)
+                                               : std::min(a, b);
   }
 }
 
@@ -144,7 +144,7 @@ const LayerDef kScatterLayer = {
     "s",
     0,
     0,
-    [](const Layer& layer) { return up_to(layer.as<ScatterParams>().kind, ScatterParams::min); },
+    [](const Layer& layer) { return up_to(layer.as<ScatterParams>().kind, ScatterParams::minimum); },
     infer_scatter,
     prepare_scatter};
 

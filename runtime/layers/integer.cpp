@@ -76,8 +76,8 @@ void prepare_integer(Prepare& c) {
         each([&](int64_t x, int64_t y) { return divided(kind, x, y, is_signed); });
         break;
       case pow: each([&](int64_t x, int64_t y) { return power(x, y, is_signed); }); break;
-      case min: each([&](int64_t x, int64_t y) { return (x ^ flip) < (y ^ flip) ? x : y; }); break;
-      case max: each([&](int64_t x, int64_t y) { return (x ^ flip) > (y ^ flip) ? x : y; }); break;
+      case minimum: each([&](int64_t x, int64_t y) { return (x ^ flip) < (y ^ flip) ? x : y; }); break;
+      case maximum: each([&](int64_t x, int64_t y) { return (x ^ flip) > (y ^ flip) ? x : y; }); break;
       case bit_and: each([](uint64_t x, uint64_t y) { return x & y; }); break;
       case bit_or: each([](uint64_t x, uint64_t y) { return x | y; }); break;
       case bit_xor: each([](uint64_t x, uint64_t y) { return x ^ y; }); break;

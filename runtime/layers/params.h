@@ -71,7 +71,22 @@ Shape listed_axes(const ShapeParams& p, int rank);
 
 /// Integer(a, b), which broadcast. Results wrap. Double(a, b) does the first four kinds in float64.
 struct IntegerParams {
-  enum Kind : int64_t { add, sub, mul, div, mod, remainder, pow, min, max, bit_and, bit_or, bit_xor, left, right };
+  enum Kind : int64_t {
+    add,
+    sub,
+    mul,
+    div,
+    mod,
+    remainder,
+    pow,
+    minimum,
+    maximum,
+    bit_and,
+    bit_or,
+    bit_xor,
+    left,
+    right
+  };
   Kind kind;
 };
 
@@ -159,7 +174,7 @@ struct RecurrentParams {
 
 /// Pool(x) gives (y, indices?). Indices are flat positions in one channel of one image.
 struct PoolParams {
-  enum Kind : int64_t { max, average, average_with_padding, sum };
+  enum Kind : int64_t { maximum, average, average_with_padding, sum };
   Window window;
   int64_t taps[3];
   Kind kind;
@@ -215,7 +230,7 @@ struct LrnParams {
 
 /// Reduce(x, axes?). Without axes, or with none listed unless `none_if_empty`, it reduces all.
 struct ReduceParams {
-  enum Kind : int64_t { sum, mean, sum_abs, sum_squares, product, max, min };
+  enum Kind : int64_t { sum, mean, sum_abs, sum_squares, multiply, maximum, minimum };
   Kind kind;
   Flag keeps_axes, none_if_empty;
 };
@@ -267,7 +282,7 @@ struct FlatIndexParams {
 
 /// Scatter(x, rows, updates): x with blocks replaced or combined. A row counts blocks of the axes from `axis` on.
 struct ScatterParams {
-  enum Kind : int64_t { replace, add, mul, max, min };
+  enum Kind : int64_t { replace, add, mul, maximum, minimum };
   Kind kind;
   int64_t axis;
 };

@@ -47,7 +47,7 @@ struct Pooling {
       kernels::Pool pool = {.pixels = 1,
                             .channels = g.channels,
                             .pixel_step = g.x.stride * g.x.step,
-                            .takes_max = kind == PoolParams::max,
+                            .takes_max = kind == PoolParams::maximum,
                             .divisor = 1,
                             .out = t.out() + (run.index + done) * out_stride,
                             .out_stride = out_stride};

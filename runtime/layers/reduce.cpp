@@ -28,9 +28,9 @@ void reduce_integers(Prepare& c, ReduceParams::Kind kind, const Lines& lines, Pl
   c.ranges(lines.count(), (lines.length + 1) * kScalarWork, [=](const Tile& t, int64_t begin, int64_t end) {
     for (int64_t line = begin; line < end; ++line) {
       const int64_t* x = source.in<int64_t>(t) + lines.start(line, lines.length);
-      int64_t total = kind == ReduceParams::max   ? INT64_MIN
-                      : kind == ReduceParams::min ? INT64_MAX
-                                                  : kind == ReduceParams::product;
+      int64_t total = kind == ReduceParams::maximum   ? INT64_MIN
+                      : kind == ReduceParams::minimum ? INT64_MAX
+                                                      : kind == ReduceParams::multiply;
       for (int64_t i = 0; i < lines.length; ++i) {
         const int64_t value = x[i * lines.inner];
         switch (kind) {
@@ -38,9 +38,9 @@ void reduce_integers(Prepare& c, ReduceParams::Kind kind, const Lines& lines, Pl
           case ReduceParams::mean: total = plus(total, value); break;
           case ReduceParams::sum_abs: total = plus(total, times<int64_t>(value, value < 0 ? -1 : 1)); break;
           case ReduceParams::sum_squares: total = plus(total, times(value, value)); break;
-          case ReduceParams::product: total = times(total, value); break;
-          case ReduceParams::max: total = std::max(total, value); break;
-          case ReduceParams::min: total = std::min(total, value); break;
+          case ReduceParams::multiply: total = times(total, value); break;
+          case ReduceParams::maximum: total = std::max(total, value); break;
+          case ReduceParams::minimum: total = std::min(total, value); break;
         }
       }
       t.out<int64_t>()[line] = kind == ReduceParams::mean && lines.length > 0 ? total / lines.length : total;
@@ -140,7 +140,7 @@ const LayerDef kReduceLayer = {
     "s",
     0,
     0b10,
-    [](const Layer& layer) { return up_to(layer.as<ReduceParams>().kind, ReduceParams::min); },
+    [](const Layer& layer) { return up_to(layer.as<ReduceParams>().kind, ReduceParams::minimum); },
     infer_reduce,
     prepare_reduce};
 const LayerDef kCumulateLayer = {"ni", "s", 0, 0b10, nullptr, infer_cumulate, prepare_cumulate};
