@@ -79,7 +79,7 @@ SENNET_INLINE Vec hard_sigmoid_of(Vec x, Vec alpha, Vec beta) {
   return clamp(mul_add(x, alpha, beta), Vec(0.0f), Vec(1.0f));
 }
 
-SENNET_INLINE Vec swish_of(Vec x, Vec gate) { return x / (Vec(1.0f) + exp_of(negated(gate))); }
+SENNET_INLINE Vec swish_of(Vec x, Vec gate) { return divide(x, Vec(1.0f) + exp_of(negated(gate))); }
 
 }  // namespace
 
@@ -95,12 +95,12 @@ void map(const Map& m) {
     SENNET_MAP(abs, magnitude(a));
     SENNET_MAP(neg, negated(a));
     SENNET_MAP(sign, select(a > Vec(0.0f), Vec(1.0f), select(a < Vec(0.0f), Vec(-1.0f), unless_nan(a, Vec(0.0f)))));
-    SENNET_MAP(floor, xsimd::floor(a));
-    SENNET_MAP(ceil, xsimd::ceil(a));
-    SENNET_MAP(round, xsimd::nearbyint(a));
-    SENNET_MAP(sqrt, xsimd::sqrt(a));
-    SENNET_MAP(rsqrt, Vec(1.0f) / xsimd::sqrt(a));
-    SENNET_MAP(reciprocal, Vec(1.0f) / a);
+    SENNET_MAP(floor, round_down(a));
+    SENNET_MAP(ceil, round_up(a));
+    SENNET_MAP(round, round_to_even(a));
+    SENNET_MAP(sqrt, square_root(a));
+    SENNET_MAP(rsqrt, divide(Vec(1.0f), square_root(a)));
+    SENNET_MAP(reciprocal, divide(Vec(1.0f), a));
     SENNET_MAP(exp, exp_of(a));
     SENNET_MAP(log, log_of(a));
     SENNET_MAP(sin, select(a == Vec(0.0f), a, sine_of_any(a, Op::sin)));  // Keeps the sign of zero.
@@ -109,7 +109,7 @@ void map(const Map& m) {
     SENNET_MAP(erf, erf_of(a));
     SENNET_MAP(sigmoid, sigmoid_of(a));
     SENNET_MAP(softplus, softplus_of(a));
-    SENNET_MAP(softsign, a / (Vec(1.0f) + magnitude(a)));
+    SENNET_MAP(softsign, divide(a, Vec(1.0f) + magnitude(a)));
     SENNET_MAP(gelu, a * mul_add(erf_of(a * Vec(0.707106781f)), Vec(0.5f), Vec(0.5f)));
     SENNET_MAP(gelu_tanh, swish_of(a, a * polynomial(a * a, 0.0713548163f, 1.59576912f)));
     SENNET_MAP(mish, mish_of(a));
@@ -126,7 +126,7 @@ void map(const Map& m) {
     SENNET_MAP(add, a + b);
     SENNET_MAP(sub, a - b);
     SENNET_MAP(mul, a * b);
-    SENNET_MAP(div, a / b);
+    SENNET_MAP(div, divide(a, b));
     SENNET_MAP(max, unless_nan(a, larger(a, b)));
     SENNET_MAP(min, unless_nan(a, smaller(a, b)));
     SENNET_MAP(prelu, select(a < Vec(0.0f), a * b, a));

@@ -9,7 +9,7 @@ constexpr float kWholeNumbers = 8388608.0f;
 
 SENNET_INLINE void unpack_low_byte(Bits word, float* to) {
   const Vec level = from_bits((word & Bits(255)) | to_bits(Vec(kWholeNumbers))) - Vec(kWholeNumbers);
-  store(to, level / Vec(255.0f));  // A true division, as training pipelines do it.
+  store(to, divide(level, Vec(255.0f)));  // A true division, as training pipelines do it.
 }
 
 void unpack(const int32_t* words, int channels, int count, PixelPlane* planes) {

@@ -20,7 +20,7 @@ SENNET_INLINE void pool_channels(const Pool& p, const float* x, float* out, Lane
     }
   }
   unrolled<kVectors>([&](auto v) SENNET_INLINE_LAMBDA {
-    lanes.put(out + v * kLanes, kMax ? results[v] : results[v] / Vec(p.divisor));
+    lanes.put(out + v * kLanes, kMax ? results[v] : divide(results[v], Vec(p.divisor)));
   });
 }
 

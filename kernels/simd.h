@@ -152,6 +152,23 @@ SENNET_INLINE Vec larger(Vec a, Vec b) { return xsimd::select(a > b, a, b); }
 SENNET_INLINE Vec smaller(Vec a, Vec b) { return xsimd::select(a < b, a, b); }
 #endif
 
+// On NEON, xsimd 8.1 only estimates quotients and roots, and its rounding loses the sign of zero.
+#if defined(SENNET_ISA_NEON)
+SENNET_INLINE Vec divide(Vec a, Vec b) { return vdivq_f32(a, b); }
+SENNET_INLINE Vec square_root(Vec x) { return vsqrtq_f32(x); }
+SENNET_INLINE Vec round_down(Vec x) { return vrndmq_f32(x); }
+SENNET_INLINE Vec round_up(Vec x) { return vrndpq_f32(x); }
+SENNET_INLINE Vec round_to_even(Vec x) { return vrndnq_f32(x); }
+#else
+SENNET_INLINE Vec divide(Vec a, Vec b) { return a / b; }
+SENNET_INLINE Vec square_root(Vec x) { return xsimd::sqrt(x); }
+SENNET_INLINE Vec round_down(Vec x) { return xsimd::floor(x); }
+SENNET_INLINE Vec round_up(Vec x) { return xsimd::ceil(x); }
+SENNET_INLINE Vec round_to_even(Vec x) { return xsimd::nearbyint(x); }
+#endif
+/// Makes `a / b` a compile error, so that no kernel divides without `divide`.
+Vec operator/(const Vec& a, const Vec& b) = delete;
+
 /// Keeps NaN.
 SENNET_INLINE Vec clamp(Vec x, Vec low, Vec high) { return smaller(high, larger(low, x)); }
 

@@ -51,7 +51,7 @@ SENNET_INLINE Vec log_of(Vec x) {
   const Vec f = from_bits(to_bits(x) - (n_bits << 23)) - Vec(1.0f);
   const Vec n = from_bits(n_bits + to_bits(Vec(kRoundingShift))) - Vec(kRoundingShift);
   // log(1 + f) = 2 atanh(s) = f - s (f - tail).
-  const Vec s = f / (f + Vec(2.0f));
+  const Vec s = divide(f, f + Vec(2.0f));
   const Vec z = s * s;
   const Vec tail = z * polynomial(z, 0.29874599f, 0.399774432f, 0.666667759f);
   const Vec finite = mul_add(n, Vec(kLn2High), mul_add(n, Vec(kLn2Low), mul_add(s, tail - f, f)));
@@ -59,12 +59,12 @@ SENNET_INLINE Vec log_of(Vec x) {
   return xsimd::select(x > Vec(0.0f), xsimd::select(x < Vec(kInfinity), finite, x), not_positive);
 }
 
-SENNET_INLINE Vec sigmoid_of(Vec x) { return Vec(1.0f) / (Vec(1.0f) + exp_of(negated(x))); }
+SENNET_INLINE Vec sigmoid_of(Vec x) { return divide(Vec(1.0f), Vec(1.0f) + exp_of(negated(x))); }
 
 SENNET_INLINE Vec tanh_of(Vec x) {
   const Vec a = smaller(Vec(10.0f), magnitude(x));
   const Vec e = expm1_of(a + a);
-  return flip_sign(e / (e + Vec(2.0f)), sign_bit(x));
+  return flip_sign(divide(e, e + Vec(2.0f)), sign_bit(x));
 }
 
 SENNET_INLINE Vec erf_of(Vec x) {
@@ -80,14 +80,14 @@ SENNET_INLINE Vec softplus_of(Vec x) {
   const Vec e = exp_of(negated(magnitude(x)));
   const Vec rounded = Vec(1.0f) + e;
   // The last term puts back what the sum rounded away, which is all of a small e.
-  return larger(Vec(0.0f), x) + (log_of(rounded) + (e - (rounded - Vec(1.0f))) / rounded);
+  return larger(Vec(0.0f), x) + (log_of(rounded) + divide(e - (rounded - Vec(1.0f)), rounded));
 }
 
 SENNET_INLINE Vec mish_of(Vec x) {
   // tanh(log(1 + e)) = n / (n + 2), with n = e (e + 2).
   const Vec e = exp_of(smaller(Vec(20.0f), x));
   const Vec n = e * (e + Vec(2.0f));
-  return x * (n / (n + Vec(2.0f)));
+  return x * divide(n, n + Vec(2.0f));
 }
 
 /// The largest magnitude that sine_of reduces accurately.

@@ -52,10 +52,10 @@ struct Transform<4> {
   static SENNET_INLINE void weights(const Vec (&g)[3], Vec (&u)[6]) {
     const auto pair = [&](int i, float point, float divisor) SENNET_INLINE_LAMBDA {
       const Vec even = mul_add(g[2], Vec(point * point), g[0]);
-      u[i] = mul_add(g[1], Vec(point), even) / Vec(divisor);
-      u[i + 1] = mul_add(g[1], Vec(-point), even) / Vec(divisor);
+      u[i] = mul_add(g[1], Vec(point), even) * Vec(1 / divisor);
+      u[i + 1] = mul_add(g[1], Vec(-point), even) * Vec(1 / divisor);
     };
-    u[0] = g[0] / Vec(kAA * kBB);
+    u[0] = g[0] * Vec(1 / (kAA * kBB));
     pair(1, kA, 2 * kAA * (kAA - kBB));
     pair(3, kB, 2 * kBB * (kBB - kAA));
     u[5] = g[2];

@@ -9,7 +9,7 @@ namespace {
 /// one. False if too many do.
 bool run_short_rows(const Tile& t, const Program& program, std::span<const kernels::Source> operands, int64_t rows,
                     int64_t columns, float* out) {
-  constexpr int64_t kFloats = 512, kMostSpelled = 4;
+  constexpr int64_t kFloats = 256, kMostSpelled = 4;
   const auto broadcasts = [&](const kernels::Source& s) { return s.row_stride != (s.splat ? 0 : columns); };
   if (std::count_if(operands.begin(), operands.end(), broadcasts) > kMostSpelled) return false;
   float spelled[kMostSpelled][kFloats];
