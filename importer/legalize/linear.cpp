@@ -20,6 +20,16 @@ void fused_gemm(Call& call) {
   call.out(apply(static_cast<Op>(a.op), y, a.alpha, a.beta));
 }
 
+void fused_matmul(Call& call) {
+  const auto operand = [&](int input, const char* transposed, const char* batch_transposed) {
+    Expr x = call.in(input);
+    if (call.flag(batch_transposed)) x = transpose(x, moving_axis(call.rank(x), 0, call.rank(x) - 2));
+    return call.flag(transposed) ? transpose(x, moving_axis(call.rank(x), call.rank(x) - 1, call.rank(x) - 2)) : x;
+  };
+  const Expr a = operand(0, "transA", "transBatchA"), b = operand(1, "transB", "transBatchB");
+  call.out(scaled(matmul(a, b), call.real("alpha", 1)));
+}
+
 void fully_connected(Call& call) {
   const Expr x = flatten(call.in(0), call.integer("axis", 1));
   call.out(dense(x, flatten(call.in(1), call.integer("axis_w", 1)), false, call.optional(2)));
@@ -35,6 +45,7 @@ constexpr OperatorDef kOperators[] = {
     {"MatMul", 1, [](Call& c) { c.out(matmul(c.in(0), c.in(1))); },
      "On integers it takes memory for all products at once."},
     {"FusedGemm", 0, fused_gemm, {}, kMicrosoft},
+    {"FusedMatMul", 0, fused_matmul, {}, kMicrosoft},
 };
 
 }  // namespace
@@ -42,8 +53,10 @@ constexpr OperatorDef kOperators[] = {
 std::span<const OperatorDef> linear_operators() { return kOperators; }
 
 Expr gemm(Call& call, Expr a, Expr b, Expr c, double alpha, double beta) {
-  // The oldest exports leave it to Gemm to flatten an image.
+  // The oldest exports leave it to Gemm to flatten an image, and PyTorch gives it a vector where it squeezed a batch
+  // of 1.
   if (call.opset < 7 && a.rank() > 2) a = flatten(a, 1);
+  if (a.rank() < 2) a = flatten(a, -1);
   a = call.flag("transA") ? transpose(a, {1, 0}) : with_rank(a, 2);
   b = with_rank(b, 2);
   const bool transposes_b = call.flag("transB");

@@ -72,6 +72,14 @@ void layer_norm(Call& call) {
   call.out_as(2, apply(Op::rsqrt, reduce(ReduceParams::mean, deviation * deviation, axes, true) + epsilon), statistics);
 }
 
+void skip_layer_norm(Call& call) {
+  Expr sum = call.in(0) + call.in(1);
+  if (call.has(4)) sum = sum + call.in(4);
+  const Expr y = normalize(sum, NormalizeParams::standard, -1, -1, call.real("epsilon", 1e-12));
+  call.out(call.has(3) ? scale_bias(y, call.in(2), call.in(3)) : y * call.in(2));
+  call.out(3, sum);
+}
+
 void rms_norm(Call& call) {
   call.attribute("stash_type");
   const int64_t axis = call.integer("axis", -1);
@@ -125,6 +133,7 @@ constexpr OperatorDef kOperators[] = {
     {"RMSNormalization", 23, rms_norm},
     {"SimplifiedLayerNormalization", 0, rms_norm},
     {"SpatialBN", 0, batch_norm},
+    {"SkipLayerNormalization", 0, skip_layer_norm, "Without the outputs for training.", kMicrosoft},
 };
 
 }  // namespace

@@ -54,16 +54,17 @@ Expr fold_into_consumer(const Node& layer, const Node& pack, const Linear& linea
 }  // namespace
 
 int fold_linear(Graph& graph) {
-  const std::vector<bool> exact = find_exact_values(graph);
+  const std::vector<bool> exact = find_exact_values(graph), delicate = find_exact_values(graph, true);
   return graph.rewrite([&](const Node& node) {
     const std::optional<Linear> linear = contains(exact, node.out()) ? std::nullopt : Linear::of(node.out());
     const Node* before = linear ? linear->x.sole_producer() : nullptr;
     if (!before) return graph.absent();
     if (const Node* pack = constant_pack_of(before)) {
       const std::optional<Linear> by_channel = linear->along_rows(before->in(2).count());
-      return by_channel ? fold_into_producer(*before, *pack, *by_channel) : graph.absent();
+      return by_channel && by_channel->has_moderate_scale() ? fold_into_producer(*before, *pack, *by_channel)
+                                                            : graph.absent();
     }
-    const std::optional<Linear> first = Linear::of(linear->x);
+    const std::optional<Linear> first = contains(delicate, node.out()) ? std::nullopt : Linear::of(linear->x);
     const std::optional<Linear> both = first ? linear->after(*first) : std::nullopt;
     return both ? both->build() : graph.absent();
   });
@@ -81,7 +82,8 @@ int fold_linear_forward(Graph& graph) {
     std::optional<Linear> linear =
         Linear::of(moved && Linear::of(moved->in(0)) ? with_transpose_hoisted(node.in(0)) : node.in(0));
     if (linear) linear = linear->along_rows(node.in(0).size(-1));
-    if (!linear || !linear->is_well_conditioned() || (pads_with_zeros(node) && !(linear->shift == 0).all()))
+    if (!linear || !linear->is_well_conditioned() || !linear->has_moderate_scale() ||
+        (pads_with_zeros(node) && !(linear->shift == 0).all()))
       return graph.absent();
     return fold_into_consumer(node, *pack, *linear);
   });

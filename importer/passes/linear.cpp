@@ -74,16 +74,18 @@ bool Linear::is_well_conditioned() const {
   return (shift.abs() <= kLargestShift).all();
 }
 
+bool Linear::has_moderate_scale() const {
+  constexpr double kLargest = 1e18;
+  return (scale.abs() < kLargest && (scale.abs() > 1 / kLargest || scale == 0)).all();
+}
+
 std::optional<Linear> Linear::after(const Linear& first) const {
   const std::optional<int> both = common_axis(axis, first.axis);
   if (!both) return std::nullopt;
   const Eigen::Index count = std::max(scale.size(), first.scale.size());
   const ArrayXd factor = spread(scale, count);
   Linear result = {first.x, *both, factor * spread(first.scale, count), factor * spread(first.shift, count)};
-  constexpr double kLargestScale = 1e18;
-  const bool fits =
-      (result.scale.abs() < kLargestScale && (result.scale.abs() > 1 / kLargestScale || result.scale == 0)).all();
-  if (!fits || !result.is_well_conditioned()) return std::nullopt;
+  if (!result.has_moderate_scale() || !result.is_well_conditioned()) return std::nullopt;
   result.shift += spread(shift, count);
   return result;
 }

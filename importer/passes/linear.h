@@ -22,6 +22,8 @@ struct Linear {
   std::optional<Linear> along_rows(Dim count) const;
   /// Whether x scale + shift is as accurate as the (x - mean) / deviation that it may stand for.
   bool is_well_conditioned() const;
+  /// Whether a product with the scale is safe from overflow and underflow.
+  bool has_moderate_scale() const;
   Expr build() const;
 };
 

@@ -27,7 +27,9 @@ const Node* constant_pack_of(const Node* layer);
 
 /// The ids of the values that lead, through arithmetic, to a rounding or a comparison. There an error in the last bit
 /// could change the result by a whole step, so passes leave their arithmetic as it is.
-std::vector<bool> find_exact_values(Graph& graph);
+/// `with_edges` adds those that lead to a pole or to the edge of a function's domain, where an epsilon or an exact 0
+/// must survive.
+std::vector<bool> find_exact_values(Graph& graph, bool with_edges = false);
 
 /// A set of values, by id, that later values are not in.
 inline bool contains(const std::vector<bool>& set, const Expr& value) {

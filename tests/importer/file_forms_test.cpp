@@ -100,6 +100,20 @@ TEST_CASE("a model's own function takes attributes from its call, and may not ca
   CHECK(with_function("() => () { b = mine.Leak<slope=0.0>(a) }").status().code() == ErrorCode::limit_exceeded);
 }
 
+TEST_CASE("a Gemm takes what is left of a squeezed batch of 1") {
+  const Model model = imported(Onnx("(float[N,2,1] x) => (y) { y = Gemm(Squeeze(x), float[2,1]{1,10}) }"));
+  CHECK(run(model, {floats({1, 2, 1}, {1, 2})})[0] == floats({1, 1}, {21}));
+  CHECK(run(model, {floats({2, 2, 1}, {1, 2, 3, 4})})[0] == floats({2, 1}, {21, 43}));
+}
+
+TEST_CASE("what ONNX Runtime's optimizer leaves in a transformer is read") {
+  const Model model = imported(Onnx(R"((float[2,2] x) => (y, z) {
+    y = com.microsoft.FusedMatMul<transA=1, alpha=0.5>(x, x)
+    z = com.microsoft.SkipLayerNormalization(x, x, [2.0, 3.0], [10.0, 20.0]) })"));
+  CHECK(difference(run(model, {floats({2, 2}, {1, 2, 3, 4})}),
+                   {floats({2, 2}, {5, 7, 7, 10}), floats({2, 2}, {8, 23, 8, 23})}) == "");
+}
+
 TEST_CASE("a graph that is no graph is refused by name") {
   CHECK(mentions(try_import(Onnx("(float[1] x) => (y) { a = Neg(y) y = Add(a, x) }")).status(), "cycle"));
   CHECK(mentions(try_import(Onnx("(float[1] x) => (y) { y = Neg(x) y = Abs(x) }")).status(), "'y' is produced twice"));

@@ -35,6 +35,22 @@ TEST_CASE("arithmetic in front of a rounding is left as written") {
   CHECK(run(model, {floats({1000}, multiples)})[0] == floats({1000}, expected));
 }
 
+TEST_CASE("an epsilon or an exact zero in front of a pole survives") {
+  const auto at = [](const std::string& formula, float x) {
+    return run(imported(Onnx("(float[1] x) => (y) { y = " + formula + " }")), {floats({1}, {x})})[0];
+  };
+  CHECK(difference(at("Log(Add(Sub(1.0, x), 0.00000001))", 1), floats({1}, {-18.420681f})) == "");
+  CHECK(difference(at("Div(x, Add(Sub(x, 1.0), 0.00000001))", 1), floats({1}, {1e8f})) == "");
+  CHECK(at("Sqrt(Sub(1.0, Div(x, 255.0)))", 255) == floats({1}, {0}));
+  CHECK(at("Acos(Sub(Div(x, 127.5), 1.0))", 255) == floats({1}, {0}));
+}
+
+TEST_CASE("a scale that would overflow the weights stays behind them") {
+  Onnx onnx("(float[1,1] x) => (y) { y = Mul(MatMul(x, float[1,1]{2}), huge) }");
+  CHECK(run(imported(onnx.constant("huge", floats({}, {0x1p127f}))), {floats({1, 1}, {0.25f})})[0] ==
+        floats({1, 1}, {0x1p126f}));
+}
+
 TEST_CASE("a ScaleBias folds into the layer before it") {
   CHECK(on_image("y = " + batch_norm("Conv(x, random[8,8,1,1])")).operations().empty());
   CHECK(on_image("y = " + batch_norm("Conv<group=8>(x, random[8,1,3,3], random[8])")).operations().empty());
