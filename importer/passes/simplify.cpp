@@ -44,6 +44,12 @@ Expr simplify_reshape(const Node& node) {
 Expr simplify_transpose(const Node& node) {
   const Expr x = node.in(0);
   if (x.has_rank() && std::is_sorted(node.params.begin(), node.params.end())) return x;
+  if (const Node* expansion = x.has_rank() ? x.made_by(LayerType::Expand) : nullptr;
+      expansion && expansion->in(0).has_rank()) {
+    // Transposing first moves fewer elements, and usually none.
+    const Expr shape = sizes_from_inputs(x.graph(), node.out().shape());
+    if (shape) return expand(transpose(raise_rank(expansion->in(0), x.rank()), node.params), shape);
+  }
   const Node* before = x.made_by(LayerType::Transpose);
   if (!before) return nothing(node);
   Axes both;

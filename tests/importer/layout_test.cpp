@@ -21,6 +21,8 @@ TEST_CASE("channels stay last through layers that take any layout") {
   CHECK(inner_transposes("m = Resize<mode=\"linear\">(c, _, [1.0,1.0,2.0,1.5])") == 0);
   CHECK(inner_transposes("m = Mul(c, Sigmoid(GlobalAveragePool(c)))") == 0);
   CHECK(inner_transposes("m = Mul(c, Unsqueeze(ReduceMax<axes=[1], keepdims=0>(c), [1]))") == 0);
+  CHECK(inner_transposes("m = Concat<axis=1>(c, Expand(GlobalMaxPool(c), Shape(c)))", 16) == 0);
+  CHECK(inner_transposes("m = Concat<axis=1>(c, ConstantOfShape([1,8,40,40]))", 16, "1,8,40,40") == 0);
   CHECK(inner_transposes("m = Softmax<axis=1>(c)") == 0);
   CHECK(inner_transposes("m = Where(Less(c, 0.0), random[8,1,1], c)") == 0);
   CHECK(inner_transposes("m = Reshape(Softmax<axis=2>(Reshape(c, [0,8,-1])), Shape(c))") == 0);
