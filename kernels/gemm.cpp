@@ -51,14 +51,20 @@ SENNET_NOINLINE void multiply_tiles(const Gemm& g, Strip& strip, int64_t tiles) 
     const float* a[kRows];
     const float* next_row = strip.a;
     int64_t left_in_line = strip.left_in_line;
-    unrolled<kRows>([&](auto r) SENNET_INLINE_LAMBDA {
-      a[r] = next_row;
-      next_row += g.row_step;
-      if (--left_in_line == 0) {
-        left_in_line = g.line_rows;
-        next_row += g.line_step - g.line_rows * g.row_step;
-      }
-    });
+    if (left_in_line <= 0 || left_in_line > kRows) [[likely]] {
+      unrolled<kRows>([&](auto r) SENNET_INLINE_LAMBDA { a[r] = next_row + r * g.row_step; });
+      next_row += kRows * g.row_step;
+      left_in_line -= kRows;
+    } else {
+      unrolled<kRows>([&](auto r) SENNET_INLINE_LAMBDA {
+        a[r] = next_row;
+        next_row += g.row_step;
+        if (--left_in_line == 0) {
+          left_in_line = g.line_rows;
+          next_row += g.line_step - g.line_rows * g.row_step;
+        }
+      });
+    }
     strip.a = next_row;
     strip.left_in_line = left_in_line;
 

@@ -8,7 +8,7 @@ target_link_libraries(sennet_runtime PRIVATE sennet_kernels sennet_platform)
 sennet_library_flags(sennet_runtime)
 # These are plain loops over many types, which the compiler vectorizes.
 set_source_files_properties(core/convert.cpp layers/integer.cpp PROPERTIES COMPILE_OPTIONS
-                            "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap;-fno-trapping-math>")
+                            "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fno-trapping-math>")
 
 # The private headers, for the importer and the tests.
 add_library(sennet_runtime_internal INTERFACE)

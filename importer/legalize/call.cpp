@@ -135,10 +135,11 @@ DataType Call::type(std::string_view name, DataType fallback) {
 
 std::vector<int64_t> Call::ints(std::string_view name, std::vector<int64_t> fallback) {
   const OnnxAttribute* a = attribute(name);
-  return a && require(!a->ints.empty() || (a->is_list && a->floats.empty() && a->strings.empty()),
-                      "the attribute '{}' is not a list of integers", name)
-             ? a->ints
-             : std::move(fallback);
+  if (!a) return fallback;
+  const bool is_empty_list = a->is_list && a->floats.empty() && a->strings.empty();
+  if (!require(!a->ints.empty() || is_empty_list, "the attribute '{}' is not a list of integers", name))
+    return fallback;
+  return a->ints;
 }
 
 std::vector<float> Call::reals(std::string_view name) {

@@ -21,7 +21,7 @@ bool is_all_zeros(Expr x) {
 
 class Recurrence {
  public:
-  Recurrence(Call& call, RecurrentParams::Cell cell, int gates, std::vector<std::string> default_activations)
+  Recurrence(Call& call, RecurrentParams::Cell cell, int gates, const std::vector<std::string>& default_activations)
       : call_(call),
         graph_(call.graph),
         gates_(gates),
@@ -33,7 +33,7 @@ class Recurrence {
     if (cell == RecurrentParams::lstm) params_.couples_input_forget = call.flag("input_forget");
     if (call.opset < 7) call.attribute("output_sequence");
     const OnnxAttribute* named = call.attribute("activations");
-    activations_ = named && !named->strings.empty() ? named->strings : std::move(default_activations);
+    activations_ = named && !named->strings.empty() ? named->strings : default_activations;
     alphas_ = call.reals("activation_alpha");
     betas_ = call.reals("activation_beta");
     const Dim hidden = call.in(kRecurrentWeights).size(2);

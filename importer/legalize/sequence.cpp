@@ -254,7 +254,7 @@ void optional(Call& call) {
   if (call.has(0)) {
     result = call.binding(0);
   } else {
-    if (!call.require(attribute && attribute->type, "it needs an input or a type")) return;
+    if (!attribute || !attribute->type) return void(call.require(false, "it needs an input or a type"));
     const Result<DataType> type = supported_type(attribute->type->element);
     if (!type) return graph.fail(type.status());
     const OnnxType::Kind kind = attribute->type->kind;

@@ -7,7 +7,7 @@ namespace {
 
 /// In multiply-adds at full speed, for squares of m x m outputs. The direct way has m = 1.
 int64_t estimated_cost(int m, int64_t height, int64_t width, int64_t inputs, int64_t outputs) {
-  constexpr int64_t kTransformCost = 12, kCachedWeights = 1 << 20;
+  constexpr int64_t kTransformCost = 12, kCachedWeights = 1 << 16;
   const int64_t positions = int64_t{m + 2} * (m + 2), squares = divide_up(height, m) * divide_up(width, m);
   const int64_t weights = capped_product({positions, inputs, round_up(outputs, 8)});
   // Fetching a weight takes as long as using it this many times.

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 
 #include "graph/ops.h"
@@ -136,7 +137,7 @@ Expr simplify_elementwise(const Node& node) {
   for (size_t i = 0; arity(op) == 2 && i < 2; ++i) {
     const Expr x = node.in(1 - i);
     const std::optional<float> constant = same_shape(x, node.out()) ? uniform_value(node.in(i)) : std::nullopt;
-    if (!constant || *constant != *constant) continue;
+    if (!constant || std::isnan(*constant)) continue;
     if (*constant == 0 ? op == Op::add || (op == Op::sub && i == 1)
                        : *constant == 1 && (op == Op::mul || (op == Op::div && i == 1)))
       return x;

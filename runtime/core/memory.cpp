@@ -52,13 +52,13 @@ bool Buffer::reserve(Heap& heap, uint64_t size, size_t kept) {
   std::byte* grown = heap.take(size);
   if (!grown) return false;
   if (data_) std::memcpy(grown, data_, std::min(kept, capacity_));
-  free(heap);
+  discard(heap);
   data_ = grown;
   capacity_ = static_cast<size_t>(size);
   return true;
 }
 
-void Buffer::free(Heap& heap) {
+void Buffer::discard(Heap& heap) {
   heap.give_back(data_, capacity_);
   *this = {};
 }

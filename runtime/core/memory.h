@@ -43,12 +43,12 @@ class Heap {
   uint64_t refused_size_ = 0;
 };
 
-/// Memory that only ever grows. Its owner calls free().
+/// Memory that only ever grows. Its owner calls discard().
 class Buffer {
  public:
   /// False if there is no memory, in which case it is unchanged. Growing keeps the first `kept` bytes.
   bool reserve(Heap& heap, uint64_t size, size_t kept = 0);
-  void free(Heap& heap);
+  void discard(Heap& heap);
 
   std::byte* data() const { return data_; }
   size_t capacity() const { return capacity_; }

@@ -20,7 +20,7 @@ bool fits_port(const Asset& asset, const PortRecord& port, const Shape& shape) {
 }
 
 CarriedState::~CarriedState() {
-  for (Tensor& tensor : tensors_) tensor.buffer.free(plan_.heap);
+  for (Tensor& tensor : tensors_) tensor.buffer.discard(plan_.heap);
 }
 
 bool CarriedState::initialize(Pool& tables) {

@@ -63,7 +63,7 @@ class Evaluator {
   Evaluator(Heap& heap, const kernels::Kernels& kernels) : heap_(heap), kernels_(kernels), pool_(heap) {}
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
-  ~Evaluator() { scratch_.free(heap_); }
+  ~Evaluator() { scratch_.discard(heap_); }
 
   /// Takes enough memory for any arithmetic on shapes.
   bool reserve();

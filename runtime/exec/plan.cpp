@@ -6,8 +6,8 @@ Plan::Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kerne
     : asset(source), heap(source_heap), evaluator(heap, kernels), threads_(threads), tables_(heap), pool_(heap) {}
 
 Plan::~Plan() {
-  for (Slot& slot : slots) slot.buffer.free(heap);
-  arena_.free(heap);
+  for (Slot& slot : slots) slot.buffer.discard(heap);
+  arena_.discard(heap);
 }
 
 bool Plan::initialize(std::span<const CustomLayer> custom_layers) {
@@ -34,7 +34,7 @@ bool Plan::initialize(std::span<const CustomLayer> custom_layers) {
     frame.operands[value].shape = constant.shape;
     frame.pointers[value] = const_cast<void*>(constant.data);
   }
-  uint32_t open[kMaxNesting];
+  uint32_t open[kMaxNesting] = {};
   int depth = 0;
   for (uint32_t i = 0; i < layers; ++i) {
     const auto type = static_cast<LayerType>(asset.layers()[i].type);
@@ -124,7 +124,7 @@ Status Plan::place(bool reserving) {
     }
   }
   const bool grows = all_locals + tensors > arena_.capacity();
-  if (grows) arena_.free(heap);
+  if (grows) arena_.discard(heap);
   if (!arena_.reserve(heap, all_locals + tensors)) return heap.failure();
   arena_bytes = static_cast<size_t>(all_locals + tensors);
 

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 
 #include "layers/prepare.h"
@@ -8,7 +9,7 @@ namespace {
 
 template <class T>
 bool is_below(T a, T b) {
-  if constexpr (std::is_floating_point_v<T>) return a < b || (a == a && b != b);
+  if constexpr (std::is_floating_point_v<T>) return a < b || (!std::isnan(a) && std::isnan(b));
   return a < b;
 }
 
@@ -17,7 +18,7 @@ int64_t sort_key(int64_t value) { return value; }
 int64_t sort_key(float value) {
   int32_t bits = 0;
   std::memcpy(&bits, &value, sizeof bits);
-  return value != value ? INT32_MAX : bits < 0 ? -int64_t{bits & INT32_MAX} : bits;
+  return std::isnan(value) ? INT32_MAX : bits < 0 ? -int64_t{bits & INT32_MAX} : bits;
 }
 
 struct Entry {
