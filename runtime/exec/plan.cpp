@@ -47,18 +47,19 @@ bool Plan::initialize(std::span<const CustomLayer> custom_layers) {
 }
 
 Status Plan::make(bool reserving) {
-  if (Status status = infer_shapes(); !status) return status;
-  share_memory();
-  if (Status status = prepare_layers(); !status) return status;
+  const auto plan_layers = [this] {
+    if (Status status = infer_shapes(); !status) return status;
+    share_memory();
+    return prepare_layers();
+  };
+  if (Status status = plan_layers(); !status) return status;
   if (reserving) {
     // Plan again in one chunk, with room for what varies between batch sizes.
     constexpr size_t kRoomPerLayer = 256, kRoomToEvaluate = 2 * kMostKnownElements * sizeof(int64_t);
     if (!pool_.reserve(pool_.used() + steps.size() * kRoomPerLayer + nearly_known_ * kRoomToEvaluate) ||
         !evaluator.reserve())
       return heap.failure();
-    if (Status status = infer_shapes(); !status) return status;
-    share_memory();
-    if (Status status = prepare_layers(); !status) return status;
+    if (Status status = plan_layers(); !status) return status;
   }
   return place(reserving);
 }

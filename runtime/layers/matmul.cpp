@@ -1,7 +1,6 @@
 #include "layers/copy.h"
 #include "layers/dense.h"
 #include "layers/line_tiles.h"
-#include "layers/walk.h"
 
 // Products whose right side is not a constant. Each tile packs the part of it that it needs.
 namespace sennet::runtime {
