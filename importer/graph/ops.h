@@ -106,6 +106,8 @@ inline Expr reduce(ReduceParams::Kind kind, Expr x, const Axes& axes, bool keeps
 Expr to_ordered(Expr x);
 Expr from_ordered(Expr x, DataType type);
 Expr softmax(Expr x, int64_t axis, bool logarithm = false);
+/// Over the axes from `first` to `last`.
+Expr normalize(Expr x, NormalizeParams::Kind kind, int64_t first, int64_t last, double epsilon);
 
 /// As in NumPy, on float32 or integers. A constant matrix on the right makes it a Dense.
 Expr matmul(Expr a, Expr b);

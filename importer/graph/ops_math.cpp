@@ -94,6 +94,10 @@ Expr softmax(Expr x, int64_t axis, bool logarithm) {
   return x.graph().add({LayerType::Softmax, {x}, numbers(SoftmaxParams{axis, logarithm})});
 }
 
+Expr normalize(Expr x, NormalizeParams::Kind kind, int64_t first, int64_t last, double epsilon) {
+  return x.graph().add({LayerType::Normalize, {x}, numbers(NormalizeParams{kind, first, last, epsilon})});
+}
+
 Expr zeros(Expr shape, DataType type) { return expand(shape.graph().scalar(0, type), shape); }
 
 Expr dense(Expr x, Expr weights, bool inputs_first, Expr bias) {

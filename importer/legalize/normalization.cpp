@@ -4,10 +4,6 @@
 namespace sennet::importer {
 namespace {
 
-Expr normalize(Expr x, NormalizeParams::Kind kind, int64_t first, int64_t last, double epsilon) {
-  return x.graph().add({LayerType::Normalize, {x}, numbers(NormalizeParams{kind, first, last, epsilon})});
-}
-
 /// Lines a vector up with axis 1 of `x`, whose rank may be unknown.
 Expr along_channels(Expr vector, Expr x) {
   if (x.has_rank()) return per_channel(vector, x.rank());

@@ -24,10 +24,7 @@ Expr fold_into_producer(const Node& layer, const Node& pack, const Linear& linea
 /// Padding stands for zeros after the shift, which a folded shift would change.
 bool pads_with_zeros(const Node& layer) {
   if (layer.type == LayerType::Dense) return false;
-  const auto p = layer.as<ConvParams>();
-  const auto pads = [](const WindowAxis& axis) { return axis.before > 0 || axis.after > 0; };
-  return layer.type == LayerType::ConvTranspose || p.window.auto_pad != AutoPad::none ||
-         std::any_of(p.window.axes, p.window.axes + p.window.rank, pads);
+  return layer.type == LayerType::ConvTranspose || has_padding(layer.as<ConvParams>().window);
 }
 
 Expr fold_into_consumer(const Node& layer, const Node& pack, const Linear& linear) {

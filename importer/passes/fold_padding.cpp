@@ -1,5 +1,6 @@
 #include "passes/layout.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 // A Pad in front of a Conv becomes the Conv's own padding. Never a pool's: its padding is not zeros.
 namespace sennet::importer {
@@ -11,12 +12,10 @@ bool add_padding(ConvParams& p, const Node& padding) {
   const int rank = static_cast<int>(p.window.rank) + 2;
   const auto before = padding.in(1).ints(), after = padding.in(2).ints();
   const auto axes = padding.in(3) ? padding.in(3).ints() : identity_permutation(rank);
-  const bool pads_already =
-      std::any_of(p.window.axes, p.window.axes + 3, [](const WindowAxis& a) { return a.before > 0 || a.after > 0; });
   if (!before || !after || !axes || padding.in(0).rank() != rank || p.window.auto_pad != AutoPad::none ||
       p.pad_mode != PadMode::constant ||
       (mode == PadMode::constant ? padding.in(4) && padding.in(4).scalar() != 0.0
-                                 : pads_already || p.layout == WeightLayout::depthwise)) {
+                                 : has_padding(p.window) || p.layout == WeightLayout::depthwise)) {
     return false;
   }
   p.pad_mode = mode;

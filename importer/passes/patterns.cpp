@@ -40,6 +40,11 @@ Expr other_operand(const Node& node, Expr known) {
 
 bool is_about(double value, double expected) { return std::fabs(value - expected) <= 1e-6 * std::fabs(expected); }
 
+bool has_padding(const Window& window) {
+  const auto pads = [](const WindowAxis& axis) { return axis.before > 0 || axis.after > 0; };
+  return window.auto_pad != AutoPad::none || std::any_of(window.axes, window.axes + window.rank, pads);
+}
+
 const Node* constant_pack_of(const Node* layer) {
   const bool has_weights = layer && (layer->type == LayerType::Conv || layer->type == LayerType::ConvTranspose ||
                                      layer->type == LayerType::Dense);

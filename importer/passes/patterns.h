@@ -22,6 +22,9 @@ Expr other_operand(const Node& node, Expr known);
 /// Within what exporters round their constants to.
 bool is_about(double value, double expected);
 
+/// Whether it has explicit or automatic padding.
+bool has_padding(const Window& window);
+
 /// A Conv, ConvTranspose or Dense without a program, whose weights and bias are constants. Else null.
 const Node* constant_pack_of(const Node* layer);
 

@@ -43,10 +43,6 @@ Expr before_centering(const Reduced& deviation) {
   return centers ? sub->in(0) : deviation.x.graph().absent();
 }
 
-Expr normalize(NormalizeParams::Kind kind, Expr x, const Reduced& over, double epsilon) {
-  return x.graph().add({LayerType::Normalize, {x}, numbers(NormalizeParams{kind, over.first, over.last, epsilon})});
-}
-
 /// The bound of a clamp from below, which then is stripped from `value`. Else 0.
 double strip_floor(Expr& value) {
   const Node* clamp = made_by(value, Op::clamp);
@@ -61,13 +57,14 @@ Expr over_root(Expr x, Expr radicand) {
   if (const std::optional<Reduced> mean = of_squares(shifted.x, ReduceParams::mean);
       mean && mean->x == x && shifted.scale == 1) {
     const Expr uncentered = before_centering(*mean);
-    return uncentered ? normalize(NormalizeParams::standard, uncentered, *mean, shifted.shift)
-                      : normalize(NormalizeParams::root_mean_square, x, *mean, shifted.shift);
+    return uncentered ? normalize(uncentered, NormalizeParams::standard, mean->first, mean->last, shifted.shift)
+                      : normalize(x, NormalizeParams::root_mean_square, mean->first, mean->last, shifted.shift);
   }
   const double floor = strip_floor(radicand);
   const std::optional<Reduced> sum = of_squares(radicand, ReduceParams::sum);
-  return sum && sum->x == x && floor > 0 ? normalize(NormalizeParams::length, x, *sum, std::sqrt(floor))
-                                         : x.graph().absent();
+  return sum && sum->x == x && floor > 0
+             ? normalize(x, NormalizeParams::length, sum->first, sum->last, std::sqrt(floor))
+             : x.graph().absent();
 }
 
 Expr quotient(Expr x, Expr divisor) {
@@ -76,7 +73,8 @@ Expr quotient(Expr x, Expr divisor) {
   if (!root) return x.graph().absent();
   if (floor == 0) return over_root(x, root->in(0));
   const std::optional<Reduced> sum = of_squares(root->in(0), ReduceParams::sum);
-  return sum && sum->x == x && floor > 0 ? normalize(NormalizeParams::length, x, *sum, floor) : x.graph().absent();
+  return sum && sum->x == x && floor > 0 ? normalize(x, NormalizeParams::length, sum->first, sum->last, floor)
+                                         : x.graph().absent();
 }
 
 /// Keras writes x s + (beta - mean s), with s = gamma / sqrt(variance + epsilon).
@@ -93,7 +91,7 @@ Expr keras_layer_norm(Expr scaled, Expr offset) {
     if (!variance || shifted.scale != 1 || before_centering(*variance) != x ||
         made_by(variance->x, Op::sub)->in(1) != mean)
       continue;
-    const Expr y = normalize(NormalizeParams::standard, x, *variance, shifted.shift);
+    const Expr y = normalize(x, NormalizeParams::standard, variance->first, variance->last, shifted.shift);
     return (with_gamma ? y * other_operand(*with_gamma, inverse_root) : y) + difference->in(0);
   }
   return scaled.graph().absent();
