@@ -19,6 +19,10 @@
 #define SENNET_INLINE_LAMBDA __attribute__((always_inline))
 #endif
 
+#if defined(SENNET_ISA_NEON_UNFUSED)
+#define SENNET_ISA_NEON
+#endif
+
 namespace sennet::kernels::SENNET_ISA {
 
 #if defined(SENNET_ISA_AVX512)
@@ -34,8 +38,17 @@ inline constexpr int kRegisters = 16;
 #elif defined(SENNET_ISA_NEON)
 using Arch = xsimd::neon64;
 using QuadArch = Arch;
+#if defined(SENNET_ISA_NEON_UNFUSED)
+inline constexpr bool kFused = false;
+#else
 inline constexpr bool kFused = true;
+#endif
 inline constexpr int kRegisters = 32;
+#elif defined(SENNET_ISA_WASM)
+using Arch = xsimd::default_arch;  // Emscripten's SSE4.2 in xsimd 8.1, and WebAssembly's own in later ones.
+using QuadArch = Arch;
+inline constexpr bool kFused = false;
+inline constexpr int kRegisters = 16;
 #else
 using Arch = xsimd::sse4_2;
 using QuadArch = Arch;
@@ -130,7 +143,7 @@ SENNET_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
 #if defined(SENNET_ISA_AVX512)
   return _mm512_fmadd_ps(a, b, c);  // xsimd 8.1 does not fuse it.
 #elif defined(SENNET_ISA_NEON)
-  return vfmaq_f32(c, a, b);
+  return kFused ? Vec(vfmaq_f32(c, a, b)) : a * b + c;
 #else
   if constexpr (kFused) return xsimd::fma(a, b, c);
   return a * b + c;
