@@ -9,10 +9,11 @@ add_library(sennet_tool_commands STATIC ${sources})
 target_include_directories(sennet_tool_commands SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(sennet_tool_commands
   PUBLIC sennet_importer_internal sennet::importer sennet::runtime
-  PRIVATE sennet_proto CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE sennet_runtime_internal sennet_proto CLI11::CLI11 nlohmann_json::nlohmann_json)
 sennet_warnings(sennet_tool_commands)
 
 add_executable(sennet_tool main.cpp)
+add_executable(sennet::tool ALIAS sennet_tool)
 target_link_libraries(sennet_tool PRIVATE sennet_tool_commands)
 set_target_properties(sennet_tool PROPERTIES OUTPUT_NAME sennet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 sennet_warnings(sennet_tool)

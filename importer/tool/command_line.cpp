@@ -91,14 +91,26 @@ void add_input_flags(CLI::App& command, InputFlags& flags) {
   command.add_flag("--bgr", flags.bgr, "The model's images have blue first");
 }
 
+void add_timing_flags(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--profile", arguments.profile, "Also time each layer");
+  command.add_option("--seconds", arguments.seconds, "For each measurement, which takes at least 5 runs")
+      ->check(CLI::Range(0.0, 3600.0).description(""))
+      ->capture_default_str();
+}
+
 void define_import(CLI::App& command, Arguments& arguments) {
   command.description("Turn an .onnx file into a .sennet asset");
   command.footer(
       "Examples:\n"
       "  sennet import agent.onnx -o agent.sennet --any-batch --state auto\n"
-      "  sennet import style.onnx -o style.sennet --io channels-last --shape image=1x3x256x256");
+      "  sennet import style.onnx -o style.sennet --io channels-last --shape image=1x3x256x256\n"
+      "  sennet import agent.onnx -o agent.sennet --embed agent_asset.c --depfile agent.d");
   command.add_option("MODEL", arguments.model, "An .onnx file")->required();
   command.add_option("-o,--output", arguments.output, "The asset to write")->type_name("FILE")->required();
+  command.add_option("--embed", arguments.embed, "Also write C source that defines NAME and NAME_size")
+      ->type_name("NAME.c");
+  command.add_option("--depfile", arguments.depfile, "List the files that were read, for Make or Ninja")
+      ->type_name("FILE");
 }
 
 void define_inspect(CLI::App& command, Arguments& arguments) {
@@ -106,9 +118,15 @@ void define_inspect(CLI::App& command, Arguments& arguments) {
   command.footer(
       "Examples:\n"
       "  sennet inspect agent.onnx\n"
-      "  sennet inspect agent.sennet --json");
+      "  sennet inspect agent.sennet --json\n"
+      "  sennet inspect style.onnx --shape image=1x3x256x256 --html style.html --profile");
   command.add_option("MODEL", arguments.model, "An .onnx or a .sennet file")->required();
   command.add_flag("--json", arguments.json, "Print JSON");
+  command.add_option("--html", arguments.html, "Write a page with the graph drawn, instead of the table")
+      ->type_name("FILE");
+  add_timing_flags(command, arguments);
+  add_input_flags(command, arguments.inputs);
+  add_worker_flags(command, arguments.worker);
 }
 
 void define_run(CLI::App& command, Arguments& arguments) {
@@ -136,25 +154,28 @@ void define_bench(CLI::App& command, Arguments& arguments) {
       "  sennet bench style.sennet --profile\n"
       "  sennet bench style.sennet --budget-us 500 --json");
   command.add_option("MODEL", arguments.model, "An .onnx or a .sennet file")->required();
-  command.add_option("--seconds", arguments.seconds, "For each measurement, which takes at least 5 runs")
-      ->check(CLI::Range(0.0, 3600.0).description(""))
-      ->capture_default_str();
+  add_timing_flags(command, arguments);
   command.add_option("--budget-us", arguments.budget_us, "Also time runs that are cut into steps of this length")
       ->check(CLI::Range(0.001, 1e9).description(""));
-  command.add_flag("--profile", arguments.profile, "Also time each layer");
   command.add_flag("--json", arguments.json, "Print JSON");
   add_input_flags(command, arguments.inputs);
   add_worker_flags(command, arguments.worker);
 }
 
 void define_verify(CLI::App& command, Arguments& arguments) {
-  command.description("Compare results with stored ones, in folders laid out as ONNX's test suite is");
+  command.description("Compare results with stored ones, or with those of an unoptimized import");
   command.footer(
       "Examples:\n"
       "  sennet verify cases/agent --isa sse4.2\n"
-      "  sennet verify /usr/share/libonnx-testdata/data");
-  command.add_option("CASE_DIR", arguments.case_folders, "Searched for model.onnx, at any depth")->required();
+      "  sennet verify /usr/share/libonnx-testdata/data\n"
+      "  sennet verify agent.onnx -i obs.npy --tolerance 1e-5");
+  command.add_option("CASE", arguments.cases, "A folder laid out as ONNX's test suite is, or an .onnx file")
+      ->required();
   command.add_flag("--structure", arguments.structure, "Also check the limits on layers in case.json");
+  command.add_option("--tolerance", arguments.tolerance, "Between two imports, as a share of a tensor's largest value")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->capture_default_str();
+  add_input_flags(command, arguments.inputs);
   add_worker_flags(command, arguments.worker);
 }
 

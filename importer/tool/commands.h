@@ -48,11 +48,14 @@ struct InputFlags {
 /// The command line, parsed. Each command reads the fields that it has flags for.
 struct Arguments {
   std::string model;
-  std::vector<std::string> case_folders;
+  std::vector<std::string> cases;
   ImportFlags import_flags;
   WorkerFlags worker;
   InputFlags inputs;
   std::string output;
+  std::string depfile;
+  std::string embed;
+  std::string html;
   std::string format = "npy";
   /// The values that become black and white.
   std::vector<float> png_range;
@@ -61,6 +64,7 @@ struct Arguments {
   bool structure = false;
   double seconds = 1;
   double budget_us = 0;
+  double tolerance = 1e-3;
 };
 
 // Each returns the exit status, or throws one of the errors of failure.h.

@@ -50,13 +50,13 @@ bool has_free_sizes(const Model& model) {
   return false;
 }
 
-std::string summary_text(const Model& model, const std::optional<Footprint>& trial) {
+std::string summary_text(const Model& model, const std::optional<Footprint>& trial, bool inputs_made_up) {
   const int64_t nodes = parse_number<int64_t>(model.find_metadata("onnx.nodes")).value_or(0);
   std::string text = count_text(nodes, "node") + " in, " + count_text(std::ssize(executed_layers(model)), "layer") +
                      " out, " + bytes_text(model.weight_bytes()) + " of weights";
   if (trial) {
-    text +=
-        ", " + bytes_text(trial->arena_bytes) + " of arena" + (has_free_sizes(model) ? " with free sizes at 1" : "");
+    text += ", " + bytes_text(trial->arena_bytes) + " of arena" +
+            (inputs_made_up && has_free_sizes(model) ? " with free sizes at 1" : "");
   }
   return text;
 }

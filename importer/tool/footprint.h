@@ -27,6 +27,6 @@ bool has_free_sizes(const Model& model);
 std::optional<Footprint> trial_footprint(const Model& model);
 
 /// "12 nodes in, 5 layers out, 1.2 MB of weights, 96.0 KB of arena".
-std::string summary_text(const Model& model, const std::optional<Footprint>& trial);
+std::string summary_text(const Model& model, const std::optional<Footprint>& trial, bool inputs_made_up = true);
 
 }  // namespace sennet::tool

@@ -2,22 +2,56 @@
 #include <ostream>
 
 #include "tool/commands.h"
+#include "tool/embedding.h"
 #include "tool/failure.h"
+#include "tool/files.h"
 #include "tool/footprint.h"
 #include "tool/model_source.h"
+#include "tool/onnx_outline.h"
 #include "tool/text.h"
 
 namespace sennet::tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// As Make, Ninja and CMake read it.
+std::string depfile_path(const fs::path& path) {
+  std::string text;
+  for (const char character : fs::absolute(path).lexically_normal().generic_string()) {
+    if (character == ' ' || character == '#') text += '\\';
+    if (character == '$') text += '$';
+    text += character;
+  }
+  return text;
+}
+
+std::string depfile_text(const Arguments& arguments, const ModelSource& source) {
+  std::set<fs::path> files = read_outline(arguments.model, arguments.import_flags.options.limits).weight_files;
+  files.insert(source.constant_files().begin(), source.constant_files().end());
+  std::string text = depfile_path(arguments.output) + ": " + depfile_path(arguments.model);
+  for (const fs::path& file : files) {
+    // A weight file that nothing needs may be absent, and would make every build import again.
+    if (std::error_code ignored; fs::exists(file, ignored)) text += " \\\n  " + depfile_path(file);
+  }
+  return text + '\n';
+}
+
+}  // namespace
 
 int import_command(const Arguments& arguments, const Console& console) {
   const ModelSource source(arguments.model, arguments.import_flags);
   if (source.is_asset()) throw Failure(arguments.model + ": found a Sennet asset, expected an .onnx file");
-  std::error_code absent;
-  if (std::filesystem::equivalent(arguments.model, arguments.output, absent)) {
-    throw UsageError("the asset would replace " + arguments.model + ": give -o another file");
-  }
+  source.refuse_to_replace(arguments.output, "-o");
+  source.refuse_to_replace(arguments.embed, "--embed");
+  source.refuse_to_replace(arguments.depfile, "--depfile");
+  const std::string symbol = arguments.embed.empty() ? "" : embedding_symbol(arguments.embed);
+
   const Model model = source.open(console);
   print_warnings(model, console);
+  // The asset comes last, so that a build never takes a failed import for a finished one.
+  if (!arguments.depfile.empty()) write_file(arguments.depfile, depfile_text(arguments, source));
+  if (!arguments.embed.empty()) write_file(arguments.embed, embedding_source(symbol, model.bytes()));
   check(model.save(arguments.output.c_str()));
   console.out << printable(arguments.output) << ": " << summary_text(model, trial_footprint(model)) << '\n';
   return 0;

@@ -68,7 +68,7 @@ Json layer_json(const LayerInfo& layer, const LayerStats& stats) {
 
 }  // namespace
 
-void print_model_json(std::ostream& out, const Model& model, const std::optional<Footprint>& trial) {
+void print_model_json(std::ostream& out, const Model& model, const Inspection& inspection) {
   Json json;
   json["inputs"] = list_of(model.input_count(), [&](int i) { return tensor_json(model.input(i)); });
   json["outputs"] = list_of(model.output_count(), [&](int i) { return tensor_json(model.output(i)); });
@@ -80,8 +80,9 @@ void print_model_json(std::ostream& out, const Model& model, const std::optional
   }
   json["warnings"] = list_of(model.warning_count(), [&](int i) { return Json(model.warning(i)); });
   json["layers"] = Json::array();
-  for (const int index : executed_layers(model)) {
-    json["layers"].push_back(layer_json(model.layer(index), trial ? trial->layers[index] : LayerStats()));
+  for (const InspectedLayer& layer : inspection.layers) {
+    json["layers"].push_back(layer_json(layer.info, layer.stats));
+    if (inspection.microseconds) json["layers"].back()["time_us"] = layer.microseconds;
   }
 
   char hash[17];
@@ -89,9 +90,9 @@ void print_model_json(std::ostream& out, const Model& model, const std::optional
   json["content_hash"] = hash;
   json["asset_bytes"] = model.bytes().size();
   json["weight_bytes"] = model.weight_bytes();
-  if (trial) {
-    json["arena_bytes"] = trial->arena_bytes;
-    json["flops"] = trial->flops;
+  if (inspection.footprint) {
+    json["arena_bytes"] = inspection.footprint->arena_bytes;
+    json["flops"] = inspection.footprint->flops;
   }
   print_json(out, json);
 }

@@ -110,6 +110,12 @@ ModelSource::ModelSource(std::string path, const ImportFlags& flags)
   options_.states = states_;
 }
 
+void ModelSource::refuse_to_replace(const std::string& written, const char* flag) const {
+  if (std::error_code absent; std::filesystem::equivalent(path_, written, absent)) {
+    throw UsageError("the result would replace " + path_ + ": give " + flag + " another file");
+  }
+}
+
 Model ModelSource::open(const Console& console) const {
   ImportLog log(path_, console, verbose_);
   ImportOptions options = options_;
@@ -144,6 +150,7 @@ void ModelSource::add_constant(const std::string& word) {
     const NamedFile file = split_named_file(word);
     name = file.name;
     tensor = read_tensor(file.path);
+    constant_files_.push_back(file.path);
   }
   constants_.push_back({keep(std::move(name)), tensors_.emplace_back(std::move(*tensor)).view()});
 }

@@ -18,7 +18,13 @@ class ModelSource {
   ModelSource(const ModelSource&) = delete;
   ModelSource& operator=(const ModelSource&) = delete;
 
+  const std::string& path() const { return path_; }
   bool is_asset() const { return is_asset_; }
+  const ImportOptions& options() const { return options_; }
+  /// Those that --const read.
+  const std::vector<std::string>& constant_files() const { return constant_files_; }
+  /// Throws a UsageError if the file that `flag` writes is the model itself.
+  void refuse_to_replace(const std::string& written, const char* flag) const;
   /// Loads or imports. A Failure has one line for each error. Progress and --verbose go to the console.
   Model open(const Console& console) const;
 
@@ -34,6 +40,7 @@ class ModelSource {
   ImportOptions options_;
   std::deque<std::string> names_;
   std::deque<Tensor> tensors_;
+  std::vector<std::string> constant_files_;
   std::vector<InputShape> shapes_;
   std::vector<NamedTensor> constants_;
   std::vector<std::string_view> outputs_;

@@ -6,6 +6,7 @@
 #include "tool/case_rules.h"
 #include "tool/case_scope.h"
 #include "tool/commands.h"
+#include "tool/divergence.h"
 #include "tool/failure.h"
 #include "tool/inputs.h"
 #include "tool/model_source.h"
@@ -17,10 +18,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Case folders, and the files that were named themselves.
 std::vector<fs::path> find_cases(const std::vector<std::string>& roots) {
   std::vector<fs::path> cases;
   for (const std::string& root : roots) {
-    if (!fs::is_directory(root)) throw Failure(root + ": no such folder");
+    if (fs::is_regular_file(root)) {
+      cases.emplace_back(root);
+      continue;
+    }
+    if (!fs::is_directory(root)) throw Failure(root + ": no such file or folder");
     const auto found_before = std::ssize(cases);
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
       if (entry.path().filename() == "model.onnx") cases.push_back(entry.path().parent_path());
@@ -51,16 +57,16 @@ Tensor read_stored(const fs::path& path, DataType declared) {
   return tensor;
 }
 
-void check_data_set(const fs::path& data_set, const Model& model, const CaseRules& rules, Worker worker) {
+Inputs stored_inputs(const fs::path& data_set, const Model& model) {
   std::vector<InputFile> files;
   for (const fs::path& path : numbered(data_set, "input_", ".pb")) {
     const DataType declared = model.input(static_cast<int>(files.size())).type;
     files.push_back({{"", path.filename().string()}, read_stored(path, declared)});
   }
-  const Inputs inputs(model, std::move(files));
-  inputs.bind(worker);
-  check(worker.run());
+  return Inputs(model, std::move(files));
+}
 
+void check_outputs(const fs::path& data_set, const Model& model, const CaseRules& rules, const Worker& worker) {
   const std::vector<fs::path> expected = numbered(data_set, "output_", ".pb");
   if (std::ssize(expected) != model.output_count()) {
     throw Failure(count_text(model.output_count(), "output") + ", expected " + std::to_string(expected.size()));
@@ -78,12 +84,39 @@ std::string verify_case(const fs::path& folder, const Arguments& arguments, cons
   const std::vector<fs::path> data_sets = numbered(folder, "test_data_set_");
   if (data_sets.empty()) return "it has no test_data_set folder";
   const CaseRules rules(folder);
-  const Model model = ModelSource((folder / "model.onnx").string(), arguments.import_flags).open(console);
+  const ModelSource source((folder / "model.onnx").string(), arguments.import_flags);
+  const Model model = source.open(console);
   for (const fs::path& data_set : data_sets) {
-    concerning(data_set.filename().string(), [&] { check_data_set(data_set, model, rules, factory.create(model)); });
+    concerning(data_set.filename().string(), [&] {
+      const Inputs inputs = stored_inputs(data_set, model);
+      Worker worker = factory.create(model);
+      inputs.bind(worker);
+      check(worker.run());
+      try {
+        check_outputs(data_set, model, rules, worker);
+      } catch (const Failure& mismatch) {
+        if (!can_compare(source)) throw;
+        const std::string cause = find_divergence(source, model, inputs, factory, arguments.tolerance);
+        throw Failure(mismatch.what() + (cause.empty() ? "" : '\n' + cause));
+      }
+    });
   }
   if (arguments.structure) rules.check_layers(model);
   return "";
+}
+
+/// A file without stored results is held against its own unoptimized import.
+void verify_file(const fs::path& path, const Arguments& arguments, const WorkerFactory& factory,
+                 const Console& console) {
+  const ModelSource source(path.string(), arguments.import_flags);
+  if (!can_compare(source)) {
+    throw UsageError("comparing two imports needs an .onnx file, without --no-optimize, --io, --rename or --state");
+  }
+  const Model model = source.open(console);
+  Inputs inputs(model, read_input_files(arguments.inputs.files), arguments.inputs);
+  inputs.make_up_missing();
+  const std::string cause = find_divergence(source, model, inputs, factory, arguments.tolerance);
+  if (!cause.empty()) throw Failure(cause);
 }
 
 }  // namespace
@@ -93,10 +126,17 @@ int verify_command(const Arguments& arguments, const Console& console) {
   int passed = 0;
   int failed = 0;
   int skipped = 0;
-  for (const fs::path& folder : find_cases(arguments.case_folders)) {
-    const std::string name = printable(folder.filename().string());
+  for (const fs::path& path : find_cases(arguments.cases)) {
+    const std::string name = printable(path.filename().string());
     try {
-      const std::string reason = verify_case(folder, arguments, factory, console);
+      std::string reason;
+      if (!fs::is_directory(path)) {
+        verify_file(path, arguments, factory, console);
+      } else if (arguments.inputs.files.empty()) {
+        reason = verify_case(path, arguments, factory, console);
+      } else {
+        throw UsageError("-i applies to an .onnx file, and the case " + name + " has inputs of its own");
+      }
       ++(reason.empty() ? passed : skipped);
       if (!reason.empty()) console.out << "SKIP " << name << ": " << reason << '\n';
     } catch (const Failure& failure) {

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sandbox.h"
+#include "tool/text.h"
 #include "tool/timing.h"
 
 namespace sennet::tool {
@@ -42,6 +43,31 @@ TEST_CASE_FIXTURE(Sandbox, "import prints a summary, and the asset describes the
 TEST_CASE_FIXTURE(Sandbox, "an import succeeds even if no worker can be prepared for it") {
   OnnxFile().input("x", {1 << 20, 1 << 20}).node("Neg", {"x"}, "y").output("y").save("m.onnx");
   CHECK(succeeds({"import", "m.onnx", "-o", "m.sennet"}) == "m.sennet: 1 node in, 1 layer out, 0 B of weights\n");
+}
+
+TEST_CASE_FIXTURE(Sandbox, "every command's help has examples that parse") {
+  for (const std::string command : {"import", "inspect", "run", "bench", "verify"}) {
+    const std::string help = succeeds({command, "--help"});
+    REQUIRE(holds(help, "Examples:"));
+    int examples = 0;
+    for (const std::string& line : split(help.substr(help.find("Examples:")), '\n')) {
+      if (!line.starts_with("  sennet " + command) || holds(line, " /")) continue;
+      // The files are absent, which is bad input and not bad usage.
+      CHECK_MESSAGE(sennet(split(line.substr(9), ' ')).status == 1, line);
+      ++examples;
+    }
+    CHECK(examples >= 2);
+  }
+}
+
+TEST_CASE_FIXTURE(Sandbox, "import lists the files that it read, and writes over none of them") {
+  subtraction().save("my model.onnx");
+  write_tensor("b.npy", {1, 2}, std::vector<float>(2));
+  succeeds({"import", "my model.onnx", "-o", "m.sennet", "--const", "b=b.npy", "--depfile", "m.d"});
+  const std::string rule = read_file("m.d");
+  for (const char* part : {"/m.sennet: ", "/my\\ model.onnx \\\n", "/b.npy\n"}) CHECK_MESSAGE(holds(rule, part), rule);
+  fails(2, {"import", "my model.onnx", "-o", "m.sennet", "--depfile", "my model.onnx"}, {"--depfile"});
+  fails(2, {"import", "my model.onnx", "-o", "m.sennet", "--embed", "2-d.c"}, {"'2-d'"});
 }
 
 TEST_CASE_FIXTURE(Sandbox, "import flags reach the importer") {

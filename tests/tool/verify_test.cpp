@@ -88,5 +88,42 @@ TEST_CASE_FIXTURE(Cases, "cases are found at any depth, and only those out of sc
   fails(1, {"verify", "absent"}, {"absent"});
 }
 
+/// `back` is x * 1e30 * 1e-30, which overflows for a large x unless the optimizer folds the two factors into one.
+OnnxFile overflowing() {
+  OnnxFile file;
+  for (const auto& [name, value] : {std::pair("huge", 1e30f), std::pair("tiny", 1e-30f)}) {
+    proto::Tensor& constant = *file.model.mutable_graph()->add_initializer();
+    constant.set_name(name);
+    constant.set_data_type(static_cast<int>(DataType::float32));
+    constant.add_float_data(value);
+  }
+  file.input("x", {2}).node("Abs", {"x"}, "a").node("Relu", {"a"}, "b").node("Tanh", {"x"}, "aside");
+  file.node("Mul", {"b", "huge"}, "large").node("Mul", {"large", "tiny"}, "back");
+  file.node("Abs", {"back"}, "c").node("Add", {"c", "aside"}, "d").node("Neg", {"d"}, "e").node("Abs", {"e"}, "y");
+  file.output("aside").output("y");
+  return file;
+}
+
+TEST_CASE_FIXTURE(Cases, "verify names the value at which two imports part ways") {
+  overflowing().save("case/model.onnx");
+  CHECK(succeeds({"verify", "case/model.onnx"}) == "1 passed, 0 failed, 0 skipped\n");
+
+  const std::string cause = "optimized and unoptimized imports part ways at 'back' (Mul";
+  write_tensor<float>("case/test_data_set_0/input_0.pb", {2}, {1e10f, 0});
+  const Outcome alone = sennet({"verify", "case/model.onnx", "-i", "case/test_data_set_0/input_0.pb"});
+  CHECK(alone.status == 1);
+  CHECK(alone.out.starts_with("FAIL model.onnx: " + cause));
+
+  write_tensor<float>("case/test_data_set_0/output_0.pb", {2}, {1, 0});
+  write_tensor<float>("case/test_data_set_0/output_1.pb", {2}, {INFINITY, 0});
+  CHECK(holds(sennet({"verify", "case"}).out, "y: 1 of 2 differ, first 1e+10 for inf at 0; " + cause));
+  succeeds({"verify", "case", "--no-optimize"});
+
+  succeeds({"import", "case/model.onnx", "-o", "m.sennet"});
+  fails(2, {"verify", "m.sennet"}, {".onnx"});
+  fails(2, {"verify", "case/model.onnx", "--rename", "x=z"}, {"--rename"});
+  fails(2, {"verify", "case", "-i", "case/test_data_set_0/input_0.pb"}, {"-i"});
+}
+
 }  // namespace
 }  // namespace sennet::tool

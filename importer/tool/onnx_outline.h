@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sennet/import.h"
+
+namespace sennet::tool {
+
+/// What an .onnx file says and its asset does not.
+struct OnnxOutline {
+  struct Producer {
+    std::string op_type;
+    std::string node;
+    /// With what its branches and bodies read from outside.
+    std::vector<std::string> inputs;
+  };
+  /// By the name of each value that a node of the main graph computes.
+  std::map<std::string, Producer> producers;
+  std::set<std::filesystem::path> weight_files;
+};
+
+/// For a file that imports. Opens no weight file.
+OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& limits);
+
+}  // namespace sennet::tool
