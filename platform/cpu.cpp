@@ -20,7 +20,7 @@ CpuFeatures cpu_features() {
   const auto saved_by_os = has(basic[2], 1u << 27) ? _xgetbv(0) : 0;
   CpuFeatures features;
   features.sse4_2 = has(basic[2], 1u << 20);
-  features.avx2_fma = has(saved_by_os, 0x6) && has(basic[2], 1u << 12 | 1u << 28) && has(extended[1], 1u << 5);
+  features.avx2_fma = has(saved_by_os, 0x6) && has(basic[2], 1u << 12 | 1u << 28 | 1u << 29) && has(extended[1], 1u << 5);
   features.avx512 = features.avx2_fma && has(saved_by_os, 0xe6) && has(extended[1], 0xd0030000);
   return features;
 }
@@ -33,6 +33,9 @@ CpuFeatures cpu_features() {
   CpuFeatures features;
   features.sse4_2 = __builtin_cpu_supports("sse4.2");
   features.avx2_fma = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#ifndef __clang__  // Clang cannot ask before version 19, and only a virtual machine could have AVX2 without F16C.
+  features.avx2_fma = features.avx2_fma && __builtin_cpu_supports("f16c");
+#endif
   features.avx512 = features.avx2_fma && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
                     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
                     __builtin_cpu_supports("avx512vl");

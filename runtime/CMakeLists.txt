@@ -1,16 +1,24 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(sennet_runtime STATIC ${sources})
-add_library(sennet::runtime ALIAS sennet_runtime)
-target_include_directories(sennet_runtime PUBLIC include PRIVATE .)
-target_compile_features(sennet_runtime PUBLIC cxx_std_20)
+list(TRANSFORM SENNET_KERNEL_SETS PREPEND sennet_kernels_ OUTPUT_VARIABLE kernel_sets)
+sennet_add_library(runtime SOURCES ${sources} PARTS sennet_platform sennet_kernels ${kernel_sets})
+set(lower_layers ${PROJECT_SOURCE_DIR}/kernels/include ${PROJECT_SOURCE_DIR}/platform/include)
+target_include_directories(sennet_runtime PRIVATE ${lower_layers})
+if(SENNET_USES_PTHREADS)
+  find_package(Threads REQUIRED)
+  target_link_libraries(sennet_runtime PRIVATE Threads::Threads)
+  if(SENNET_HAS_SHARED)
+    target_link_libraries(sennet_runtime_shared PRIVATE Threads::Threads)
+  endif()
+endif()
+sennet_optimize(sennet_runtime -O2)
+file(GLOB layers layers/*.cpp) # Each has its own check, infer and prepare.
+sennet_compile_quickly(sennet_runtime HEADERS ${SENNET_STANDARD_HEADERS} APART ${layers})
 target_compile_definitions(sennet_runtime PRIVATE SENNET_VERSION="${PROJECT_VERSION}")
-target_link_libraries(sennet_runtime PRIVATE sennet_kernels sennet_platform)
-sennet_library_flags(sennet_runtime)
 # These are plain loops over many types, which the compiler vectorizes.
 set_source_files_properties(core/convert.cpp layers/integer.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fno-trapping-math>")
 
 # The private headers, for the importer and the tests.
 add_library(sennet_runtime_internal INTERFACE)
-target_include_directories(sennet_runtime_internal INTERFACE .)
-target_link_libraries(sennet_runtime_internal INTERFACE sennet_runtime sennet_kernels sennet_platform)
+target_include_directories(sennet_runtime_internal INTERFACE . ${lower_layers})
+target_link_libraries(sennet_runtime_internal INTERFACE sennet_runtime)

@@ -4,6 +4,8 @@ find_package(Threads REQUIRED)
 set(SENNET_CASES_DIR "${PROJECT_SOURCE_DIR}/../shared/cases" CACHE PATH "Published models and rule cases, if present")
 set(SENNET_NETS_DIR "" CACHE PATH "The benchmark networks, if present")
 
+set(SENNET_TEST_HEADERS ${SENNET_CONTAINER_HEADERS} <doctest/doctest.h> <filesystem> <random> <sstream>)
+
 # Tests spend their time in the libraries, and compile about twice as fast without optimization.
 function(sennet_test_flags target)
   sennet_warnings(${target})
@@ -19,6 +21,7 @@ function(sennet_add_suite folder)
     add_executable(sennet_${folder}_tests ${sources})
     target_link_libraries(sennet_${folder}_tests PRIVATE ${ARGN})
     sennet_test_flags(sennet_${folder}_tests)
+    sennet_compile_quickly(sennet_${folder}_tests HEADERS ${SENNET_TEST_HEADERS})
     add_test(NAME ${folder} COMMAND sennet_${folder}_tests)
   endif()
 endfunction()

@@ -37,6 +37,8 @@ std::vector<std::string> cases_under(const std::string& folder) { return find_ca
 std::vector<std::string> real_cases() { return cases_under("real"); }
 std::vector<std::string> benchmark_cases() { return find_cases(SENNET_NETS_DIR, ""); }
 
+std::string project_path(const std::string& relative) { return SENNET_SOURCE_DIR "/" + relative; }
+
 Case load_case(const std::string& folder) {
   const std::string data = folder + "/test_data_set_0/";
   return {folder + "/model.onnx", load_numbered(data + "input_"), load_numbered(data + "output_")};

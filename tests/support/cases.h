@@ -15,6 +15,9 @@ std::vector<std::string> real_cases();
 /// Those of SENNET_NETS_DIR.
 std::vector<std::string> benchmark_cases();
 
+/// Of a file in the checkout, such as "docs/operators.md".
+std::string project_path(const std::string& relative);
+
 struct Case {
   std::string model_path;
   /// Of the first data set.

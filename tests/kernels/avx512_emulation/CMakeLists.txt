@@ -8,14 +8,16 @@ endif()
 get_target_property(sources sennet_kernels_avx512 SOURCES)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
 add_library(sennet_emulated_avx512 STATIC ${sources})
-target_link_libraries(sennet_emulated_avx512 PRIVATE sennet_kernels)
+target_link_libraries(sennet_emulated_avx512 PRIVATE sennet_runtime_internal)
 target_include_directories(sennet_emulated_avx512 SYSTEM PRIVATE ${xsimd_INCLUDE_DIRS})
 target_compile_definitions(sennet_emulated_avx512 PRIVATE SENNET_ISA=avx512_emulated SENNET_ISA_AVX512
                                                   INTERFACE SENNET_EMULATES_AVX512)
 # Without forced inlining, it compiles in half the time.
-target_compile_options(sennet_emulated_avx512 PRIVATE -O0 -Dalways_inline=unused -mavx2 -mfma -Wno-psabi
-                                                      -include ${CMAKE_CURRENT_SOURCE_DIR}/intrinsics.h)
+target_compile_options(sennet_emulated_avx512 PRIVATE -O0 -Dalways_inline=unused -mavx2 -mfma -mf16c -Wno-psabi
+                                                      "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/intrinsics.h")
 sennet_library_flags(sennet_emulated_avx512)
+sennet_compile_quickly(sennet_emulated_avx512 HEADERS ${CMAKE_CURRENT_SOURCE_DIR}/intrinsics.h <xsimd/xsimd.hpp>
+                       APART ${sources})
 # The linters have seen these sources already.
 set_target_properties(sennet_emulated_avx512 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(sennet_kernels_tests PRIVATE sennet_emulated_avx512)
