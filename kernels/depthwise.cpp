@@ -71,6 +71,51 @@ void slide(const Depthwise& d) {
   }
 }
 
+/// A window of kRows x 3, at any stride and dilation, whose weights stay in registers while it moves along the row.
+/// Each sum is one long chain, which only a CPU that looks far ahead overlaps with the next.
+template <int kRows, class Lanes>
+SENNET_NOINLINE void convolve_small(const Depthwise& arguments, Lanes lanes) {
+  const Depthwise d = arguments;  // A copy that the stores cannot alias.
+  const int64_t tap_step = d.dilation * d.column_step, end = d.first_column + d.pixels * d.stride;
+  const int64_t end_of_inside = least(end, d.width - 2 * d.dilation);
+  const Vec low(d.finish.clamps ? d.finish.low : -kInfinity), high(d.finish.clamps ? d.finish.high : kInfinity);
+  for (int64_t next = 0; next < d.channels; next += kLanes) {
+    const int64_t channel = next == 0 ? 0 : least(next, d.channels - kLanes);
+    const Vec bias = lanes.get(d.bias + channel);
+    Vec weights[kRows * 3];
+    unrolled<kRows * 3>([&](auto i) SENNET_INLINE_LAMBDA {
+      weights[i] = lanes.get(d.weights + i / 3 * d.rows.weight_step + i % 3 * d.tap_weight_step + channel);
+    });
+    int64_t column = d.first_column;
+    const float* x = d.x + channel + column * d.column_step;
+    float* out = d.out + channel;
+    const auto convolve_pixel = [&](bool at_edge) SENNET_INLINE_LAMBDA {
+      Vec sum = bias;
+      unrolled<kRows * 3>([&](auto i) SENNET_INLINE_LAMBDA {
+        const bool inside =
+            !at_edge || static_cast<uint64_t>(column + i % 3 * d.dilation) < static_cast<uint64_t>(d.width);
+        sum = mul_add(inside ? lanes.get(x + i / 3 * d.rows.x_step + i % 3 * tap_step) : Vec(0.0f), weights[i], sum);
+      });
+      lanes.put(out, clamp(sum, low, high));
+      column += d.stride, x += d.stride * d.column_step, out += d.out_stride;
+    };
+    while (column < end) {
+      if (column < 0 || column >= end_of_inside) {
+        convolve_pixel(true);
+      } else {
+        while (column < end_of_inside) convolve_pixel(false);
+      }
+    }
+  }
+}
+
+template <class Lanes>
+void convolve_small_rows(const Depthwise& d, Lanes lanes) {
+  (d.rows.count == 3   ? convolve_small<3, Lanes>
+   : d.rows.count == 2 ? convolve_small<2, Lanes>
+                       : convolve_small<1, Lanes>)(d, lanes);
+}
+
 SENNET_NOINLINE void convolve_any(const Depthwise& d) {
   for (int64_t pixel = 0; pixel < d.pixels; pixel += kPixels) {
     for_each_vector(d.channels, [&](int64_t channel, auto lanes) SENNET_INLINE_LAMBDA {
@@ -93,13 +138,16 @@ SENNET_NOINLINE void convolve_any(const Depthwise& d) {
 }  // namespace
 
 void depthwise(const Depthwise& d) {
-  if (d.channels >= kLanes && d.dilation == 1) {
-    if (d.taps == 3 && d.stride == 1) return slide<3, 1>(d);
-    if (d.taps == 3 && d.stride == 2) return slide<3, 2>(d);
-    if (d.taps == 5 && d.stride == 1) return slide<5, 1>(d);
-    if (d.taps == 5 && d.stride == 2) return slide<5, 2>(d);
-    if (d.taps == 7 && d.stride == 1) return slide<7, 1>(d);
+  const bool slides = d.channels >= kLanes && d.dilation == 1;
+  const bool is_small = d.taps == 3 && d.planes.count == 1 && d.rows.count >= 1 && d.rows.count <= 3;
+  if (is_small && (kLanes >= 8 || !slides)) {
+    return d.channels >= kLanes ? convolve_small_rows(d, AllLanes{}) : convolve_small_rows(d, FirstLanes{d.channels});
   }
+  if (slides && d.taps == 3 && d.stride == 1) return slide<3, 1>(d);
+  if (kLanes < 8 && slides && d.taps == 3 && d.stride == 2) return slide<3, 2>(d);
+  if (slides && d.taps == 5 && d.stride == 1) return slide<5, 1>(d);
+  if (slides && d.taps == 5 && d.stride == 2) return slide<5, 2>(d);
+  if (slides && d.taps == 7 && d.stride == 1) return slide<7, 1>(d);
   convolve_any(d);
 }
 

@@ -24,7 +24,17 @@ struct Reader {
   }
 };
 
-template <int kArity, class Function>
+/// The operations that networks spend their time in take several vectors a step, whose long chains then overlap.
+constexpr int side_by_side(Op op) {
+  constexpr Op kCommon[] = {Op::copy,  Op::tanh, Op::sigmoid, Op::swish,   Op::hard_swish,    Op::leaky_relu,
+                            Op::prelu, Op::add,  Op::mul,     Op::mul_add, Op::exp_difference};
+  for (const Op common : kCommon) {
+    if (op == common) return 4;
+  }
+  return 1;
+}
+
+template <int kArity, int kSideBySide, class Function>
 SENNET_NOINLINE void map_with(const Map& m, Function function) {
   const Vec alpha(m.alpha), beta(m.beta);
   const int64_t columns = m.columns;
@@ -38,15 +48,23 @@ SENNET_NOINLINE void map_with(const Map& m, Function function) {
       step[i] = readers[i].step;
     });
     float* out = m.out + row * m.out_stride;
-    for_each_vector(columns, [&](int64_t column, auto lanes) SENNET_INLINE_LAMBDA {
+    const auto next_result = [&](auto lanes) SENNET_INLINE_LAMBDA {
       // Operands that the operation lacks stand in for its constants.
       Vec in[3] = {alpha, alpha, beta};
       unrolled<kArity>([&](auto i) SENNET_INLINE_LAMBDA {
         in[i] = lanes.get(next[i]);
         next[i] += step[i];
       });
-      lanes.put(out + column, function(in[0], in[1], in[2]));
-    });
+      return function(in[0], in[1], in[2]);
+    };
+    int64_t done = 0;
+    for (; kSideBySide > 1 && done + kSideBySide * kLanes <= columns; done += kSideBySide * kLanes) {
+      Vec results[kSideBySide];
+      unrolled<kSideBySide>([&](auto i) SENNET_INLINE_LAMBDA { results[i] = next_result(AllLanes{}); });
+      unrolled<kSideBySide>([&](auto i) SENNET_INLINE_LAMBDA { store(out + done + i * kLanes, results[i]); });
+    }
+    for_each_vector(columns - done, [&](int64_t column, auto lanes)
+                                        SENNET_INLINE_LAMBDA { lanes.put(out + done + column, next_result(lanes)); });
   }
 }
 
@@ -84,9 +102,9 @@ SENNET_INLINE Vec swish_of(Vec x, Vec gate) { return divide(x, Vec(1.0f) + exp_o
 }  // namespace
 
 // With one operand, b and c are alpha and beta.
-#define SENNET_MAP(name, formula)                                         \
-  case Op::name:                                                          \
-    return map_with<std::integral_constant<int, arity(Op::name)>::value>( \
+#define SENNET_MAP(name, formula)                                                                 \
+  case Op::name:                                                                                  \
+    return map_with<std::integral_constant<int, arity(Op::name)>::value, side_by_side(Op::name)>( \
         m, [](Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec c) SENNET_INLINE_LAMBDA { return formula; })
 
 void map(const Map& m) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 #include <utility>
 #include <xsimd/xsimd.hpp>
@@ -150,6 +151,34 @@ SENNET_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
 #endif
 }
 
+/// Four adjacent floats, each of which multiplies whole vectors. NEON holds them in one register and multiplies by a
+/// lane, where the others load each into all lanes.
+struct FourFactors {
+#if defined(SENNET_ISA_NEON)
+  float32x4_t factors;
+
+  SENNET_INLINE void start(const float* from) { factors = vld1q_f32(from); }
+  template <int kIndex>
+  SENNET_INLINE Vec times_plus(Vec b, Vec c) const {
+    return kFused ? Vec(vfmaq_laneq_f32(c, b, factors, kIndex)) : Vec(vmulq_laneq_f32(b, factors, kIndex)) + c;
+  }
+#else
+  const float* factors;
+
+  SENNET_INLINE void start(const float* from) { factors = from; }
+  template <int kIndex>
+  SENNET_INLINE Vec times_plus(Vec b, Vec c) const {
+#if defined(SENNET_ISA_AVX2) && defined(__GNUC__) && !defined(__clang__)
+    // Left to choose the form, GCC moves the sums of an unrolled loop between registers until it runs out of them.
+    __asm__("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(c.data) : "x"(_mm256_set1_ps(factors[kIndex])), "x"(b.data));
+    return c;
+#else
+    return mul_add(Vec(factors[kIndex]), b, c);
+#endif
+  }
+#endif
+};
+
 // larger is a > b ? a : b, and smaller is a < b ? a : b, so both give b if either is NaN or both are zero.
 #if defined(SENNET_ISA_AVX512)
 SENNET_INLINE Vec larger(Vec a, Vec b) { return _mm512_maskz_max_ps(0xffff, a, b); }
@@ -206,6 +235,14 @@ SENNET_INLINE void prefetch([[maybe_unused]] const void* address) {
   __builtin_prefetch(address, 0, 2);
 #elif defined(_M_X64)
   _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T1);
+#endif
+}
+
+SENNET_INLINE void prefetch_for_writing([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address, 1, 3);
+#elif defined(_M_X64)
+  _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
 #endif
 }
 

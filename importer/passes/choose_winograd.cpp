@@ -21,7 +21,8 @@ int64_t estimated_cost(int m, int64_t height, int64_t width, int64_t inputs, int
 }  // namespace
 
 int choose_winograd(Graph& graph) {
-  if (graph.session.options.prefer_size) return 0;
+  // Its transforms would magnify the rounding of narrow weights.
+  if (graph.session.options.prefer_size || graph.session.options.weights != WeightFormat::float32) return 0;
   const std::vector<bool> exact = find_exact_values(graph);
   return graph.rewrite([&](const Node& node) {
     const Node* pack = node.type == LayerType::Conv && !contains(exact, node.out()) ? constant_pack_of(&node) : nullptr;

@@ -43,6 +43,7 @@ void optimize(Graph& graph) {
               {"choose Winograd", choose_winograd},
               {"absorb transposes", absorb_transposes},
               {"sink reshapes", sink_reshapes},
+              {"narrow weights", narrow_weights},
               {"fuse chains", fuse_chains},
               {"fuse epilogues", fuse_epilogues}},
              0.55f, 0.7f);

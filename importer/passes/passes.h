@@ -34,6 +34,8 @@ int fold_padding(Graph& graph);
 int choose_winograd(Graph& graph);
 /// Gives convolutions with few output channels enough to fill a vector.
 int fill_vectors(Graph& graph);
+/// Stores weights as ImportOptions::weights asks.
+int narrow_weights(Graph& graph);
 /// Joins chains of element-wise layers into one program.
 int fuse_chains(Graph& graph);
 /// Hands a program to the layer whose result it reads.

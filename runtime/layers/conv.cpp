@@ -47,6 +47,7 @@ bool check_conv(const Layer& layer) {
 
 ConvWeights infer_conv_weights(Infer& c, const ConvParams& p, Dim channels) {
   const int rank = static_cast<int>(p.window.rank);
+  c.require(p.layout == WeightLayout::panels || c.type(1) == DataType::float32, "only panels may hold {}", c.type(1));
   if (p.layout == WeightLayout::depthwise) {
     const Dims packed = c.in(1, rank + 1, rank + 1);
     c.same(c.in(2), {packed.back()}, "the bias");
@@ -100,6 +101,6 @@ void prepare_depthwise_conv(Prepare& c, const ConvParams& p) {
   });
 }
 
-const LayerDef kConvLayer = {"fff|", "f", kReadsPitched | kWritesPitched, 0, check_conv, infer_conv, prepare_conv};
+const LayerDef kConvLayer = {"fwf|", "f", kReadsPitched | kWritesPitched, 0, check_conv, infer_conv, prepare_conv};
 
 }  // namespace sennet::runtime

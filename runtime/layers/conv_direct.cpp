@@ -30,8 +30,9 @@ struct ReadAxis {
 struct DirectConv {
   Sliding g;
   Epilogue epilogue;
+  PackedWeights weights;
   PadMode pad_mode;
-  bool planar, uses_patch;
+  bool planar, uses_patch, offsets_in_fours;
   ReadAxis z, y, x;
   int64_t channel_step;
   size_t patch;
@@ -89,11 +90,11 @@ struct DirectConv {
     }
 
     const int64_t k = depth.begin(t.round), first = columns.begin(column_tile);
-    const bool finishes = t.round + 1 == depth.tiles;
+    const int64_t next = column_tile + 1 < columns.tiles ? columns.end(column_tile) : 0;
     for (int64_t group = groups.begin(group_tile); group < groups.end(group_tile); ++group) {
       const int64_t column = group * group_outputs + first;
-      const float* weights = t.in(1) + group * round_up(group_outputs, kPanel) * depth.count + k * kPanel;
-      const kernels::Gemm gemm = {
+      const int64_t start = group * round_up(group_outputs, kPanel) * depth.count + k * kPanel;
+      kernels::Gemm gemm = {
           .rows = row_count * at.count,
           .columns = columns.length(column_tile),
           .depth = depth.length(t.round),
@@ -102,17 +103,14 @@ struct DirectConv {
           .line_rows = at.count,
           .line_step = y.output_step(g.y),
           .offsets = offsets + k,
-          .weights = weights + first * depth.count,
+          .weights = weights.at(t, start + first * depth.count),
           .panel_stride = depth.count * kPanel,
-          .upcoming = weights + (column_tile + 1 < columns.tiles ? columns.end(column_tile) : 0) * depth.count,
+          .upcoming = weights.at(t, start + next * depth.count),
           .bias = t.in(2) + column,
-          .resumes = t.round > 0,
-          .finish = finishes ? epilogue.finish(t, pixel, column) : kernels::Finish{},
-          .out = epilogue.out(t, pixel, column),
-          .out_stride = epilogue.out_stride(),
+          .weight_type = weights.type,
+          .offsets_in_fours = offsets_in_fours,
       };
-      t.kernels->gemm(gemm);
-      if (finishes) epilogue.apply(t, pixel, column, gemm.rows, gemm.columns);
+      epilogue.multiply(t, gemm, pixel, column, depth.tiles);
     }
   }
 
@@ -142,7 +140,7 @@ struct DirectConv {
 void prepare_direct_conv(Prepare& c, const ConvParams& p) {
   const Sliding g = conv_geometry(c, p);
   const int64_t groups = c.in(1)[0];
-  DirectConv conv = {g, Epilogue(c, Epilogue::kResidualAndClamp), p.pad_mode, p.planar_input != 0};
+  DirectConv conv = {g, Epilogue(c, Epilogue::kResidualAndClamp), PackedWeights(c), p.pad_mode, p.planar_input != 0};
   conv.uses_patch = g.z.pads() || g.y.pads() || g.x.pads() || g.image_step > INT32_MAX;
   conv.group_inputs = g.channels / groups;
   conv.group_outputs = c.in(2)[0] / groups;
@@ -172,6 +170,9 @@ void prepare_direct_conv(Prepare& c, const ConvParams& p) {
                           tap / g.x.taps % g.y.taps * conv.y.tap_step(g.y) + tap % g.x.taps * conv.x.tap_step(g.x);
     for (int64_t i = 0; i < conv.group_inputs; ++i) *offset++ = static_cast<int32_t>(start + i * conv.channel_step);
   }
+  conv.offsets_in_fours = true;
+  for (int64_t k = 0; k < depth / 4 * 4; ++k)
+    conv.offsets_in_fours &= conv.offsets[k] - conv.offsets[k / 4 * 4] == k % 4;
   c.phase(planes * conv.rows.tiles * conv.row_pixels.tiles * conv.groups.tiles * conv.columns.tiles,
           group_work * conv.groups.size, conv, conv.depth.tiles);
 }

@@ -1,5 +1,6 @@
 #include "layers/conv.h"
 #include "layers/copy.h"
+#include "layers/dense.h"
 #include "layers/program.h"
 
 // Each run of output pixels starts from the bias and adds one matrix product for every tap that reaches it, so tiles
@@ -46,6 +47,7 @@ int64_t source_of(const SlidingAxis& a, int64_t output, int64_t tap) {
 
 struct Transposed {
   Epilogue epilogue;
+  PackedWeights weights;
   int64_t outputs;
   /// 0 for depthwise weights.
   int64_t groups;
@@ -61,11 +63,12 @@ struct Transposed {
           .depth = depth,
           .a = x + group * depth,
           .row_step = g.x.step,
-          .weights = t.in(1) + (group * round_up(columns, kPanel) * g.taps() + tap * kPanel) * depth,
+          .weights = weights.at(t, (group * round_up(columns, kPanel) * g.taps() + tap * kPanel) * depth),
           .panel_stride = g.taps() * depth * kPanel,
           .resumes = true,
           .out = out.data + group * columns,
           .out_stride = out.stride,
+          .weight_type = weights.type,
       });
     }
   }
@@ -104,7 +107,7 @@ void prepare(Prepare& c) {
     a.before = p.window.auto_pad == AutoPad::same_upper ? cropped / 2 : cropped - cropped / 2;
   }
   const bool depthwise = p.layout == WeightLayout::depthwise;
-  const Transposed layer = {Epilogue(c, Epilogue::kNothing), c.in(2)[0], depthwise ? 0 : c.in(1)[0]};
+  const Transposed layer = {Epilogue(c, Epilogue::kNothing), PackedWeights(c), c.in(2)[0], depthwise ? 0 : c.in(1)[0]};
   const int64_t depth = depthwise ? 1 : g.channels / layer.groups;
   const int64_t taps =
       divide_up(g.z.taps, g.z.stride) * divide_up(g.y.taps, g.y.stride) * divide_up(g.x.taps, g.x.stride);
@@ -115,6 +118,6 @@ void prepare(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kConvTransposeLayer = {"fff|", "f", kReadsPitched | kWritesPitched, 0, check, infer, prepare};
+const LayerDef kConvTransposeLayer = {"fwf|", "f", kReadsPitched | kWritesPitched, 0, check, infer, prepare};
 
 }  // namespace sennet::runtime

@@ -13,7 +13,7 @@ ProductTiles::ProductTiles(int64_t row_count, int64_t column_count, int64_t dept
   // Multiples of every kernel set's tile.
   constexpr int64_t kRowStep = 12, kColumnStep = 64;
   const bool thin = row_count < kRowsToHideWeights;
-  depth = depth_count == 0 ? Split{0, 0, 1} : Split::at_most(depth_count, thin ? 2048 : 768);
+  depth = depth_count == 0 ? Split{0, 0, 1} : Split::at_most(depth_count, thin ? 2048 : 768, 4);
   const int64_t element_work = depth.size + epilogue_work + kElementWork;
   const int64_t padded_columns = round_up(column_count, 8);
   const int64_t elements =
@@ -27,6 +27,12 @@ ProductTiles::ProductTiles(int64_t row_count, int64_t column_count, int64_t dept
   const int64_t paid_rows = std::max(rows.size, kRowsToHideWeights);
   columns = Split::at_most(column_count, elements / paid_rows, row_count == 1 ? 2 * kColumnStep : kColumnStep);
   work = paid_rows * round_up(columns.size, 8) * element_work;
+}
+
+PackedWeights::PackedWeights(const Prepare& c) : size(static_cast<int>(element_size(c.input(1).type))) {
+  type = size == 4   ? kernels::WeightType::float32
+         : size == 2 ? kernels::WeightType::float16
+                     : kernels::WeightType::int8;
 }
 
 Dim infer_panel_outputs(Infer& c, const Dims& packed, Dim inputs) {
@@ -44,6 +50,7 @@ void prepare_dense(Prepare& c) {
   const int64_t stride = row_stride(c.input(0));
   const Epilogue epilogue(c, Epilogue::kResidualAndClamp);
   const ProductTiles tiles(rows, columns, depth, epilogue.work());
+  const PackedWeights weights(c);
   c.multiply_adds = capped_product({rows, columns, depth});
 
   c.phase(
@@ -54,24 +61,19 @@ void prepare_dense(Prepare& c) {
         const int64_t row = tiles.rows.begin(row_tile), column = tiles.columns.begin(column_tile),
                       k = tiles.depth.begin(t.round);
         const int64_t next_column = column_tile + 1 < tiles.columns.tiles ? tiles.columns.end(column_tile) : 0;
-        const bool finishes = t.round + 1 == tiles.depth.tiles;
-        const kernels::Gemm gemm = {
+        kernels::Gemm gemm = {
             .rows = tiles.rows.length(row_tile),
             .columns = tiles.columns.length(column_tile),
             .depth = tiles.depth.length(t.round),
             .a = t.in(0) + row * stride + k,
             .row_step = stride,
-            .weights = t.in(1) + column * depth + k * kPanel,
+            .weights = weights.at(t, column * depth + k * kPanel),
             .panel_stride = depth * kPanel,
-            .upcoming = t.in(1) + next_column * depth + k * kPanel,
+            .upcoming = weights.at(t, next_column * depth + k * kPanel),
             .bias = t.in(2) + column,
-            .resumes = t.round > 0,
-            .finish = finishes ? epilogue.finish(t, row, column) : kernels::Finish{},
-            .out = epilogue.out(t, row, column),
-            .out_stride = epilogue.out_stride(),
+            .weight_type = weights.type,
         };
-        t.kernels->gemm(gemm);
-        if (finishes) epilogue.apply(t, row, column, gemm.rows, gemm.columns);
+        epilogue.multiply(t, gemm, row, column, tiles.depth.tiles);
       },
       tiles.depth.tiles);
 }
@@ -88,6 +90,6 @@ void infer_dense(Infer& c) {
 
 }  // namespace
 
-const LayerDef kDenseLayer = {"fff|", "f", kReadsPitched | kWritesPitched, 0, nullptr, infer_dense, prepare_dense};
+const LayerDef kDenseLayer = {"fwf|", "f", kReadsPitched | kWritesPitched, 0, nullptr, infer_dense, prepare_dense};
 
 }  // namespace sennet::runtime

@@ -13,6 +13,15 @@ struct ProductTiles {
   ProductTiles(int64_t row_count, int64_t column_count, int64_t depth_count, int64_t epilogue_work, int64_t copies = 1);
 };
 
+/// Input 1 of a layer with weights in panels, whichever type they are stored in.
+struct PackedWeights {
+  kernels::WeightType type;
+  int size;
+
+  explicit PackedWeights(const Prepare& c);
+  const void* at(const Tile& t, int64_t index) const { return t.in<std::byte>(1) + index * size; }
+};
+
 /// Also serves a convolution that is no more than a Dense over its pixels.
 void prepare_dense(Prepare& c);
 

@@ -25,6 +25,10 @@ const char* expectation(char letter, DataType type, DataType first) {
     case 'd': return type == DataType::float64 ? nullptr : "float64";
     case 'b': return type == DataType::boolean ? nullptr : "bool";
     case 'n': return type == DataType::float32 || type == DataType::int64 ? nullptr : "a float type or int64";
+    case 'w':
+      return type == DataType::float32 || type == DataType::float16 || type == DataType::int8
+                 ? nullptr
+                 : "float32, float16 or int8";
     case 'z': return whole_bytes && !is_float(type) ? nullptr : "an integer type";
     case 'a': return whole_bytes ? nullptr : "a type of whole bytes";
     case 's': return type == first ? nullptr : type_name(first);

@@ -91,9 +91,9 @@ class Prepare;
 
 /// All that there is to know about one type of layer.
 struct LayerDef {
-  /// A letter for each input: f float32, i int64, b bool, d float64, n float32 or int64, z any integer or bool, a any
-  /// type of whole bytes, x any type, s the type of input 0. Upper case is optional, a final * repeats the letter
-  /// before it, and a final | allows a program with its float32 operands.
+  /// A letter for each input: f float32, i int64, b bool, d float64, n float32 or int64, w a type of weights, z any
+  /// integer or bool, a any type of whole bytes, x any type, s the type of input 0. Upper case is optional, a final *
+  /// repeats the letter before it, and a final | allows a program with its float32 operands.
   std::string_view inputs;
   /// A letter for each output: f, i, b and s as above, 1 the type of input 1, t the type in parameter 0.
   std::string_view outputs;

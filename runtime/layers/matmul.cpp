@@ -84,7 +84,8 @@ void prepare_matmul(Prepare& c) {
   const auto p = c.layer.as<MatMulParams>();
   const Shape batch = first_axes(c.out(), std::max(c.in(0).rank(), c.in(1).rank()) - 2);
   const Matrices a(c.input(0), p.a, batch), b(c.input(1), p.b, batch, true);
-  const Epilogue epilogue(c, Epilogue::kResidualAndClamp);
+  Epilogue epilogue(c, Epilogue::kResidualAndClamp);
+  epilogue.set_out_stride(b.columns);  // A product with a vector has lost its last axis.
   const ProductTiles tiles(a.rows, b.columns, a.columns, epilogue.work(), batch.count());
   const size_t packed = c.local(round_up(tiles.columns.size, kPanel) * tiles.depth.size);
   c.multiply_adds = capped_product({c.out().count(), a.columns});
@@ -99,8 +100,7 @@ void prepare_matmul(Prepare& c) {
         const int64_t row = matrix * a.rows + tiles.rows.begin(row_tile), source = b.offset(matrix, k, column);
         if (!t.still_holds(source * tiles.columns.tiles + column_tile))
           b.pack(t, t.in(1) + source, depth, width, t.local(packed));
-        const bool finishes = t.round + 1 == tiles.depth.tiles;
-        t.kernels->gemm({
+        kernels::Gemm gemm = {
             .rows = tiles.rows.length(row_tile),
             .columns = width,
             .depth = depth,
@@ -108,12 +108,8 @@ void prepare_matmul(Prepare& c) {
             .row_step = a.steps.row,
             .weights = t.local(packed),
             .panel_stride = depth * kPanel,
-            .resumes = t.round > 0,
-            .finish = finishes ? epilogue.finish(t, row, column) : kernels::Finish{},
-            .out = t.out() + row * b.columns + column,
-            .out_stride = b.columns,
-        });
-        if (finishes) epilogue.apply(t, row, column, tiles.rows.length(row_tile), width);
+        };
+        epilogue.multiply(t, gemm, row, column, tiles.depth.tiles);
       },
       tiles.depth.tiles);
 }

@@ -96,7 +96,8 @@ struct CompareParams {
   Kind kind;
 };
 
-/// How Pack lays out weights. P counts the panels of one group's outputs.
+/// How Pack lays out weights. P counts the panels of one group's outputs. The layers that read `panels` also take
+/// them as float16 or int8, and use the numbers as they stand.
 enum class WeightLayout : int64_t {
   panels,     ///< [groups, P, taps..., inputs, 16]
   depthwise,  ///< [taps..., channels]

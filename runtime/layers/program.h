@@ -44,8 +44,19 @@ class Epilogue {
   void apply(const Tile& t, int64_t row, int64_t column, int64_t rows, int64_t columns, int64_t row_step = 1) const {
     if (!rest_.empty()) apply_rest(t, row, column, rows, columns, row_step);
   }
+  /// Runs one of the `rounds` parts of a product into the output, and the program after the last.
+  void multiply(const Tile& t, kernels::Gemm& gemm, int64_t row, int64_t column, int64_t rounds) const {
+    const bool finishes = t.round + 1 == rounds;
+    gemm.resumes = t.round > 0;
+    if (finishes) gemm.finish = finish(t, row, column);
+    gemm.out = out(t, row, column);
+    gemm.out_stride = out_stride();
+    t.kernels->gemm(gemm);
+    if (finishes) apply(t, row, column, gemm.rows, gemm.columns);
+  }
   int64_t work() const { return rest_.work(); }
   int64_t out_stride() const { return strides_[0]; }
+  void set_out_stride(int64_t stride) { strides_[0] = stride; }
   float* out(const Tile& t, int64_t row, int64_t column) const { return t.out() + row * out_stride() + column; }
 
  private:

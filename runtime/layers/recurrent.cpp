@@ -1,4 +1,5 @@
 #include "layers/copy.h"
+#include "layers/dense.h"
 #include "layers/program.h"
 
 // One round for each time step, or two for a GRU whose reset gate comes before its product. A tile holds all gates of
@@ -43,6 +44,7 @@ void infer(Infer& c) {
 
 struct Recurrence {
   RecurrentParams p;
+  PackedWeights weights;
   int64_t steps, batch, hidden;
   int gates;
   uint32_t present;
@@ -75,12 +77,13 @@ struct Recurrence {
           .depth = r.hidden,
           .a = t.scratch(from) + row * r.hidden,
           .row_step = r.hidden,
-          .weights = t.in(kWeights) + (index * round_up(r.hidden, kPanel) + column) * r.hidden,
+          .weights = r.weights.at(t, (index * round_up(r.hidden, kPanel) + column) * r.hidden),
           .panel_stride = r.hidden * kPanel,
           .bias = !adds_input && r.has(kBias) ? t.in(kBias) + column : nullptr,
           .finish = {adds_input ? input_share(index) : nullptr, r.gates * r.hidden},
           .out = gate(index).data,
           .out_stride = map.columns,
+          .weight_type = r.weights.type,
       });
     }
     void activate(const Mapper& over, int which, Rows out, kernels::Source in) const {
@@ -181,7 +184,7 @@ struct Recurrence {
 };
 
 void prepare(Prepare& c) {
-  Recurrence r = {c.layer.as<RecurrentParams>(), c.out()[0], c.out()[1], c.out()[2]};
+  Recurrence r = {c.layer.as<RecurrentParams>(), PackedWeights(c), c.out()[0], c.out()[1], c.out()[2]};
   r.gates = gate_count(r.p.cell);
   for (int i = 0; i <= kPeepholes; ++i) r.present |= c.layer.has_input(i) ? 1u << i : 0;
   const int64_t size = r.batch * r.hidden, unit_work = r.gates * (r.hidden + 64);
@@ -212,6 +215,6 @@ void prepare(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kRecurrentLayer = {"ffFFFIF", "ffF", 0, 0, check, infer, prepare};
+const LayerDef kRecurrentLayer = {"fwFFFIF", "ffF", 0, 0, check, infer, prepare};
 
 }  // namespace sennet::runtime

@@ -56,7 +56,7 @@ TEST_CASE("depthwise: each window at sizes around the tile edges") {
       for (const int channels : {3, 4, 9, 16, 19}) {
         for (const int pixels : {1, 7, 8, 9, 25}) {
           ++turn;
-          check({pixels, channels, taps, stride, 1, turn % 3 == 0 ? 0 : taps / 2}, turn % 2 == 0);
+          check({pixels, channels, taps, stride, 1, turn % 3 == 0 ? 0 : taps / 2, 1, 1 + turn / 3 % 4}, turn % 2 == 0);
         }
       }
     }

@@ -9,11 +9,11 @@ namespace {
 using kernels::kPanel;
 
 struct Options {
-  bool bias = false, residual = false, clamps = false, resumes = false, windows = false, gaps = false;
+  bool bias = false, residual = false, clamps = false, resumes = false, windows = false, gaps = false, fours = false;
 
   static Options from_bits(int bits) {
     const auto bit = [&](int i) { return (bits >> i & 1) != 0; };
-    return {bit(0), bit(1), bit(2), bit(3), bit(4), bit(5)};
+    return {bit(0), bit(1), bit(2), bit(3), bit(4), bit(5), bit(6)};
   }
 };
 
@@ -30,7 +30,9 @@ struct Product {
     g.panel_stride = (depth + gap) * kPanel;
     g.finish = {nullptr, columns + 2 * gap, options.clamps, -0.5f, 0.75f};
     g.out_stride = columns + gap;
-    for (int32_t k = 0; k < depth; ++k) offsets.push_back(options.windows ? k / 3 * 11 + k % 3 : k);
+    const int32_t run = options.fours ? 4 : 3;
+    for (int32_t k = 0; k < depth; ++k) offsets.push_back(options.windows ? k / run * 11 + k % run : k);
+    g.offsets_in_fours = options.fours;
     if (options.windows) {
       g.row_step = 2;
       g.line_rows = 5;
@@ -73,8 +75,9 @@ struct Product {
     kernels::Gemm call = g;
     call.a = buffers.copy(a);
     call.offsets = options.windows ? buffers.copy(offsets) : nullptr;
-    call.weights = buffers.copy(packed);
-    call.upcoming = options.gaps ? call.weights + packed.size() : nullptr;  // A prefetch may point at a guard page.
+    const float* panels = buffers.copy(packed);
+    call.weights = panels;
+    call.upcoming = options.gaps ? panels + packed.size() : nullptr;  // A prefetch may point at a guard page.
     call.bias = options.bias ? buffers.copy(bias) : nullptr;
     call.resumes = options.resumes;
     call.finish.residual = options.residual ? buffers.copy(residual) : nullptr;
@@ -106,19 +109,19 @@ TEST_CASE("gemm: sizes around every tile edge") {
   int turn = 0;
   for (const int rows : {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 16, 17, 25}) {
     for (const int columns : {1, 3, 4, 5, 8, 9, 12, 15, 16, 17, 23, 24, 28, 32, 33, 40, 48, 49, 56, 64, 65}) {
-      Product(rows, columns, 4, Options::from_bits(turn += 7)).check();
+      Product(rows, columns, 9, Options::from_bits(turn += 7)).check();
     }
   }
   for (const int rows : {1, 2, 3, 7}) {
     for (const int columns : {79, 80, 96, 97, 112, 127, 128, 129, 176, 177}) {
-      Product(rows, columns, 4, Options::from_bits(turn += 7)).check();
+      Product(rows, columns, 9, Options::from_bits(turn += 7)).check();
     }
   }
   for (const int depth : {0, 1, 2, 3, 16, 17, 300}) Product(7, 19, depth, {.bias = true}).check();
 }
 
 TEST_CASE("gemm: every combination of options") {
-  for (int bits = 0; bits < 64; ++bits) {
+  for (int bits = 0; bits < 128; ++bits) {
     CAPTURE(bits);
     Product(1, 37, 7, Options::from_bits(bits)).check();
     Product(14, 21, 7, Options::from_bits(bits)).check();
@@ -158,11 +161,57 @@ TEST_CASE("gemm: resuming a sum gives the bits of the whole") {
     g.depth = 23;
     set.gemm(g);
     g.a += g.depth;
-    g.weights += g.depth * kPanel;
+    g.weights = static_cast<const float*>(g.weights) + g.depth * kPanel;
     g.depth = 60 - 23;
     g.resumes = true;
     set.gemm(g);
   }));
+}
+
+/// By IEEE 754's definition of binary16.
+float half_value(uint16_t bits) {
+  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  const float finite =
+      std::ldexp(static_cast<float>(exponent ? 1024 + fraction : fraction), std::max(exponent, 1) - 25);
+  return (bits >> 15 ? -1.0f : 1.0f) * (exponent < 31 ? finite : fraction ? NAN : INFINITY);
+}
+
+/// Stores stored(i) as weight i, and compares with floats that hold value(stored(i)).
+template <class Stored, class Value>
+void check_narrow(Product p, kernels::WeightType type, Stored stored, Value value) {
+  std::vector<decltype(stored(0))> narrow;
+  for (size_t i = 0; i < p.packed.size(); ++i) p.packed[i] = value(narrow.emplace_back(stored(i)));
+  p.check_same_bits([&](const kernels::Kernels& set, Buffers& buffers) {
+    kernels::Gemm g = p.placed_in(buffers);
+    g.weights = buffers.copy(narrow);
+    g.weight_type = type;
+    set.gemm(g);
+    return std::span(g.out, p.out.size());
+  });
+}
+
+TEST_CASE("gemm: narrow weights give the bits of floats with their values") {
+  int turn = 0;
+  for (const int rows : {1, 2, 13}) {
+    for (const int columns : {5, 64, 147}) {
+      for (const int depth : {0, 7, 128, 261}) {
+        INFO(rows, " x ", columns, " x ", depth);
+        const Product p(rows, columns, depth, Options::from_bits(turn += 11));
+        check_narrow(
+            p, kernels::WeightType::float16, [](size_t i) { return static_cast<uint16_t>(i * 7919 & 0xbfff); },
+            half_value);
+        check_narrow(
+            p, kernels::WeightType::int8, [](size_t i) { return static_cast<int8_t>(i * 37); },
+            [](int8_t weight) { return static_cast<float>(weight); });
+      }
+    }
+  }
+}
+
+TEST_CASE("gemm: every float16 widens exactly") {
+  check_narrow(
+      Product(1, 65536, 1, {}), kernels::WeightType::float16, [](size_t i) { return static_cast<uint16_t>(i); },
+      half_value);
 }
 
 TEST_CASE("gemm: NaN and infinity stay in their rows, and a clamp keeps NaN") {

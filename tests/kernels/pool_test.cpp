@@ -31,10 +31,11 @@ void check(kernels::Pool p, const Floats& x) {
 
 TEST_CASE("pool: channel counts around the tile edges") {
   for (const bool takes_max : {false, true}) {
-    for (const int64_t c : {1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 96, 113}) {
+    for (const int64_t c : {1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 96, 113, 149}) {
       // Three windows of 2 x 2 x 3, two pixels apart, fill a volume of 2 x 2 x 7.
       check({3, c, nullptr, 2 * c, {2, 2, 3}, {14 * c, 7 * c, c}, takes_max, 13, nullptr, c + 2},
             random_floats(28 * c, c));
+      check({7, c, nullptr, c, {1, 2, 2}, {0, 8 * c, c}, takes_max, 4, nullptr, c + 1}, random_floats(16 * c, c));
       check({1, c, nullptr, c, {1, 1, 1}, {0, 0, 0}, takes_max, 1, nullptr, c}, random_floats(c, c));
     }
   }

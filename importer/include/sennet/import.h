@@ -49,6 +49,14 @@ struct StatePair {
   std::string_view input;
 };
 
+/// How an asset stores the weights of matrix products, convolutions and embeddings. Arithmetic stays float32, and
+/// equal bits across CPUs hold for each.
+enum class WeightFormat : int32_t {
+  float32 = 0,
+  float16 = 1,  ///< Half the space, with 11 significant bits.
+  int8 = 2,     ///< A quarter, in 255 steps up to the largest weight of each output channel.
+};
+
 /// Past one of these, import fails with ErrorCode::limit_exceeded before it takes the memory or the time.
 struct ImportLimits {
   /// Of the model and each of its weight files.
@@ -74,6 +82,8 @@ struct ImportOptions {
   bool channels_last_io = false;
   /// Leaves out what makes convolutions faster and their weights larger: Winograd, and padding narrow ones with zeros.
   bool prefer_size = false;
+  /// Any but float32 rounds the weights, which changes the results, and leaves out Winograd.
+  WeightFormat weights = WeightFormat::float32;
   /// Frees a first axis that the exporter fixed at 1, or fails with the node that prevents it.
   bool any_batch = false;
   /// Turns an error in a node into a warning and passes the node's first input through. The results are then wrong:

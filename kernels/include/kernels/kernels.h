@@ -20,6 +20,9 @@ struct Finish {
   float low, high;
 };
 
+/// How packed weights are stored. Each widens to a float exactly.
+enum class WeightType : uint8_t { float32, float16, int8 };
+
 /// out[r][c] = finish(bias[c] + the sum of A[r][k] weights[k][c] in the order of k).
 struct Gemm {
   int64_t rows, columns, depth;
@@ -28,10 +31,10 @@ struct Gemm {
   int64_t row_step, line_rows, line_step;
   /// Where element k lies in a row, which is how a convolution reads its windows in place. Null means at k.
   const int32_t* offsets;
-  const float* weights;
-  int64_t panel_stride;
+  const void* weights;
+  int64_t panel_stride;  ///< In weights.
   /// The weights of the call that comes next, to be prefetched. May be null.
-  const float* upcoming;
+  const void* upcoming;
   /// Null means zeros.
   const float* bias;
   /// Starts from what `out` holds instead of the bias.
@@ -39,6 +42,9 @@ struct Gemm {
   Finish finish;
   float* out;
   int64_t out_stride;
+  WeightType weight_type;
+  /// A promise that makes the product faster: `offsets` comes in fours, each of adjacent elements.
+  bool offsets_in_fours;
 };
 
 /// Taps along one axis of a window.

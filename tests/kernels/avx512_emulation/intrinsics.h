@@ -82,6 +82,10 @@ inline __mmask16 compare(__m512 a, __m512 b) {
   return static_cast<__mmask16>(bits(0) | bits(8) << 8);
 }
 
+inline __m512 from_float16(__m256i v) {
+  return from_halves([&](int i) { return _mm256_cvtph_ps(load<__m128i>(reinterpret_cast<const uint16_t*>(&v) + i)); });
+}
+
 inline __v16su words(__m512i v) { return same_bits<__v16su>(v); }
 inline __v16si signed_words(__m512i v) { return same_bits<__v16si>(v); }
 
@@ -105,6 +109,10 @@ inline __v16si signed_words(__m512i v) { return same_bits<__v16si>(v); }
 #define _mm512_mask_blend_ps(mask, a, b) avx512_emulation::blend(mask, a, b)
 #define _mm512_castps_si512(v) avx512_emulation::same_bits<__m512i, __m512>(v)
 #define _mm512_castsi512_ps(v) avx512_emulation::same_bits<__m512, __m512i>(v)
+
+#define _mm512_cvtph_ps(v) avx512_emulation::from_float16(v)
+#define _mm512_cvtepi8_epi32(v) __m512i(__builtin_convertvector(__v16qs(v), __v16si))
+#define _mm512_cvtepi32_ps(v) __builtin_convertvector(__v16si(v), __m512)
 
 #define _mm512_add_ps(a, b) (__m512(a) + __m512(b))
 #define _mm512_sub_ps(a, b) (__m512(a) - __m512(b))
