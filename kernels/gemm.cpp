@@ -56,10 +56,14 @@ void multiply_strip(const Gemm& g, Strip& strip, int vectors) {
 }
 
 SENNET_INLINE void start_strip(const Gemm& g, int64_t column, int64_t width, Strip& strip) {
-  for_each_vector(width, [&](int64_t i, auto lanes) SENNET_INLINE_LAMBDA {
-    store(strip.bias + i, g.bias ? lanes.get(g.bias + column + i) : Vec(0.0f));
-  });
-  strip.last_lanes = (width - 1) % kLanes + 1;
+  static constexpr float kZeros[kMaxVectors * kLanes] = {};
+  strip.last_lanes = ((width - 1) & (kLanes - 1)) + 1;
+  strip.bias = g.bias ? g.bias + column : kZeros;
+  if (strip.last_lanes < kLanes) {
+    for_each_vector(width, [&](int64_t i, auto lanes)
+                               SENNET_INLINE_LAMBDA { store(strip.padded_bias + i, lanes.get(strip.bias + i)); });
+    strip.bias = strip.padded_bias;
+  }
   strip.a = g.a;
   strip.left_in_line = g.line_rows;
   strip.residual = g.finish.residual ? g.finish.residual + column : nullptr;
@@ -84,6 +88,9 @@ void multiply_floats(const Gemm& g) {
       constexpr int64_t kBytesOfStep = 2 * kPanel * sizeof(float);
       strip.ahead_step = least(kBytesOfStep * kTiles.rows[vectors] / g.rows + 1, kBytesOfStep);
     }
+    // One row would wait for each strip's bias before its first sum.
+    for (int64_t i = column; g.rows == 1 && g.bias && i < least(column + width, g.columns); i += kPanel)
+      prefetch(g.bias + i);
     multiply_strip(g, strip, vectors);
   }
 }

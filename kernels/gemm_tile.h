@@ -11,7 +11,9 @@ inline constexpr int kMaxRows = 8;
 
 /// A strip of columns, and how far down its rows the tiles have come.
 struct Strip {
-  float bias[kMaxVectors * kLanes];
+  /// In whole vectors. It is the product's own, or else `padded_bias`.
+  const float* bias;
+  float padded_bias[kMaxVectors * kLanes];
   const void* weights;
   int64_t last_lanes;
   const float* a;

@@ -7,6 +7,7 @@ namespace sennet::kernels::SENNET_ISA {
 constinit const Kernels kKernels = {
     .fuses_multiply_add = kFused,
     .gemm = gemm,
+    .dot = dot,
     .depthwise = depthwise,
     .pool = pool,
     .blend = blend,

@@ -6,6 +6,7 @@
 namespace sennet::kernels::SENNET_ISA {
 
 void gemm(const Gemm& g);
+void dot(const Gemm& g);
 void depthwise(const Depthwise& d);
 void pool(const Pool& p);
 void blend(const Blend& b);
@@ -14,7 +15,7 @@ void reduce(const Reduce& r);
 void transpose(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows, int64_t columns);
 void winograd_input(const WinogradInput& w);
 void winograd_output(const WinogradOutput& w);
-void winograd_weights(int m, const float* taps, int64_t count, float* positions, int64_t position_stride);
+void winograd_weights(int m, int side, const float* taps, int64_t count, float* positions, int64_t position_stride);
 
 extern const PixelKernels kPixelKernels;
 extern const Kernels kKernels;

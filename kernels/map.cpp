@@ -26,8 +26,8 @@ struct Reader {
 
 /// The operations that networks spend their time in take several vectors a step, whose long chains then overlap.
 constexpr int side_by_side(Op op) {
-  constexpr Op kCommon[] = {Op::copy,  Op::tanh, Op::sigmoid, Op::swish,   Op::hard_swish,    Op::leaky_relu,
-                            Op::prelu, Op::add,  Op::mul,     Op::mul_add, Op::exp_difference};
+  constexpr Op kCommon[] = {Op::copy,       Op::tanh,  Op::sigmoid, Op::swish, Op::gelu,    Op::hard_swish,
+                            Op::leaky_relu, Op::prelu, Op::add,     Op::mul,   Op::mul_add, Op::exp_difference};
   for (const Op common : kCommon) {
     if (op == common) return 4;
   }
@@ -128,7 +128,7 @@ void map(const Map& m) {
     SENNET_MAP(sigmoid, sigmoid_of(a));
     SENNET_MAP(softplus, softplus_of(a));
     SENNET_MAP(softsign, divide(a, Vec(1.0f) + magnitude(a)));
-    SENNET_MAP(gelu, a * mul_add(erf_of(a * Vec(0.707106781f)), Vec(0.5f), Vec(0.5f)));
+    SENNET_MAP(gelu, gelu_of(a));
     SENNET_MAP(gelu_tanh, swish_of(a, a * polynomial(a * a, 0.0713548163f, 1.59576912f)));
     SENNET_MAP(mish, mish_of(a));
     SENNET_MAP(clamp, clamp(a, b, c));

@@ -76,6 +76,17 @@ SENNET_INLINE Vec erf_of(Vec x) {
   return flip_sign(xsimd::select(a < Vec(1.0f), mul_add(a, below_one, a), Vec(1.0f) - exp_of(log_erfc)), sign_bit(x));
 }
 
+SENNET_INLINE Vec gelu_of(Vec x) {
+  // The normal distribution's tail beyond |x| is 2^t. The fit ends at 6.5, from where t keeps falling.
+  const Vec t = larger(Vec(-127.0f),
+                       polynomial(magnitude(x), -2.33491915e-06f, 3.37374804e-05f, -0.000161292352f, -0.000191706858f,
+                                  0.00712686917f, -0.0525336154f, -0.459198266f, -1.151106f, -1.0f));
+  const Vec shift(kRoundingShift + 127), shifted = t + shift;
+  const Vec tail = from_bits(to_bits(shifted) << 23) * polynomial(t - (shifted - shift), 0.00132647424f, 0.00967151765f,
+                                                                  0.0555073358f, 0.240222424f, 0.693147004f, 1.0f);
+  return x * xsimd::select(x < Vec(0.0f), tail, Vec(1.0f) - tail);
+}
+
 SENNET_INLINE Vec softplus_of(Vec x) {
   const Vec e = exp_of(negated(magnitude(x)));
   const Vec rounded = Vec(1.0f) + e;

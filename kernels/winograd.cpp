@@ -4,8 +4,8 @@
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
-/// The three transforms of F(m, 3) along one axis.
-template <int kM>
+/// The three transforms of F(m, taps) along one axis.
+template <int kM, int kTaps = 3>
 struct Transform;
 
 /// Interpolates at 0, 1, -1 and infinity.
@@ -69,6 +69,29 @@ struct Transform<4> {
   }
 };
 
+/// The same points, so the input's transform is the same.
+template <>
+struct Transform<2, 5> {
+  static constexpr float kA = Transform<4>::kA, kB = Transform<4>::kB, kAA = kA * kA, kBB = kB * kB;
+
+  static SENNET_INLINE void weights(const Vec (&g)[5], Vec (&u)[6]) {
+    const auto pair = [&](int i, float point, float divisor) SENNET_INLINE_LAMBDA {
+      const Vec squared(point * point);
+      const Vec even = mul_add(mul_add(g[4], squared, g[2]), squared, g[0]), odd = mul_add(g[3], squared, g[1]);
+      u[i] = mul_add(odd, Vec(point), even) * Vec(1 / divisor);
+      u[i + 1] = mul_add(odd, Vec(-point), even) * Vec(1 / divisor);
+    };
+    u[0] = g[0] * Vec(1 / (kAA * kBB));
+    pair(1, kA, 2 * kAA * (kAA - kBB));
+    pair(3, kB, 2 * kBB * (kBB - kAA));
+    u[5] = g[4];
+  }
+  static SENNET_INLINE void output(const Vec (&m)[6], Vec (&y)[2]) {
+    y[0] = m[0] + ((m[1] + m[2]) + (m[3] + m[4]));
+    y[1] = mul_add(m[1] - m[2], Vec(kA), mul_add(m[3] - m[4], Vec(kB), m[5]));
+  }
+};
+
 /// Applies `along_axis` to each row of what read(i, j) gives, then to each column, and hands write(i, j) the result.
 template <int kIn, int kOut, auto kAlongAxis, class Read, class Write>
 SENNET_INLINE void transform_square(Read read, Write write) {
@@ -102,14 +125,14 @@ SENNET_NOINLINE void transform_input(const WinogradInput& arguments) {
   });
 }
 
-template <int kM>
+template <int kM, int kTaps>
 SENNET_NOINLINE void transform_output(const WinogradOutput& arguments) {
-  constexpr int kSide = kM + 2;
+  constexpr int kSide = kM + kTaps - 1;
   const WinogradOutput w = arguments;
   const Vec low(w.finish.clamps ? w.finish.low : -kInfinity), high(w.finish.clamps ? w.finish.high : kInfinity);
   for_each_vector(w.channels, [&](int64_t c, auto lanes) SENNET_INLINE_LAMBDA {
     const Vec bias = lanes.get(w.bias + c);
-    transform_square<kSide, kM, Transform<kM>::output>(
+    transform_square<kSide, kM, Transform<kM, kTaps>::output>(
         [&](int i, int j) SENNET_INLINE_LAMBDA { return load(w.positions + (i * kSide + j) * w.position_stride + c); },
         [&](int i, int j, Vec y) SENNET_INLINE_LAMBDA {
           if (i >= w.rows || j >= w.columns) return;
@@ -121,14 +144,15 @@ SENNET_NOINLINE void transform_output(const WinogradOutput& arguments) {
   });
 }
 
-template <int kM>
+template <int kM, int kTaps>
 void transform_weights(const float* taps, int64_t count, float* positions, int64_t position_stride) {
-  for (; count > 0; --count, taps += 9 * kPanel, positions += kPanel) {
+  constexpr int kSide = kM + kTaps - 1;
+  for (; count > 0; --count, taps += kTaps * kTaps * kPanel, positions += kPanel) {
     for (int lane = 0; lane < kPanel; lane += kLanes) {
-      transform_square<3, kM + 2, Transform<kM>::weights>(
-          [&](int i, int j) SENNET_INLINE_LAMBDA { return load(taps + (i * 3 + j) * kPanel + lane); },
+      transform_square<kTaps, kSide, Transform<kM, kTaps>::weights>(
+          [&](int i, int j) SENNET_INLINE_LAMBDA { return load(taps + (i * kTaps + j) * kPanel + lane); },
           [&](int i, int j, Vec u)
-              SENNET_INLINE_LAMBDA { store(positions + (i * (kM + 2) + j) * position_stride + lane, u); });
+              SENNET_INLINE_LAMBDA { store(positions + (i * kSide + j) * position_stride + lane, u); });
     }
   }
 }
@@ -137,15 +161,19 @@ void transform_weights(const float* taps, int64_t count, float* positions, int64
 
 void winograd_input(const WinogradInput& w) {
   bool at_edge = false;
-  for (int i = 0; i < w.m + 2; ++i) at_edge |= !w.rows[i] || w.columns[i] < 0;
-  if (w.m == 2) return transform_input<2, true>(w);
+  for (int i = 0; i < w.side; ++i) at_edge |= !w.rows[i] || w.columns[i] < 0;
+  if (w.side == 4) return transform_input<2, true>(w);
   at_edge ? transform_input<4, true>(w) : transform_input<4, false>(w);
 }
 
-void winograd_output(const WinogradOutput& w) { w.m == 2 ? transform_output<2>(w) : transform_output<4>(w); }
+void winograd_output(const WinogradOutput& w) {
+  (w.m == 4 ? transform_output<4, 3> : w.side == 4 ? transform_output<2, 3> : transform_output<2, 5>)(w);
+}
 
-void winograd_weights(int m, const float* taps, int64_t count, float* positions, int64_t position_stride) {
-  (m == 2 ? transform_weights<2> : transform_weights<4>)(taps, count, positions, position_stride);
+void winograd_weights(int m, int side, const float* taps, int64_t count, float* positions, int64_t position_stride) {
+  (m == 4      ? transform_weights<4, 3>
+   : side == 4 ? transform_weights<2, 3>
+               : transform_weights<2, 5>)(taps, count, positions, position_stride);
 }
 
 }  // namespace sennet::kernels::SENNET_ISA

@@ -6,9 +6,9 @@ namespace sennet::importer {
 namespace {
 
 /// In multiply-adds at full speed, for squares of m x m outputs. The direct way has m = 1.
-int64_t estimated_cost(int m, int64_t height, int64_t width, int64_t inputs, int64_t outputs) {
+int64_t estimated_cost(int m, int64_t taps, int64_t height, int64_t width, int64_t inputs, int64_t outputs) {
   constexpr int64_t kTransformCost = 12, kCachedWeights = 1 << 16;
-  const int64_t positions = int64_t{m + 2} * (m + 2), squares = divide_up(height, m) * divide_up(width, m);
+  const int64_t positions = (m + taps - 1) * (m + taps - 1), squares = divide_up(height, m) * divide_up(width, m);
   const int64_t weights = capped_product({positions, inputs, round_up(outputs, 8)});
   // Fetching a weight takes as long as using it this many times.
   const int64_t fetch_cost = weights <= kCachedWeights ? 6 : 14;
@@ -30,19 +30,19 @@ int choose_winograd(Graph& graph) {
     auto p = node.as<ConvParams>();
     const Shape w = pack->in(0).shape().to_shape();
     const auto is_plain = [](const WindowAxis& axis) { return axis.stride == 1 && axis.dilation == 1; };
-    if (p.layout != WeightLayout::panels || pack->as<PackParams>().groups != 1 || w != Shape{w[0], w[1], 3, 3} ||
-        !is_plain(p.window.axes[0]) || !is_plain(p.window.axes[1])) {
+    if (p.layout != WeightLayout::panels || pack->as<PackParams>().groups != 1 || w.rank() != 4 || w[2] != w[3] ||
+        (w[2] != 3 && w[2] != 5) || !is_plain(p.window.axes[0]) || !is_plain(p.window.axes[1])) {
       return graph.absent();
     }
     constexpr int64_t kUsualSize = 48;
     const auto size = [&](int axis) {
       return node.out().size(axis).known() ? node.out().size(axis).factor : kUsualSize;
     };
-    const auto cost = [&](int m) { return estimated_cost(m, size(1), size(2), w[1], w[0]); };
+    const auto cost = [&](int m) { return estimated_cost(m, w[2], size(1), size(2), w[1], w[0]); };
     // The asset grows, so a small gain is not enough.
-    const int m = cost(4) < cost(2) - cost(2) / 8 ? 4 : 2;
+    const int m = w[2] == 3 && cost(4) < cost(2) - cost(2) / 8 ? 4 : 2;
     if (cost(m) > cost(1) - cost(1) / 5) return graph.absent();
-    p.layout = m == 2 ? WeightLayout::winograd2 : WeightLayout::winograd4;
+    p.layout = w[2] == 5 ? WeightLayout::winograd2_of_5x5 : m == 2 ? WeightLayout::winograd2 : WeightLayout::winograd4;
     const Expr packed = graph.add({LayerType::Pack, pack->inputs, numbers(PackParams{p.layout, 1})});
     return graph.add({LayerType::Conv, {node.in(0), packed, node.in(2)}, numbers(p)});
   });

@@ -70,8 +70,9 @@ Expr rounded(Graph& graph, const Channels& channels, const std::vector<float>& s
 
 bool has_panels(const Node& node) {
   const bool is_conv = node.type == LayerType::Conv || node.type == LayerType::ConvTranspose;
-  return is_conv ? node.as<ConvParams>().layout == WeightLayout::panels
-                 : node.type == LayerType::Dense || node.type == LayerType::Recurrent;
+  return is_conv
+             ? node.as<ConvParams>().layout == WeightLayout::panels
+             : (node.type == LayerType::Dense && !node.as<DenseParams>().in_rows) || node.type == LayerType::Recurrent;
 }
 
 bool is_worth_narrowing(const Expr& weights) {

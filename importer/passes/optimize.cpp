@@ -34,6 +34,7 @@ void recognize_patterns(Graph& graph) {
 void optimize(Graph& graph) {
   run_passes(graph,
              {{"sink transposes", sink_transposes},
+              {"fold cropping", fold_cropping},
               {"sink reshapes", sink_reshapes},
               {"fold scales and shifts", fold_linear},
               {"permute Dense weights", permute_dense_weights},
@@ -43,6 +44,7 @@ void optimize(Graph& graph) {
               {"choose Winograd", choose_winograd},
               {"absorb transposes", absorb_transposes},
               {"sink reshapes", sink_reshapes},
+              {"choose dot products", choose_dot_products},
               {"narrow weights", narrow_weights},
               {"fuse chains", fuse_chains},
               {"fuse epilogues", fuse_epilogues}},

@@ -31,9 +31,12 @@ int fold_linear(Graph& graph);
 /// Folds those that remain into the Conv or Dense after them.
 int fold_linear_forward(Graph& graph);
 int fold_padding(Graph& graph);
+int fold_cropping(Graph& graph);
 int choose_winograd(Graph& graph);
 /// Gives convolutions with few output channels enough to fill a vector.
 int fill_vectors(Graph& graph);
+/// Computes a Dense or pointwise Conv with very few outputs as dot products.
+int choose_dot_products(Graph& graph);
 /// Stores weights as ImportOptions::weights asks.
 int narrow_weights(Graph& graph);
 /// Joins chains of element-wise layers into one program.

@@ -6,7 +6,7 @@
 namespace sennet::runtime {
 namespace {
 
-bool is_winograd(WeightLayout layout) { return layout >= WeightLayout::winograd2; }
+bool is_winograd(WeightLayout layout) { return winograd_shape(layout).m != 0; }
 
 void infer_conv(Infer& c) {
   const auto p = c.layer.as<ConvParams>();
@@ -37,7 +37,7 @@ void prepare_conv(Prepare& c) {
 
 bool check_conv(const Layer& layer) {
   const auto p = layer.as<ConvParams>();
-  if (!check_window(p.window) || !up_to(p.layout, WeightLayout::winograd4) || !up_to(p.pad_mode, PadMode::wrap))
+  if (!check_window(p.window) || !up_to(p.layout, WeightLayout::winograd2_of_5x5) || !up_to(p.pad_mode, PadMode::wrap))
     return false;
   if (p.planar_input && p.layout != WeightLayout::panels) return false;
   if (p.layout == WeightLayout::depthwise) return p.pad_mode == PadMode::constant;
@@ -56,15 +56,15 @@ ConvWeights infer_conv_weights(Infer& c, const ConvParams& p, Dim channels) {
   const Dims packed = c.in(1, rank + 4, rank + 4);
   const Dim outputs = infer_panel_outputs(c, packed, channels);
   if (!is_winograd(p.layout)) return {Dims().append(packed, 2, rank + 2), outputs};
-  const int side = p.layout == WeightLayout::winograd2 ? 4 : 6;
+  const auto [m, taps, side] = winograd_shape(p.layout);
   c.same({packed[0], packed[2], packed[3]}, {1, side, side}, "Winograd's groups and positions");
-  return {{3, 3}, outputs};
+  return {{taps, taps}, outputs};
 }
 
 Sliding conv_geometry(const Prepare& c, const ConvParams& p) {
-  constexpr int64_t kWinogradTaps[] = {3, 3};
+  const int64_t winograd_taps[] = {winograd_shape(p.layout).taps, winograd_shape(p.layout).taps};
   const int64_t* taps =
-      is_winograd(p.layout) ? kWinogradTaps : c.in(1).begin() + (p.layout == WeightLayout::panels ? 2 : 0);
+      is_winograd(p.layout) ? winograd_taps : c.in(1).begin() + (p.layout == WeightLayout::panels ? 2 : 0);
   return {c, p.window, taps, p.planar_input != 0};
 }
 

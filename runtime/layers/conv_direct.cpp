@@ -42,21 +42,27 @@ struct DirectConv {
 
   void copy_patch_row(const Tile& t, const float* from, int64_t first_output, int64_t extent, float* to) const {
     const int64_t width = planar ? 1 : g.channels;
-    for (int64_t i = 0; i < extent;) {
-      const int64_t position = x.position(g.x, first_output, i);
-      const int64_t source = from ? padded_index(position, g.x.in, pad_mode) : -1;
-      const int64_t count = !from                                             ? extent
-                            : source >= 0 && source == position && !x.per_tap ? std::min(extent - i, g.x.in - position)
-                                                                              : 1;
-      if (source < 0) {
-        std::memset(to + i * width, 0, count * width * sizeof(float));
-      } else if (count == 1 || g.x.step == width) {
-        std::memcpy(to + i * width, from + source * g.x.step, count * width * sizeof(float));
-      } else {
-        copy_floats(t, count, width, from + source * g.x.step, {g.x.step, 1}, to + i * width, width);
-      }
-      i += count;
+    if (!from) return void(std::memset(to, 0, extent * width * sizeof(float)));
+    const auto copy_one = [&](int64_t i) {
+      const int64_t source = padded_index(x.position(g.x, first_output, i), g.x.in, pad_mode);
+      source < 0 ? std::memset(to + i * width, 0, width * sizeof(float))
+                 : std::memcpy(to + i * width, from + source * g.x.step, width * sizeof(float));
+    };
+    // The entries from `first` to `last` are adjacent pixels of the input.
+    const int64_t origin = g.x.origin(first_output);
+    const int64_t first = x.per_tap ? extent : std::clamp<int64_t>(-origin, 0, extent);
+    const int64_t last = std::clamp(g.x.in - origin, first, extent);
+    if (pad_mode == PadMode::constant && !x.per_tap) {
+      if (first > 0) std::memset(to, 0, first * width * sizeof(float));
+      if (last < extent) std::memset(to + last * width, 0, (extent - last) * width * sizeof(float));
+    } else {
+      for (int64_t i = 0; i < first; ++i) copy_one(i);
+      for (int64_t i = last; i < extent; ++i) copy_one(i);
     }
+    if (first == last) return;
+    from += (origin + first) * g.x.step;
+    g.x.step == width ? void(std::memcpy(to + first * width, from, (last - first) * width * sizeof(float)))
+                      : copy_floats(t, last - first, width, from, {g.x.step, 1}, to + first * width, width);
   }
 
   void copy_patch(const Tile& t, const PixelRun& at, int64_t row_count) const {

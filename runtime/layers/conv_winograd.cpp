@@ -2,8 +2,8 @@
 #include "layers/copy.h"
 #include "layers/program.h"
 
-// A 3 x 3 convolution in squares of m x m outputs. A tile transforms a block of squares, multiplies once at each of the
-// (m + 2)^2 positions, and transforms back, all within the second-level cache.
+// A convolution in squares of m x m outputs. A tile transforms a block of squares, multiplies once at each of the
+// side^2 positions, and transforms back, all within the second-level cache.
 namespace sennet::runtime {
 namespace {
 
@@ -16,7 +16,7 @@ struct WinogradConv {
   Sliding g;
   Epilogue epilogue;
   PadMode pad_mode;
-  int m, positions;
+  int m, side, positions;
   int64_t squares_down, squares_across;
   Split squares, columns;
   int64_t in_stride, out_stride;
@@ -36,21 +36,21 @@ struct WinogradConv {
   void transform_input(const Tile& t, int64_t block) const {
     // What only outputs beyond the image would read is zero in every padding mode.
     const auto source = [&](const SlidingAxis& a, int64_t at) {
-      return at >= a.out + 2                        ? -1
+      return at >= a.out + a.taps - 1               ? -1
              : in_range(at - a.before, 0, a.in - 1) ? at - a.before
                                                     : padded_index(at - a.before, a.in, pad_mode);
     };
     for_each_run(block, [&](int64_t first, int64_t image, int64_t y, int64_t x, int64_t count) {
       const float* rows[6];
       int64_t offsets[6];
-      for (int i = 0; i < m + 2; ++i) {
+      for (int i = 0; i < side; ++i) {
         const int64_t row = source(g.y, y + i);
         rows[i] = row < 0 ? nullptr : t.in(0) + image * g.image_step + row * g.y.step;
       }
       for (int64_t square = first; square < first + count; ++square, x += m) {
-        for (int i = 0; i < m + 2; ++i) offsets[i] = source(g.x, x + i) * g.x.step;
+        for (int i = 0; i < side; ++i) offsets[i] = source(g.x, x + i) * g.x.step;
         t.kernels->winograd_input(
-            {m, g.channels, rows, offsets, t.local(transformed) + square * positions * in_stride, in_stride});
+            {side, g.channels, rows, offsets, t.local(transformed) + square * positions * in_stride, in_stride});
       }
     });
   }
@@ -60,8 +60,8 @@ struct WinogradConv {
       const int64_t pixel = (image * g.y.out + y) * g.x.out + x, pixels = std::min(count * m, g.x.out - x);
       const int rows = static_cast<int>(std::min<int64_t>(m, g.y.out - y));
       for (int64_t i = 0; i < count; ++i) {
-        t.kernels->winograd_output({m, width, t.local(products) + (first + i) * positions * out_stride, out_stride,
-                                    t.in(2) + column, epilogue.finish(t, pixel + i * m, column), rows,
+        t.kernels->winograd_output({m, side, width, t.local(products) + (first + i) * positions * out_stride,
+                                    out_stride, t.in(2) + column, epilogue.finish(t, pixel + i * m, column), rows,
                                     static_cast<int>(std::min<int64_t>(m, pixels - i * m)), g.x.out,
                                     epilogue.out(t, pixel + i * m, column), epilogue.out_stride()});
       }
@@ -98,12 +98,13 @@ struct WinogradConv {
 
 void prepare_winograd_conv(Prepare& c, const ConvParams& p) {
   const Sliding g = conv_geometry(c, p);
-  const int m = p.layout == WeightLayout::winograd2 ? 2 : 4;
+  const int m = winograd_shape(p.layout).m, side = winograd_shape(p.layout).side;
   WinogradConv conv = {g,
                        Epilogue(c, Epilogue::kResidualAndClamp),
                        p.pad_mode,
                        m,
-                       (m + 2) * (m + 2),
+                       side,
+                       side * side,
                        divide_up(g.y.out, m),
                        divide_up(g.x.out, m)};
   const int64_t outputs = c.in(2)[0], squares = g.images * conv.squares_down * conv.squares_across;

@@ -20,6 +20,14 @@ void copy_spaced(const std::byte* from, int64_t from_gap, std::byte* to, int64_t
   for (; i < count; ++i) std::memcpy(to + i * to_gap, from + i * from_gap, kSize);
 }
 
+bool is_dense(const Shape& shape, const Shape& strides) {
+  int64_t expected = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; expected *= shape[axis--]) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+  }
+  return true;
+}
+
 /// copy_mapped, with the axes behind the last mapped one merged into blocks.
 struct MappedCopy {
   IndexMaps maps;
@@ -106,6 +114,15 @@ void copy_block(const Tile& t, int64_t size, int64_t rows, int64_t columns, cons
 
 void copy_strided(Prepare& c, const Shape& shape, int64_t element_size, const Strided& from, const Strided& to) {
   if (shape.count() == 0) return;
+  if (is_dense(shape, from.strides) && is_dense(shape, to.strides)) {
+    return c.ranges(
+        shape.count() * element_size, kElementWork / 4,
+        [source = from.place, from_byte = from.offset * element_size, target = to.place,
+         to_byte = to.offset * element_size](const Tile& t, int64_t begin, int64_t end) {
+          std::memmove(target.in(t) + to_byte + begin, source.in(t) + from_byte + begin, end - begin);
+        },
+        kAlignment);
+  }
   const Shape strides[] = {from.strides, to.strides};
   const Walk walk(c, shape, strides, kElementWork * 2, true);
   c.phase(walk.tiles(), walk.work(),

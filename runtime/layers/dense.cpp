@@ -80,16 +80,49 @@ void prepare_dense(Prepare& c) {
 
 namespace {
 
+void prepare_dot_products(Prepare& c) {
+  const int64_t columns = c.in(1)[0], depth = c.in(1)[1], rows = c.out().count() / columns;
+  const int64_t stride = row_stride(c.input(0));
+  const Epilogue epilogue(c, Epilogue::kResidualAndClamp);
+  c.multiply_adds = capped_product({rows, columns, depth});
+  c.ranges(rows, capped_product({columns, 2 * depth + 2 * kScalarWork + epilogue.work()}),
+           [=](const Tile& t, int64_t begin, int64_t end) {
+             t.kernels->dot({
+                 .rows = end - begin,
+                 .columns = columns,
+                 .depth = depth,
+                 .a = t.in(0) + begin * stride,
+                 .row_step = stride,
+                 .weights = t.in(1),
+                 .panel_stride = depth,
+                 .bias = t.in(2),
+                 .finish = epilogue.finish(t, begin, 0),
+                 .out = epilogue.out(t, begin, 0),
+                 .out_stride = epilogue.out_stride(),
+             });
+             epilogue.apply(t, begin, 0, end - begin, columns);
+           });
+}
+
 void infer_dense(Infer& c) {
   Dims shape = c.in(0, 1, kMaxRank);
-  const Dims packed = c.in(1, 4, 4);
-  c.same(packed[0], 1, "groups");
-  shape.back() = infer_panel_outputs(c, packed, shape.back());
+  if (c.layer.as<DenseParams>().in_rows) {
+    const Dim outputs = c.in(2, 1, 1)[0];
+    c.require(c.type(1) == DataType::float32, "only panels may hold {}", c.type(1));
+    c.same(c.in(1), {outputs, shape.back()}, "the weights");
+    shape.back() = outputs;
+  } else {
+    const Dims packed = c.in(1, 4, 4);
+    c.same(packed[0], 1, "groups");
+    shape.back() = infer_panel_outputs(c, packed, shape.back());
+  }
   c.set_with_program(shape);
 }
 
 }  // namespace
 
-const LayerDef kDenseLayer = {"fwf|", "f", kReadsPitched | kWritesPitched, 0, nullptr, infer_dense, prepare_dense};
+const LayerDef kDenseLayer = {"fwf|", "f", kReadsPitched | kWritesPitched, 0, nullptr, infer_dense, [](Prepare& c) {
+                                c.layer.as<DenseParams>().in_rows ? prepare_dot_products(c) : prepare_dense(c);
+                              }};
 
 }  // namespace sennet::runtime

@@ -6,13 +6,10 @@ namespace {
 
 using kernels::kPanel;
 
-int winograd_size(WeightLayout layout) {
-  return layout == WeightLayout::winograd2 ? 2 : layout == WeightLayout::winograd4 ? 4 : 0;
-}
-
 bool check_pack(const Layer& layer) {
   const auto p = layer.as<PackParams>();
-  return up_to(p.layout, WeightLayout::winograd4) && in_range(p.groups, 1, winograd_size(p.layout) ? 1 : kMaxSize);
+  return up_to(p.layout, WeightLayout::winograd2_of_5x5) &&
+         in_range(p.groups, 1, winograd_shape(p.layout).m ? 1 : kMaxSize);
 }
 
 void infer_pack(Infer& c) {
@@ -29,9 +26,9 @@ void infer_pack(Infer& c) {
     return c.set(0, shape);
   }
   shape = {p.groups, divide_up(outputs, kPanel)};
-  if (const int m = winograd_size(p.layout)) {
-    c.same(Dims().append(w, 2), {3, 3}, "Winograd's taps");
-    shape.append({m + 2, m + 2});
+  if (const auto [m, taps, side] = winograd_shape(p.layout); m != 0) {
+    c.same(Dims().append(w, 2), {taps, taps}, "Winograd's taps");
+    shape.append({side, side});
   } else {
     shape.append(w, 2);
   }
@@ -59,7 +56,7 @@ void prepare_pack(Prepare& c) {
   const int64_t taps = product(w, 2), panels = c.out()[1], panel_size = product(c.out(), 2);
   const Split chunks = Split::at_most(inputs, 256 / taps);
   const size_t staging = c.local(chunks.size * taps * kPanel);
-  const int m = winograd_size(p.layout);
+  const WinogradShape winograd = winograd_shape(p.layout);
 
   c.phase(p.groups * panels * chunks.tiles, chunks.size * taps * kPanel * kElementWork * 4,
           [=](const Tile& t, int64_t tile) {
@@ -85,9 +82,9 @@ void prepare_pack(Prepare& c) {
             std::fill_n(scale, kPanel, kOne);
             if (scales) std::memcpy(scale, t.in(1) + group * outputs + output, width * sizeof(float));
             float* out = t.out() + panel * panel_size + input * kPanel;
-            if (m) {
+            if (winograd.m != 0) {
               Mapper{*t.kernels, count * taps, kPanel}({block, kPanel}, Op::mul, {block, kPanel}, {scale, 0});
-              return t.kernels->winograd_weights(m, block, count, out, inputs * kPanel);
+              return t.kernels->winograd_weights(winograd.m, winograd.side, block, count, out, inputs * kPanel);
             }
             for (int64_t tap = 0; tap < taps; ++tap) {
               Mapper{*t.kernels, count, kPanel}({out + tap * inputs * kPanel, kPanel}, Op::mul,

@@ -99,11 +99,23 @@ struct CompareParams {
 /// How Pack lays out weights. P counts the panels of one group's outputs. The layers that read `panels` also take
 /// them as float16 or int8, and use the numbers as they stand.
 enum class WeightLayout : int64_t {
-  panels,     ///< [groups, P, taps..., inputs, 16]
-  depthwise,  ///< [taps..., channels]
-  winograd2,  ///< [1, P, 4, 4, inputs, 16]
-  winograd4,  ///< [1, P, 6, 6, inputs, 16]
+  panels,            ///< [groups, P, taps..., inputs, 16]
+  depthwise,         ///< [taps..., channels]
+  winograd2,         ///< [1, P, 4, 4, inputs, 16]
+  winograd4,         ///< [1, P, 6, 6, inputs, 16]
+  winograd2_of_5x5,  ///< The same
 };
+
+/// Squares of m x m outputs under a window of taps x taps. All 0 for a layout that is not Winograd's.
+struct WinogradShape {
+  int m, taps, side;
+};
+constexpr WinogradShape winograd_shape(WeightLayout layout) {
+  return layout == WeightLayout::winograd2          ? WinogradShape{2, 3, 4}
+         : layout == WeightLayout::winograd4        ? WinogradShape{4, 3, 6}
+         : layout == WeightLayout::winograd2_of_5x5 ? WinogradShape{2, 5, 6}
+                                                    : WinogradShape{};
+}
 
 /// Pack(weights, scale?): from [outputs, inputs of a group, taps...], with each output multiplied by its scale.
 struct PackParams {
@@ -112,7 +124,11 @@ struct PackParams {
   Flag inputs_first;  ///< From [inputs, outputs of a group, taps...] instead.
 };
 
-// Dense+(x, packed, bias): over the last axis.
+/// Dense+(x, packed, bias): over the last axis.
+struct DenseParams {
+  /// The weights are plain [outputs, inputs], and vector lanes go along the inputs, which suits a few outputs.
+  Flag in_rows;
+};
 
 /// How a window moves along one spatial axis.
 struct WindowAxis {

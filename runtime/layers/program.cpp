@@ -77,8 +77,16 @@ void Program::run(const kernels::Kernels& kernels, std::span<const kernels::Sour
     columns *= rows;
     rows = 1;
   }
+  if (count_ > 1) return run_in_blocks(kernels, operands, rows, columns, out, out_stride);
+  const Instruction& step = instructions_[first_];
+  const auto operand = [&](int i) { return operands[step.sources[i] < kMaxOperands ? step.sources[i] : 0]; };
+  kernels.map({step.op, rows, columns, {operand(0), operand(1), operand(2)}, out, out_stride, step.alpha, step.beta});
+}
+
+void Program::run_in_blocks(const kernels::Kernels& kernels, std::span<const kernels::Source> operands, int64_t rows,
+                            int64_t columns, float* out, int64_t out_stride) const {
   alignas(kAlignment) float slots[kSlotFloats];
-  const bool whole = count_ == 1 || rows * columns <= slot_floats_;
+  const bool whole = rows * columns <= slot_floats_;
   const int64_t block_columns = whole ? columns : std::min<int64_t>(columns, slot_floats_);
   const int64_t block_rows = whole ? rows : slot_floats_ / block_columns;
   const int last = first_ + count_ - 1;

@@ -19,6 +19,9 @@ class Program {
            float* out, int64_t out_stride) const;
 
  private:
+  void run_in_blocks(const kernels::Kernels& kernels, std::span<const kernels::Source> operands, int64_t rows,
+                     int64_t columns, float* out, int64_t out_stride) const;
+
   const Instruction* instructions_;
   uint8_t first_, count_;
   /// Where each result waits for its readers.

@@ -143,6 +143,36 @@ TEST_CASE("Winograd is chosen where it pays, unless size matters more") {
   CHECK(growth("dilations=[2,2]") == 1);
 }
 
+TEST_CASE("Winograd also serves 5 x 5 windows, with any padding") {
+  for (const std::string input : {"x", "Pad<mode=\"reflect\">(x, [0,0,2,1,0,0,2,3])"}) {
+    const std::string text = "(float[2,40,21,18] x) => (y) { y = Conv(" + input + ", random[48,40,5,5]{-0.1,0.1}) }";
+    CHECK(Optimized(text).model.weight_bytes() / (48 * 40 * sizeof(float)) == 36);
+  }
+}
+
+TEST_CASE("a product with a few outputs is stored without padding, and keeps its scale and activation") {
+  for (const char* product : {"MatMul(x, random[130,3])", "Conv(x, random[3,130,1], random[3])"}) {
+    const Optimized o(std::string("(float[N,130,130] x) => (y) { y = Relu(Mul(") + product + ", 0.3)) }");
+    CHECK(count_layers(o.model, "Dense") == 1);
+    CHECK(o.operations() == Ops{Op::clamp});
+    CHECK(o.model.weight_bytes() < 4 * 130 * sizeof(float));
+  }
+}
+
+TEST_CASE("a Slice that drops what padding made becomes less padding") {
+  const auto slices = [](const std::string& length, const std::string& conv, const std::string& range) {
+    const std::string body = "y = Slice(Conv<pads=[4,4], " + conv + ">(x, random[6,5,3]), " + range + ")";
+    return count_layers(Optimized("(float[1,5," + length + "] x) => (y) { " + body + " }", 17, {}, 9).model, "Slice");
+  };
+  CHECK(slices("T", "dilations=[2]", "[0], [-4], [2]") == 0);
+  CHECK(slices("T", "strides=[2]", "[1], [-2], [-1]") == 0);
+  CHECK(slices("9", "dilations=[2]", "[0], [9], [2]") == 0);
+  CHECK(slices("T", "dilations=[2]", "[0], [9], [2]") == 1);
+  CHECK(slices("T", "strides=[2]", "[0], [-3], [2]") == 1);
+  CHECK(slices("9", "dilations=[2]", "[0], [-2], [2], [2]") == 1);
+  CHECK(slices("9", "dilations=[2]", "[0], [-2], [1]") == 1);
+}
+
 TEST_CASE("narrow convolutions are widened, and keep their activation") {
   for (const char* body : {"Conv<pads=[2,2,2,2]>(x, random[3,16,5,5], random[3])",
                            "Conv<auto_pad=\"SAME_LOWER\", strides=[1,2]>(x, random[1,16,4,8])",

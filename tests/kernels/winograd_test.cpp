@@ -7,33 +7,34 @@ namespace {
 
 using kernels::kPanel;
 
-/// A 3 x 3 convolution with padding 1. The weights are [panel][input][3][3][kPanel].
+/// A convolution with padding that keeps the size. The weights are [panel][input][taps][taps][kPanel].
 struct Convolution {
-  int m;
+  int m, taps;
   int64_t height, width, inputs, outputs;
   bool finishes;
 
+  int side = m + taps - 1, area = taps * taps;
   int64_t panels = (outputs + kPanel - 1) / kPanel, out_stride = outputs + 1;
-  Floats x = random_floats(height * width * inputs, 1), weights = random_floats(panels * inputs * 9 * kPanel, 2);
+  Floats x = random_floats(height * width * inputs, 1), weights = random_floats(panels * inputs * area * kPanel, 2);
   Floats bias = random_floats(outputs, 3), residual = random_floats(height * width * outputs, 4);
   kernels::Finish finish = {nullptr, outputs, finishes, -1.5f, 2.0f};
 
   std::vector<Exact> expected() const {
     // The transforms mix a whole tile, so the error follows the typical size of a sum and not each sum's own terms.
-    // With values up to 1, this is 8 roundings of that size for F(2, 3), and 32 for F(4, 3).
-    const double error = (m == 2 ? 8 : 32) * 0x1p-24 * std::sqrt(9.0 * static_cast<double>(inputs));
+    // With values up to 1, this is 8 roundings of that size for F(2, 3), and 32 for the others.
+    const double error = (side == 4 ? 8 : 32) * 0x1p-24 * std::sqrt(static_cast<double>(area * inputs));
     std::vector<Exact> result(extent(height * width, out_stride, outputs));
     for (int64_t pixel = 0; pixel < height * width; ++pixel) {
       for (int64_t o = 0; o < outputs; ++o) {
         Sum sum;
         sum.add(bias[o]);
         if (finishes) sum.add(residual[pixel * outputs + o]);
-        for (int tap = 0; tap < 9; ++tap) {
-          const int64_t row = pixel / width + tap / 3 - 1, column = pixel % width + tap % 3 - 1;
+        for (int tap = 0; tap < area; ++tap) {
+          const int64_t row = pixel / width + tap / taps - taps / 2, column = pixel % width + tap % taps - taps / 2;
           if (row < 0 || row >= height || column < 0 || column >= width) continue;
           for (int64_t i = 0; i < inputs; ++i) {
             sum.add(double{x[(row * width + column) * inputs + i]} *
-                    weights[((o / kPanel * inputs + i) * 9 + tap) * kPanel + o % kPanel]);
+                    weights[((o / kPanel * inputs + i) * area + tap) * kPanel + o % kPanel]);
           }
         }
         result[pixel * out_stride + o] = {sum.clamped(finish).value, error};
@@ -43,25 +44,25 @@ struct Convolution {
   }
 
   std::span<const float> operator()(const kernels::Kernels& set, Buffers& buffers) const {
-    const int64_t side = m + 2, weight_stride = panels * inputs * kPanel, product_stride = panels * kPanel;
+    const int64_t weight_stride = panels * inputs * kPanel, product_stride = panels * kPanel;
     const int64_t out_size = extent(height * width, out_stride, outputs);
     const float *image = buffers.copy(x), *biases = buffers.copy(bias), *residuals = buffers.copy(residual);
     float* filters = buffers.copy(Floats(side * side * weight_stride));
     float* tile = buffers.copy(Floats(side * side * inputs));
     float* products = buffers.copy(Floats(side * side * product_stride));
     float* out = buffers.copy(Floats(out_size, kUntouched));
-    set.winograd_weights(m, buffers.copy(weights), panels * inputs, filters, weight_stride);
+    set.winograd_weights(m, side, buffers.copy(weights), panels * inputs, filters, weight_stride);
 
     for (int64_t top = 0; top < height; top += m) {
       for (int64_t left = 0; left < width; left += m) {
         const float* rows[6];
         int64_t columns[6];
         for (int64_t i = 0; i < side; ++i) {
-          const int64_t row = top + i - 1, column = left + i - 1;
+          const int64_t row = top + i - taps / 2, column = left + i - taps / 2;
           rows[i] = row >= 0 && row < height ? image + row * width * inputs : nullptr;
           columns[i] = column >= 0 && column < width ? column * inputs : -1;
         }
-        set.winograd_input({m, inputs, rows, columns, tile, inputs});
+        set.winograd_input({side, inputs, rows, columns, tile, inputs});
         for (int64_t position = 0; position < side * side; ++position) {
           set.gemm({.rows = 1,
                     .columns = outputs,
@@ -74,7 +75,7 @@ struct Convolution {
         kernels::Finish own = finish;
         if (finishes) own.residual = residuals + (top * width + left) * outputs;
         const auto inside = [&](int64_t left_over) { return static_cast<int>(std::min<int64_t>(m, left_over)); };
-        set.winograd_output({m, outputs, products, product_stride, biases, own, inside(height - top),
+        set.winograd_output({m, side, outputs, products, product_stride, biases, own, inside(height - top),
                              inside(width - left), width, out + (top * width + left) * out_stride, out_stride});
       }
     }
@@ -82,17 +83,17 @@ struct Convolution {
   }
 
   void check() const {
-    INFO("m ", m, ", ", height, " x ", width, ", ", inputs, " to ", outputs, " channels");
+    INFO("F(", m, ", ", taps, "), ", height, " x ", width, ", ", inputs, " to ", outputs, " channels");
     check_each_set(expected(), *this);
   }
 };
 
 TEST_CASE("winograd: the three transforms make a convolution") {
-  for (const int m : {2, 4}) {
-    for (const int side : {1, 2, 3, 4, 5, 9, 10}) Convolution{m, side, 11 - side, 5, 7, side % 2 == 0}.check();
-    Convolution{m, 10, 10, 17, 9, true}.check();
+  for (const auto& [m, taps] : {std::pair(2, 3), std::pair(4, 3), std::pair(2, 5)}) {
+    for (const int side : {1, 2, 3, 4, 5, 9, 10}) Convolution{m, taps, side, 11 - side, 5, 7, side % 2 == 0}.check();
+    Convolution{m, taps, 10, 10, 17, 9, true}.check();
     for (const int channels : {1, 3, 4, 8, 9, 15, 16, 17, 33}) {
-      Convolution{m, 5, 6, channels, 34 - channels, channels % 2 == 0}.check();
+      Convolution{m, taps, 5, 6, channels, 34 - channels, channels % 2 == 0}.check();
     }
   }
 }

@@ -122,9 +122,10 @@ struct Reduce {
   float* out;
 };
 
-/// Winograd's F(m x m, 3 x 3) for m = 2 or 4, over (m + 2)^2 positions that lie position_stride apart.
+/// Winograd's F(2, 3), F(4, 3) or F(2, 5) in two dimensions. For m outputs and side = m + taps - 1 inputs along each
+/// axis, it has side^2 positions that lie position_stride apart.
 struct WinogradInput {
-  int m;
+  int side;
   int64_t channels;
   /// The pixel at row i and column j of the tile is at rows[i] + columns[j]. Null or negative means zeros.
   const float* const* rows;
@@ -135,7 +136,7 @@ struct WinogradInput {
 
 /// Reads `positions` in whole panels of channels.
 struct WinogradOutput {
-  int m;
+  int m, side;
   int64_t channels;
   const float* positions;
   int64_t position_stride;
@@ -151,6 +152,9 @@ struct WinogradOutput {
 struct Kernels {
   bool fuses_multiply_add;
   void (*gemm)(const Gemm&);
+  /// For a few columns, whose float weights are rows that lie panel_stride apart. Term k goes to lane k % 16, the lanes
+  /// are halved pairwise, and the bias comes last. Takes neither lines nor offsets, and does not resume.
+  void (*dot)(const Gemm&);
   void (*depthwise)(const Depthwise&);
   void (*pool)(const Pool&);
   void (*blend)(const Blend&);
@@ -161,8 +165,9 @@ struct Kernels {
                     int64_t columns);
   void (*winograd_input)(const WinogradInput&);
   void (*winograd_output)(const WinogradOutput&);
-  /// Turns `count` groups of [3][3][kPanel] taps into [count][kPanel] at each position.
-  void (*winograd_weights)(int m, const float* taps, int64_t count, float* positions, int64_t position_stride);
+  /// Turns `count` groups of [taps][taps][kPanel] weights into [count][kPanel] at each position.
+  void (*winograd_weights)(int m, int side, const float* taps, int64_t count, float* positions,
+                           int64_t position_stride);
   const PixelKernels* pixels;
 };
 
