@@ -8,9 +8,15 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(sennet_tool_commands STATIC ${sources})
 target_include_directories(sennet_tool_commands SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(sennet_tool_commands
-  PUBLIC sennet_importer_internal sennet::importer sennet::runtime
+  PUBLIC sennet_importer_internal
   PRIVATE sennet_runtime_internal sennet_proto CLI11::CLI11 nlohmann_json::nlohmann_json)
 sennet_warnings(sennet_tool_commands)
+sennet_compile_quickly(sennet_tool_commands HEADERS ${SENNET_CONTAINER_HEADERS} <filesystem> <nlohmann/json.hpp>
+                       APART ${CMAKE_CURRENT_SOURCE_DIR}/command_line.cpp ${CMAKE_CURRENT_SOURCE_DIR}/stb.cpp)
+if(NOT MSVC)
+  # The time is spent in the libraries, and CLI11 and JSON are slow to optimize.
+  target_compile_options(sennet_tool_commands PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+endif()
 
 add_executable(sennet_tool main.cpp)
 add_executable(sennet::tool ALIAS sennet_tool)

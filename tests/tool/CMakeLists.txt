@@ -6,10 +6,10 @@ find_package(doctest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(sennet_tool_tests ${sources})
-target_link_libraries(sennet_tool_tests PRIVATE sennet_tool_commands sennet_proto doctest::doctest
-                                                nlohmann_json::nlohmann_json)
+target_link_libraries(sennet_tool_tests PRIVATE sennet_tool_commands sennet_proto sennet_test_support nlohmann_json::nlohmann_json)
 target_compile_definitions(sennet_tool_tests PRIVATE GESTURES_ONNX="${PROJECT_SOURCE_DIR}/samples/gestures/gestures.onnx")
-sennet_warnings(sennet_tool_tests)
+sennet_test_flags(sennet_tool_tests)
+sennet_compile_quickly(sennet_tool_tests HEADERS ${SENNET_TEST_HEADERS} <nlohmann/json.hpp>)
 add_test(NAME tool COMMAND sennet_tool_tests)
 
 # The tests above call the commands in their own process. This one starts the real program.
