@@ -1,21 +1,31 @@
-add_executable(sennet_gestures gestures/main.cpp)
-target_link_libraries(sennet_gestures PRIVATE sennet::importer sennet::runtime)
-target_compile_definitions(sennet_gestures PRIVATE GESTURES_ONNX="${CMAKE_CURRENT_SOURCE_DIR}/gestures/gestures.onnx")
-sennet_warnings(sennet_gestures)
+# Each sample is left out where something that it needs is missing. tests/samples runs them.
 
 # What every game ships, and nothing else: its size is the runtime's.
 add_executable(sennet_run_asset run_asset.cpp)
 target_link_libraries(sennet_run_asset PRIVATE sennet::runtime)
 sennet_warnings(sennet_run_asset)
 
-if(SENNET_BUILD_TESTS)
-  add_test(NAME sample_gestures COMMAND sennet_gestures)
-  if(TARGET sennet_tool)
-    add_test(NAME sample_asset_import
-             COMMAND sennet_tool import ${CMAKE_CURRENT_SOURCE_DIR}/gestures/gestures.onnx -o gestures.sennet)
-    add_test(NAME sample_run_asset COMMAND sennet_run_asset gestures.sennet)
-    set_tests_properties(sample_asset_import PROPERTIES FIXTURES_SETUP gestures_asset)
-    set_tests_properties(sample_run_asset PROPERTIES FIXTURES_REQUIRED gestures_asset
-                                                     PASS_REGULAR_EXPRESSION "probabilities: 6 float32 values")
-  endif()
+if(TARGET sennet::importer)
+  add_executable(sennet_gestures gestures/main.cpp)
+  target_link_libraries(sennet_gestures PRIVATE sennet::importer sennet::runtime)
+  target_compile_definitions(sennet_gestures PRIVATE GESTURES_ONNX="${CMAKE_CURRENT_SOURCE_DIR}/gestures/gestures.onnx")
+  sennet_warnings(sennet_gestures)
+
+  add_subdirectory(shoal)
+endif()
+
+if(TARGET sennet::tool AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR OR SENNET_HOST_TOOL))
+  add_subdirectory(catapult)
+  sennet_warnings(sennet_catapult)
+  sennet_warnings(sennet_catapult_c)
+endif()
+
+find_program(SENNET_MCS mcs DOC "Mono's C# compiler")
+if(NOT SENNET_MCS)
+  message(STATUS "The C# sample is left out: it needs Mono's mcs")
+elseif(TARGET sennet_runtime_shared AND TARGET sennet_catapult_c)
+  file(GLOB sources CONFIGURE_DEPENDS csharp/*.cs)
+  add_custom_command(OUTPUT catapult.exe COMMAND ${SENNET_MCS} -out:catapult.exe ${sources} DEPENDS ${sources} VERBATIM)
+  add_custom_target(sennet_csharp ALL DEPENDS catapult.exe)
+  add_dependencies(sennet_csharp sennet_runtime_shared sennet_catapult_c)
 endif()

@@ -24,7 +24,7 @@ inline float distance_to_segment(Point point, Point start, Point end) {
   return std::hypot(offset.x - share * along.x, offset.y - share * along.y);
 }
 
-/// Centres the stroke, scales it to fill the canvas and draws it with a soft pen, as train.py does.
+/// Centres the stroke, scales it to fill the canvas and draws it with a soft pen, as train_gestures.py does.
 inline Canvas draw_stroke(Stroke stroke) {
   Point low{INFINITY, INFINITY};
   Point high{-INFINITY, -INFINITY};

@@ -1,0 +1,60 @@
+if(NOT SENNET_BUILD_SAMPLES)
+  return()
+endif()
+
+set(samples ${PROJECT_SOURCE_DIR}/samples)
+set(built ${PROJECT_BINARY_DIR}/samples)
+
+# expect_output(NAME TARGET REGEX COMMAND...): a test, if the sample was built.
+function(expect_output name target regex)
+  if(TARGET ${target})
+    add_test(NAME sample_${name} COMMAND ${ARGN})
+    set_tests_properties(sample_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${regex}")
+  endif()
+endfunction()
+
+# Ballistics gives 19.47 degrees for 60 m away and 5 m up, 6.95 for 30 m and 19.92 for 80 m. The network is within 0.3.
+set(aim "Aim at 19\\.[2-7]")
+expect_output(catapult sennet_catapult "${aim} degrees" sennet_catapult ${samples}/catapult/catapult.onnx)
+expect_output(catapult_c sennet_catapult_c "${aim} degrees" sennet_catapult_c)
+expect_output(run_asset sennet_catapult_c "angle: 1 float32 values" sennet_run_asset ${built}/catapult/catapult.sennet)
+expect_output(gestures sennet_gestures "Recognised every gesture" sennet_gestures)
+expect_output(shoal sennet_shoal "Steered 1000 fish for 60 frames" sennet_shoal 60 shoal.bmp)
+
+find_program(SENNET_MONO mono DOC "Mono's runtime")
+# Mono cannot load a library that was built with a sanitizer.
+if(SENNET_MONO AND TARGET sennet_csharp AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(mono ${CMAKE_COMMAND} -E env LD_LIBRARY_PATH=$<TARGET_FILE_DIR:sennet_runtime_shared> ${SENNET_MONO} ${built}/catapult.exe)
+  expect_output(csharp sennet_csharp "${aim} and (6\\.[7-9]|7\\.[0-2]) degrees\nThen at (19\\.[6-9]|20\\.[0-2]) "
+                ${mono} ${built}/catapult/catapult.sennet)
+  expect_output(csharp_error sennet_csharp "^error: .*Sennet asset" ${mono} ${samples}/catapult/catapult.onnx)
+endif()
+
+add_test(NAME manual_excerpts
+         COMMAND ${CMAKE_COMMAND} -D ROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/excerpts.cmake)
+
+if(NOT TARGET sennet_tool OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+add_executable(sennet_samples_tests agent_policy_test.cpp manual_test.cpp)
+target_include_directories(sennet_samples_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(sennet_samples_tests PRIVATE sennet_test_models)
+target_compile_definitions(sennet_samples_tests PRIVATE SAMPLES="${samples}")
+if(TARGET sennet_shoal_game)
+  target_sources(sennet_samples_tests PRIVATE shoal_test.cpp)
+  target_link_libraries(sennet_samples_tests PRIVATE sennet_shoal_game)
+endif()
+sennet_add_model(sennet_samples_tests ${samples}/catapult/catapult.onnx)
+sennet_test_flags(sennet_samples_tests)
+sennet_compile_quickly(sennet_samples_tests HEADERS ${SENNET_TEST_HEADERS})
+add_test(NAME samples COMMAND sennet_samples_tests)
+
+find_program(SENNET_PROTOC protoc REQUIRED DOC "Writes the model of the add_model tests")
+foreach(language C CXX)
+  add_test(NAME add_model_${language}
+           COMMAND ${CMAKE_COMMAND} -D ROOT=${PROJECT_SOURCE_DIR} -D WORK=${CMAKE_CURRENT_BINARY_DIR}/add_model_${language}
+                   -D TOOL=$<TARGET_FILE:sennet_tool> -D PROTOC=${SENNET_PROTOC}
+                   -D LANGUAGE=${language} "-DCONFIGURE=-G;${CMAKE_GENERATOR};-DCMAKE_${language}_COMPILER=${CMAKE_${language}_COMPILER}"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/add_model.cmake)
+endforeach()
