@@ -7,6 +7,8 @@ namespace sse4_2 { extern const Kernels kKernels; }
 namespace avx2 { extern const Kernels kKernels; }
 namespace avx512 { extern const Kernels kKernels; }
 namespace neon { extern const Kernels kKernels; }
+namespace neon_unfused { extern const Kernels kKernels; }
+namespace wasm { extern const Kernels kKernels; }
 // clang-format on
 
 const Kernels* compiled_kernels(KernelSet set) {
@@ -22,6 +24,12 @@ const Kernels* compiled_kernels(KernelSet set) {
 #endif
 #ifdef SENNET_HAS_NEON
     case KernelSet::neon: return &neon::kKernels;
+#endif
+#ifdef SENNET_HAS_NEON_UNFUSED
+    case KernelSet::neon_unfused: return &neon_unfused::kKernels;
+#endif
+#ifdef SENNET_HAS_WASM
+    case KernelSet::wasm: return &wasm::kKernels;
 #endif
     default: return nullptr;
   }

@@ -1,5 +1,16 @@
-set(SENNET_USES_PTHREADS ON PARENT_SCOPE)
-
-add_library(sennet_platform OBJECT clock.cpp cpu.cpp file_posix.cpp float_mode.cpp heap.cpp thread_posix.cpp)
+add_library(sennet_platform OBJECT cpu.cpp float_mode.cpp)
 target_include_directories(sennet_platform PRIVATE include)
 sennet_library_flags(sennet_platform)
+
+if(NOT SENNET_USE_SYSTEM)
+  target_sources(sennet_platform PRIVATE no_system.cpp)
+elseif(WIN32)
+  target_sources(sennet_platform PRIVATE clock.cpp file_windows.cpp heap.cpp thread_windows.cpp)
+  target_compile_definitions(sennet_platform PRIVATE WIN32_LEAN_AND_MEAN NOMINMAX=1)
+else()
+  target_sources(sennet_platform PRIVATE clock.cpp file_posix.cpp heap.cpp thread_posix.cpp)
+  # With Emscripten, only the host's own -pthread gives threads.
+  if(NOT EMSCRIPTEN)
+    set(SENNET_USES_PTHREADS ON PARENT_SCOPE)
+  endif()
+endif()

@@ -3,9 +3,9 @@
 #if defined(__x86_64__) || defined(_M_X64)
 #define SENNET_X86 1
 #include <immintrin.h>
+#endif
 #ifdef _MSC_VER
 #include <intrin.h>
-#endif
 #endif
 
 namespace sennet::platform {
@@ -20,7 +20,8 @@ CpuFeatures cpu_features() {
   const auto saved_by_os = has(basic[2], 1u << 27) ? _xgetbv(0) : 0;
   CpuFeatures features;
   features.sse4_2 = has(basic[2], 1u << 20);
-  features.avx2_fma = has(saved_by_os, 0x6) && has(basic[2], 1u << 12 | 1u << 28 | 1u << 29) && has(extended[1], 1u << 5);
+  features.avx2_fma =
+      has(saved_by_os, 0x6) && has(basic[2], 1u << 12 | 1u << 28 | 1u << 29) && has(extended[1], 1u << 5);
   features.avx512 = features.avx2_fma && has(saved_by_os, 0xe6) && has(extended[1], 0xd0030000);
   return features;
 }
@@ -51,6 +52,8 @@ CpuFeatures cpu_features() { return {}; }
 void cpu_relax() {
 #if defined(SENNET_X86)
   _mm_pause();
+#elif defined(_M_ARM64)
+  __isb(_ARM64_BARRIER_SY);
 #elif defined(__aarch64__)
   __asm__ volatile("isb");
 #endif

@@ -32,4 +32,6 @@ void heap_free(void* memory, size_t) { std::free(memory); }
 
 #endif
 
+bool has_heap() { return true; }
+
 }  // namespace sennet::platform

@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
-find_package(Threads REQUIRED)
 
 set(SENNET_CASES_DIR "${PROJECT_SOURCE_DIR}/../shared/cases" CACHE PATH "Published models and rule cases, if present")
+set(SENNET_ONNX_TESTDATA "/usr/share/libonnx-testdata/data" CACHE PATH "The conformance cases of onnx 1.12, if present")
 set(SENNET_NETS_DIR "" CACHE PATH "The benchmark networks, if present")
 
 set(SENNET_TEST_HEADERS ${SENNET_CONTAINER_HEADERS} <doctest/doctest.h> <filesystem> <random> <sstream>)
@@ -34,7 +34,15 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   endforeach()
 endif()
 
+# The suites need a system, and a standard library with ranges, which Debian's Emscripten lacks.
+if(NOT SENNET_USE_SYSTEM OR EMSCRIPTEN)
+  add_subdirectory(targets)
+  return()
+endif()
+
+find_package(Threads REQUIRED)
 add_subdirectory(support)
+add_subdirectory(targets)
 sennet_add_suite(kernels sennet_test_support)
 add_subdirectory(kernels/avx512_emulation)
 if(SENNET_BUILD_IMPORTER)

@@ -39,6 +39,8 @@ void Heap::give_back(void* memory, size_t size) {
 }
 
 Status Heap::failure() const {
+  if (!platform::has_heap() && allocator_.allocate == or_default({}).allocate)
+    return {ErrorCode::out_of_memory, "this build has no heap, so it needs an Allocator"};
   if (refused_size_ <= limit_ - held_) {
     return error(ErrorCode::out_of_memory, "out of memory: could not allocate {} bytes", refused_size_);
   }

@@ -1,4 +1,5 @@
 #include "exec/worker_state.h"
+#include "platform/clock.h"
 #include "platform/float_mode.h"
 
 // A Worker's runs, whole or in steps.
@@ -97,6 +98,10 @@ Status Worker::run() {
 
 Result<Progress> Worker::step(const Budget& budget) {
   if (!running()) return Status(ErrorCode::invalid_argument, "no run is under way: call start() first");
+  if (budget.nanoseconds > 0 && !state_->options.clock.nanoseconds && !platform::has_clock()) {
+    cancel();
+    return Status(ErrorCode::unsupported, "this build has no clock, so a budget of time needs WorkerOptions::clock");
+  }
   const platform::ScopedFloatMode float_mode;
   Pacer pacer(budget, state_->options.clock, state_->nanoseconds_per_work);
   if (const Status status = state_->advance(&pacer); !status) return status;

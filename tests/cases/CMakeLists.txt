@@ -2,8 +2,6 @@ if(NOT TARGET sennet_tool)
   return()
 endif()
 
-set(SENNET_ONNX_TESTDATA "/usr/share/libonnx-testdata/data" CACHE PATH "The conformance cases of onnx 1.12, if present")
-
 # sennet_add_cases(NAME FOLDER [FLAGS flag...] [EXPECTED_FAILURES case...]): the tests cases_NAME and
 # cases_NAME_unoptimized. Only the first gets the flags. Both report themselves as skipped without the folder.
 function(sennet_add_cases name folder)

@@ -1,7 +1,7 @@
 # The AVX-512 kernels once more, for CPUs that have only AVX2. Other versions of xsimd call other intrinsics,
 # and sanitizers would see nothing that they do not see in the other sets.
 find_package(xsimd REQUIRED)
-if(MSVC OR NOT TARGET sennet_kernels_avx512 OR NOT xsimd_VERSION MATCHES "^8\\." OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+if(WIN32 OR NOT TARGET sennet_kernels_avx512 OR NOT xsimd_VERSION MATCHES "^8\\." OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   return()
 endif()
 
@@ -21,3 +21,14 @@ sennet_compile_quickly(sennet_emulated_avx512 HEADERS ${CMAKE_CURRENT_SOURCE_DIR
 # The linters have seen these sources already.
 set_target_properties(sennet_emulated_avx512 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(sennet_kernels_tests PRIVATE sennet_emulated_avx512)
+
+add_executable(sennet_replay_avx512 stand_in.cpp)
+target_link_libraries(sennet_replay_avx512 PRIVATE sennet_replay_main sennet_recording sennet_emulated_avx512
+                                                   sennet_runtime_internal $<TARGET_NAME_IF_EXISTS:sennet_importer>)
+sennet_test_flags(sennet_replay_avx512)
+if(EXISTS /proc/cpuinfo)
+  file(STRINGS /proc/cpuinfo has_avx2 REGEX " avx2 " LIMIT_COUNT 1)
+endif()
+if(has_avx2)
+  add_test(NAME bits_pinned_avx512 COMMAND sennet_replay_avx512 ${PROJECT_SOURCE_DIR}/tests/targets/pinned)
+endif()

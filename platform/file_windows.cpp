@@ -1,0 +1,151 @@
+#include <windows.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cwchar>
+
+#include "platform/file.h"
+
+namespace sennet::platform {
+namespace {
+
+constexpr int kLongestPath = 4096;
+constexpr const char* kTooLong = "the path is too long";
+using WidePath = wchar_t[kLongestPath];
+
+/// In the words of POSIX, so that a message is the same on every system.
+const char* last_error() {
+  switch (GetLastError()) {
+    case ERROR_FILE_NOT_FOUND:
+    case ERROR_PATH_NOT_FOUND:
+    case ERROR_INVALID_DRIVE: return "No such file or directory";
+    case ERROR_ACCESS_DENIED:
+    case ERROR_WRITE_PROTECT: return "Permission denied";
+    case ERROR_SHARING_VIOLATION:
+    case ERROR_LOCK_VIOLATION:
+    case ERROR_USER_MAPPED_FILE: return "it is in use";
+    case ERROR_DISK_FULL:
+    case ERROR_HANDLE_DISK_FULL: return "No space left on device";
+    case ERROR_NOT_ENOUGH_MEMORY:
+    case ERROR_OUTOFMEMORY: return "Cannot allocate memory";
+    case ERROR_INSUFFICIENT_BUFFER:
+    case ERROR_FILENAME_EXCED_RANGE: return kTooLong;
+    case ERROR_NO_UNICODE_TRANSLATION: return "the path is not UTF-8";
+    case ERROR_INVALID_NAME:
+    case ERROR_BAD_PATHNAME: return "the path is not valid";
+    default: return "Input/output error";
+  }
+}
+
+/// Appends to the text in `path`.
+const char* append(WidePath& path, const char* utf8) {
+  const auto length = static_cast<int>(std::wcslen(path));
+  const int written =
+      MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, utf8, -1, path + length, kLongestPath - length);
+  return written > 0 ? nullptr : last_error();
+}
+
+class File {
+ public:
+  File(const wchar_t* path, DWORD access, DWORD creation, DWORD flags)
+      : handle_(CreateFileW(path, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr, creation,
+                            flags, nullptr)) {}
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File() {
+    if (is_open()) CloseHandle(handle_);
+  }
+
+  bool is_open() const { return handle_ != INVALID_HANDLE_VALUE; }
+  HANDLE handle() const { return handle_; }
+
+ private:
+  HANDLE handle_;
+};
+
+/// Opens folders too.
+File open_existing(const wchar_t* path) { return {path, GENERIC_READ, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS}; }
+
+const char* map(const File& file, std::span<const std::byte>* contents) {
+  if (!file.is_open()) return last_error();
+  if (GetFileType(file.handle()) != FILE_TYPE_DISK) return "it is not a regular file";
+  BY_HANDLE_FILE_INFORMATION status;
+  if (!GetFileInformationByHandle(file.handle(), &status)) return last_error();
+  if (status.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) return "it is a directory, not a file";
+  const uint64_t size = uint64_t{status.nFileSizeHigh} << 32 | status.nFileSizeLow;
+  if (size > SIZE_MAX / 2) return "it is too large for this address space";
+  *contents = {};
+  if (size == 0) return nullptr;
+  HANDLE mapping = CreateFileMappingW(file.handle(), nullptr, PAGE_READONLY, 0, 0, nullptr);
+  if (!mapping) return last_error();
+  const void* start = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0);
+  const char* error = start ? nullptr : last_error();
+  CloseHandle(mapping);
+  if (start) *contents = {static_cast<const std::byte*>(start), static_cast<size_t>(size)};
+  return error;
+}
+
+/// Where the file is, once links are followed.
+const char* resolve(const File& file, WidePath& path) {
+  const DWORD length = file.is_open() ? GetFinalPathNameByHandleW(file.handle(), path, kLongestPath, 0) : 0;
+  return length == 0 ? last_error() : length >= kLongestPath ? kTooLong : nullptr;
+}
+
+const char* write(const File& file, std::span<const std::byte> contents) {
+  while (!contents.empty()) {
+    const auto part = static_cast<DWORD>(std::min<size_t>(contents.size(), size_t{1} << 30));
+    DWORD written = 0;
+    if (!WriteFile(file.handle(), contents.data(), part, &written, nullptr)) return last_error();
+    contents = contents.subspan(written);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const char* map_file(const char* path, std::span<const std::byte>* contents) {
+  WidePath wide = {};
+  if (const char* error = append(wide, path)) return error;
+  return map(open_existing(wide), contents);
+}
+
+const char* map_file_within(const char* folder, const char* relative, std::span<const std::byte>* contents) {
+  WidePath path = {}, root;
+  if (const char* error = append(path, folder)) return error;
+  if (const char* error = resolve(open_existing(path), root)) return error;
+  for (const char* part : {"/", relative}) {
+    if (const char* error = append(path, part)) return error;
+  }
+  const File file = open_existing(path);
+  if (const char* error = resolve(file, path)) return error;
+  const size_t length = std::wcslen(root);
+  const bool inside = std::wcsncmp(root, path, length) == 0 && (root[length - 1] == L'\\' || path[length] == L'\\');
+  return inside ? map(file, contents) : "it leads out of the model's folder";
+}
+
+void unmap_file(std::span<const std::byte> contents) {
+  if (!contents.empty()) UnmapViewOfFile(contents.data());
+}
+
+// Unlocking pages that are not locked takes them out of the working set.
+void evict_mapped(std::span<const std::byte> part) { VirtualUnlock(const_cast<std::byte*>(part.data()), part.size()); }
+
+const char* replace_file(const char* path, std::span<const std::byte> contents) {
+  WidePath wide = {}, temporary;
+  if (const char* error = append(wide, path)) return error;
+  const char* error = nullptr;
+  for (int attempt = 0;; ++attempt) {
+    if (std::swprintf(temporary, kLongestPath, L"%ls.%d.tmp", wide, attempt) < 0) return kTooLong;
+    const File file(temporary, GENERIC_WRITE, CREATE_NEW, FILE_ATTRIBUTE_NORMAL);
+    if (file.is_open()) {
+      error = write(file, contents);
+      break;
+    }
+    if (GetLastError() != ERROR_FILE_EXISTS) return last_error();
+  }
+  if (!error && !MoveFileExW(temporary, wide, MOVEFILE_REPLACE_EXISTING)) error = last_error();
+  if (error) DeleteFileW(temporary);
+  return error;
+}
+
+}  // namespace sennet::platform

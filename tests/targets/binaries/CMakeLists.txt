@@ -1,0 +1,51 @@
+# What the libraries need, what they export, and how large they are.
+function(sennet_check_binary name check)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check} ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "NM=${CMAKE_NM};STRIP=${CMAKE_STRIP}")
+endfunction()
+
+set(libraries runtime)
+if(SENNET_BUILD_IMPORTER)
+  list(APPEND libraries importer)
+endif()
+set(archives "")
+foreach(name IN LISTS libraries)
+  list(APPEND archives $<TARGET_FILE:sennet_${name}>)
+  sennet_check_binary(${name}_is_lean lean ${PROJECT_SOURCE_DIR}/${name} $<TARGET_FILE:sennet_${name}>)
+  if(NOT SENNET_USE_SYSTEM)
+    sennet_check_binary(${name}_needs needs ${CMAKE_CURRENT_SOURCE_DIR}/${name}_needs.txt ${archives})
+  endif()
+  if(SENNET_HAS_SHARED)
+    sennet_check_binary(${name}_exports exports ${PROJECT_SOURCE_DIR}/${name} $<TARGET_FILE:sennet_${name}_shared>)
+  endif()
+endforeach()
+
+# The limits are for the default kernel sets or fewer, as GCC optimizes them.
+if(NOT CMAKE_BUILD_TYPE STREQUAL Release OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR neon_unfused IN_LIST SENNET_KERNEL_SETS)
+  return()
+endif()
+
+# Each program keeps all of the libraries' code, as if a game called every function, and is linked with no tricks.
+function(sennet_add_sized_program name)
+  add_executable(sennet_size_of_${name} empty.cpp)
+  target_link_libraries(sennet_size_of_${name} PRIVATE -Wl,--whole-archive ${ARGN} -Wl,--no-whole-archive)
+endfunction()
+
+sennet_add_sized_program(nothing)
+sennet_add_sized_program(runtime $<TARGET_FILE:sennet_runtime>)
+target_link_libraries(sennet_size_of_runtime PRIVATE sennet_runtime)
+if(neon IN_LIST SENNET_KERNEL_SETS)
+  set(most_kilobytes 600)
+else()
+  set(most_kilobytes 1500)
+endif()
+sennet_check_binary(runtime_size growth $<TARGET_FILE:sennet_size_of_nothing> $<TARGET_FILE:sennet_size_of_runtime>
+                    ${most_kilobytes})
+
+find_library(SENNET_PROTOBUF_ARCHIVE libprotobuf-lite.a)
+if(SENNET_BUILD_IMPORTER AND SENNET_PROTOBUF_ARCHIVE AND NOT Protobuf_DIR)
+  sennet_add_sized_program(importer ${archives})
+  target_link_libraries(sennet_size_of_importer PRIVATE ${SENNET_PROTOBUF_ARCHIVE} sennet_runtime)
+  add_dependencies(sennet_size_of_importer sennet_importer)
+  sennet_check_binary(importer_size growth $<TARGET_FILE:sennet_size_of_runtime> $<TARGET_FILE:sennet_size_of_importer> 1500)
+endif()

@@ -1,0 +1,162 @@
+#include "layer_cases.h"
+
+namespace sennet::test {
+namespace {
+
+/// A graph with one output for each formula.
+std::string graph(const std::string& inputs, const std::vector<std::string>& formulas, const std::string& first = "") {
+  std::string outputs, nodes;
+  for (size_t i = 0; i < formulas.size(); ++i) {
+    outputs += (i ? ", y" : "y") + std::to_string(i);
+    nodes += "y" + std::to_string(i) + " = " + formulas[i] + "\n";
+  }
+  return "(" + inputs + ") => (" + outputs + ") {\n" + first + "\n" + nodes + "}";
+}
+
+/// Each function, applied to the same arguments.
+std::vector<std::string> each(std::vector<std::string> functions, const std::string& arguments) {
+  for (std::string& function : functions) function += "(" + arguments + ")";
+  return functions;
+}
+
+void add_element_wise(std::vector<LayerCase>& cases) {
+  const std::string two = "float[2003] wild_a, float[2003] wild_b";
+  const auto add = [&](const char* name, const std::string& inputs, const std::vector<std::string>& formulas) {
+    cases.push_back({name, graph(inputs, formulas)});
+  };
+  add("rounding", two, each({"Abs", "Neg", "Sign", "Floor", "Ceil", "Round", "Sqrt", "Reciprocal"}, "wild_a"));
+  add("exponentials", two, each({"Exp", "Log", "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh", "Erf"}, "wild_a"));
+  add("trigonometry", two, each({"Sin", "Cos", "Tan", "Asin", "Acos", "Atan"}, "wild_a"));
+  add("activations", two,
+      each({"Sigmoid", "Softplus", "Softsign", "Gelu", "Gelu<approximate=\"tanh\">", "Mish", "Relu", "LeakyRelu", "Elu",
+            "Selu", "Celu", "HardSigmoid", "HardSwish", "ThresholdedRelu", "Shrink"},
+           "wild_a"));
+  add("arithmetic", two,
+      each({"Add", "Sub", "Mul", "Div", "Max", "Min", "Mod<fmod=1>", "PRelu", "Less", "Equal"}, "wild_a, wild_b"));
+  add("chains", two + ", float[2003] x",
+      {"Add(Mul(wild_a, wild_b), x)", "Add(Mul(x, 1.7), 0.3)", "Pow(Abs(wild_a), x)", "Pow(wild_a, 0.3)",
+       "Mul(x, Sigmoid(x))", "Reciprocal(Sqrt(wild_b))", "Clip(wild_a, -0.0, 6.0)", "Where(IsNaN(wild_a), x, wild_b)"});
+  add("casts", "float[2003] wild, int64[503] wild_whole, uint8[64] wild_bytes",
+      {"Cast<to=2>(wild)", "Cast<to=3>(wild)", "Cast<to=5>(wild)", "Cast<to=6>(wild)", "Cast<to=7>(wild)",
+       "Cast<to=9>(wild)", "Cast<to=10>(wild)", "Cast<to=12>(wild)", "Cast<to=13>(wild)", "Cast<to=16>(wild)",
+       "Cast<to=1>(wild_whole)", "Cast<to=10>(wild_whole)", "Cast<to=1>(wild_bytes)"});
+  add("integers", "int32[503] wild_a, int32[503] b",
+      {"Mul(wild_a, wild_a)", "Div(wild_a, Add(b, int32{1}))", "Mod(wild_a, Add(b, int32{1}))", "Pow(wild_a, b)",
+       "BitwiseXor(wild_a, b)"});
+  add("doubles", "double[503] wild_a, double[503] wild_b", each({"Add", "Mul", "Div"}, "wild_a, wild_b"));
+  cases.push_back({"bit_cast", graph("float[40] x", {"BitCast<to=6>(x)"}), 26});
+}
+
+void add_products(std::vector<LayerCase>& cases) {
+  cases.push_back({"dense", graph("float[13,70] x, float[1,70] one",
+                                  {"Tanh(Gemm(x, w, random[21]))", "MatMul(one, w)", "MatMul(x, random[70,1])"},
+                                  "w = random[70,21]")});
+  cases.push_back({"matmul", graph("float[2,19,1100] a, float[2,1100,37] b, float[1100] v",
+                                   {"MatMul(a, b)", "MatMul(a, v)", "MatMul(v, b)"})});
+  cases.push_back(
+      {"conv",
+       graph("float[2,5,17,19] x, float[19,5,3,3] w, float[1,20,15,14] deep, float[1,2,5,6,7] cube",
+             {"Relu(Conv<pads=[1,1,1,1], strides=[2,1]>(x, w))", "Conv<dilations=[2,2]>(x, random[7,5,2,3], random[7])",
+              "Conv<pads=[1,1,1,1], group=20>(deep, random[20,1,3,3], random[20])",
+              "Conv<strides=[2,2], group=20>(deep, random[20,1,5,5])", "Conv<group=2>(deep, random[6,10,1,1])",
+              "Conv(cube, random[3,2,2,2,2])", "ConvTranspose<strides=[2,2], pads=[1,1,1,1]>(x, random[5,3,4,4])",
+              "Add(Mul(deep, random[20,1,1]), random[20,1,1])"})});
+  cases.push_back({"winograd", graph("float[1,16,34,30] x", {"Conv<pads=[1,1,1,1]>(x, random[16,16,3,3])"})});
+  cases.push_back({"attention", graph("float[2,3,21,24] q, float[2,3,24,35] k, float[2,3,35,24] v, float[21,35] mask",
+                                      {"MatMul(Softmax(Add(Mul(MatMul(q, k), 0.2), mask)), v)"})});
+  cases.push_back({"recurrent", graph("float[9,3,5] x",
+                                      {"LSTM<hidden_size=18>(x, random[1,72,5], random[1,72,18], random[1,144])",
+                                       "GRU<hidden_size=7, linear_before_reset=1>(x, random[1,21,5], random[1,21,7])",
+                                       "GRU<hidden_size=7>(x, random[1,21,5], random[1,21,7])",
+                                       "RNN<hidden_size=4, direction=\"reverse\">(x, random[1,4,5], random[1,4,4])"})});
+  const std::string narrow =
+      graph("float[7,90] x, float[1,12,9,9] image", {"MatMul(x, random[90,50])", "Conv(image, random[40,12,3,3])"});
+  for (const char* name : {"weights+f16", "weights+i8"}) cases.push_back({name, narrow});
+  const std::string network =
+      graph("float[1,64,28,28] x, float[5,1500] wide",
+            {"Conv(Relu(Add(Conv<pads=[1,1,1,1]>(x, random[64,64,3,3]), x)), random[90,64,1,1])",
+             "Conv<pads=[2,2,2,2]>(x, random[32,64,5,5])",
+             "Conv<pads=[1,1,1,1]>(MaxPool<kernel_shape=[4,4], strides=[4,4]>(x), random[80,64,3,3])",
+             "Gelu(MatMul(wide, random[1500,130]))"});
+  for (const char* name : {"network", "network+unoptimized", "network+f16", "network+i8"})
+    cases.push_back({name, network, 20, true});
+}
+
+void add_reductions(std::vector<LayerCase>& cases) {
+  const std::string inputs = "float[3,2100] rows, float[1100,21] columns, float[2,12,9,10] image, float[67,5] wild";
+  std::vector<std::string> reduced;
+  for (const char* arguments : {"rows, [1]", "columns, [0]", "image, [0,2]", "wild, [1]", "wild, [0]"}) {
+    for (const std::string& formula :
+         each({"ReduceSum", "ReduceMean", "ReduceL1", "ReduceL2", "ReduceMax", "ReduceMin"}, arguments))
+      reduced.push_back(formula);
+  }
+  reduced.insert(reduced.end(), {"ReduceProd(image, [3])", "ReduceLogSumExp(rows, [1])", "CumSum(rows, 1)"});
+  cases.push_back({"reductions", graph(inputs, reduced)});
+  cases.push_back({"softmax", graph(inputs, {"Softmax(rows)", "LogSoftmax(rows)", "Softmax<axis=0>(columns)",
+                                             "Softmax<axis=1>(image)", "Softmax(Mul(columns, 9.0))"})});
+  cases.push_back(
+      {"norms",
+       graph(inputs, {"LayerNormalization(rows, float[1]{1.5})", "InstanceNormalization(image, random[12], random[12])",
+                      "GroupNormalization<num_groups=3>(image, random[12], random[12])", "LpNormalization(columns)",
+                      "LRN<size=3>(image)"}),
+       21});
+  cases.push_back(
+      {"selection", graph(inputs,
+                          {"ArgMax<axis=1>(rows)", "ArgMin<axis=1>(wild)", "Identity(best)", "Identity(places)",
+                           "Unique(Round(Mul(image, 4.0)))", "NonZero(Greater(image, 1.5))"},
+                          "best, places = TopK<axis=0>(wild, [40])")});
+}
+
+void add_images(std::vector<LayerCase>& cases) {
+  const std::string inputs =
+      "float[2,20,13,11] x, float[1,5,8,8] wild, float[2,6,7,2] grid, float[1,40,4] boxes, float[1,2,40] scores";
+  cases.push_back(
+      {"pooling", graph(inputs, {"MaxPool<kernel_shape=[3,3], pads=[1,1,1,1]>(x)", "MaxPool<kernel_shape=[2,2]>(wild)",
+                                 "AveragePool<kernel_shape=[3,2], pads=[1,1,1,1], strides=[2,2]>(x)",
+                                 "LpPool<kernel_shape=[2,2]>(x)", "GlobalAveragePool(x)"})});
+  cases.push_back(
+      {"sampling", graph(inputs, {"Resize<mode=\"linear\">(x, _, [1.0,1,1.7,2])", "Resize(x, _, [1.0,1,2.3,0.6])",
+                                  "Resize<mode=\"cubic\", antialias=1>(x, _, [1.0,1,0.4,0.7])", "GridSample(x, grid)",
+                                  "GridSample<mode=\"cubic\", padding_mode=\"reflection\">(x, grid)",
+                                  "RoiAlign<output_height=3, output_width=2>(x, random[3,4]{0,10}, [0,1,1])",
+                                  "NonMaxSuppression(boxes, scores, [9], [0.3])"})});
+}
+
+constexpr const char* kControl = R"((float[4,20] x, float[20,20] w, int64[] n) => (y, history, checked) {
+  y, history = Loop<body = (int64[] i, bool[] go, float[4,20] before) => (again, after, sum) {
+    again = Identity(go)
+    after = If<then_branch = () => (a) { a = Tanh(MatMul(before, w)) },
+               else_branch = () => (b) { b = Add(before, x) }>(Equal(Mod(i, 2), 0))
+    sum = ReduceSum(after, [1])
+  }>(Add(n, 5), _, x)
+  checked = If<then_branch = () => (t) { t = Neg(x) }, else_branch = () => (e) { e = Add(x, w) }>(Less(n, 9))
+})";
+
+void add_others(std::vector<LayerCase>& cases) {
+  cases.push_back({"movement", graph("float[2,8,9,7] x, int64[2,8,3,7] places, int64[] n, int64[2] sizes",
+                                     {"Transpose<perm=[3,1,0,2]>(x)", "DepthToSpace<blocksize=2>(x)",
+                                      "Slice(x, [7], [1], [2], [-2])", "Concat<axis=3>(x, x)", "Expand(x, [3,2,8,9,7])",
+                                      "Pad<mode=\"reflect\">(x, [0,0,2,1,0,0,1,3])", "Flatten(x)",
+                                      "Gather<axis=1>(x, sizes)", "GatherElements<axis=2>(x, places)",
+                                      "ScatterElements<axis=2, reduction=\"add\">(x, places, Slice(x, [0], [3], [2]))",
+                                      "Range(0.1, Cast<to=1>(Add(n, 7)), 0.3)", "Shape(Range(0, n, 1))"})});
+  cases.push_back({"signals", graph("float[3,64,2] even, float[2,45,1] odd, float[5,6,6] squares",
+                                    {"DFT(even)", "DFT<inverse=1>(even)", "DFT<onesided=1>(odd)", "Det(squares)"})});
+  cases.push_back({"random", graph("float[7,301] x", {"RandomUniformLike<low=-2.0, high=3.0>(x)",
+                                                      "RandomNormalLike<mean=1.0, scale=0.3>(x)",
+                                                      "Multinomial<sample_size=9>(x)", "Bernoulli(Sigmoid(x))"})});
+  cases.push_back({"quantized", graph("float[9,40] x, uint8[9,40] wild",
+                                      {"DequantizeLinear(QuantizeLinear(x, 0.013, uint8{128}), 0.013, uint8{128})",
+                                       "MatMulInteger(wild, Cast<to=3>(random[40,5]{-128,127}), uint8{3})"})});
+  cases.push_back({"control", kControl});
+}
+
+}  // namespace
+
+std::vector<LayerCase> layer_cases() {
+  std::vector<LayerCase> cases;
+  for (const auto add : {add_element_wise, add_products, add_reductions, add_images, add_others}) add(cases);
+  return cases;
+}
+
+}  // namespace sennet::test

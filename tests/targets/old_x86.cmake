@@ -1,0 +1,18 @@
+# The normal build on CPUs without AVX, and with AVX but no FMA. Only `ctest --preset old-x86` runs these.
+function(sennet_test_on cpu name)
+  string(REGEX REPLACE ",.*" "" model ${cpu})
+  add_test(NAME ${model}_${name} CONFIGURATIONS old-x86 COMMAND qemu-x86_64 -cpu ${cpu} ${ARGN})
+  set_tests_properties(${model}_${name} PROPERTIES LABELS old-x86 FIXTURES_REQUIRED recording)
+endfunction()
+
+foreach(cpu Nehalem SandyBridge)
+  sennet_test_on(${cpu} bits $<TARGET_FILE:sennet_replay> ${PROJECT_BINARY_DIR}/recording)
+  sennet_test_on(${cpu} c_api $<TARGET_FILE:sennet_c_api_tests>)
+  sennet_test_on(${cpu} rules $<TARGET_FILE:sennet_tool> verify ${PROJECT_SOURCE_DIR}/tests/cases/rules)
+endforeach()
+# Both get the same kernel set, so the older one stands for both.
+foreach(suite kernels runtime importer)
+  sennet_test_on(Nehalem ${suite} $<TARGET_FILE:sennet_${suite}_tests>)
+endforeach()
+# It has AVX2, under a system that does not save those registers.
+sennet_test_on(Haswell,-xsave bits $<TARGET_FILE:sennet_replay> ${CMAKE_CURRENT_LIST_DIR}/pinned)
