@@ -49,6 +49,13 @@ void add_import_flags(CLI::App& command, ImportFlags& flags) {
   add_choice(command, "--io", "as-exported", "channels-last", options.channels_last_io,
              "The layout of image inputs and outputs");
   add_choice(command, "--prefer", "speed", "size", options.prefer_size, "Whether speed may make the asset larger");
+  const std::map<std::string, WeightFormat> formats = {
+      {"f32", WeightFormat::float32}, {"f16", WeightFormat::float16}, {"i8", WeightFormat::int8}};
+  const auto choose = [&options, formats](const std::string& name) { options.weights = formats.at(name); };
+  command
+      .add_option_function<std::string>("--weights", choose,
+                                        "f16 and i8 round them, to a half or a quarter of the size")
+      ->check(CLI::IsMember(formats));
   add_list(command, "--shape", flags.shapes, "NAME=1x3x?x?", "Pin an input's sizes; ? leaves one as it is");
   add_list(command, "--const", flags.constants, "NAME=VALUE", "Pin an input to a number, a list 1,2,3 or a file");
   add_list(command, "--outputs", flags.outputs, "A,B", "Keep only what these values need");
@@ -81,8 +88,8 @@ void add_worker_flags(CLI::App& command, WorkerFlags& flags) {
   add_limit(command, "--max-loop-iterations", flags.options.max_loop_iterations, "Of all loops in one run");
 }
 
-void add_input_flags(CLI::App& command, InputFlags& flags) {
-  command.option_defaults()->group("Inputs");
+void add_input_flags(CLI::App& command, InputFlags& flags, const char* group = "Inputs") {
+  command.option_defaults()->group(group);
   add_list(command, "-i,--input", flags.files, "[NAME=]FILE", ".npy, .pb, PNG or JPEG; without NAME, in order");
   add_list(command, "--pixel-scale", flags.pixel_scale, "S[,S,S]", "Multiplies pixels, which run from 0 to 1")
       ->delimiter(',');
@@ -104,6 +111,7 @@ void define_import(CLI::App& command, Arguments& arguments) {
       "Examples:\n"
       "  sennet import agent.onnx -o agent.sennet --any-batch --state auto\n"
       "  sennet import style.onnx -o style.sennet --io channels-last --shape image=1x3x256x256\n"
+      "  sennet import style.onnx -o style.sennet --weights i8 -i photo.jpg\n"
       "  sennet import agent.onnx -o agent.sennet --embed agent_asset.c --depfile agent.d");
   command.add_option("MODEL", arguments.model, "An .onnx file")->required();
   command.add_option("-o,--output", arguments.output, "The asset to write")->type_name("FILE")->required();
@@ -111,6 +119,7 @@ void define_import(CLI::App& command, Arguments& arguments) {
       ->type_name("NAME.c");
   command.add_option("--depfile", arguments.depfile, "List the files that were read, for Make or Ninja")
       ->type_name("FILE");
+  add_input_flags(command, arguments.inputs, "Inputs (to measure the error of --weights f16 or i8)");
 }
 
 void define_inspect(CLI::App& command, Arguments& arguments) {

@@ -46,9 +46,7 @@ class Search {
       : source_(source), model_(model), inputs_(inputs), factory_(factory), tolerance_(tolerance) {}
 
   std::optional<Suspect> differing_output() const {
-    ImportOptions options = source_.options();
-    options.optimize = false;
-    const Model plain = take(import_onnx(source_.path().c_str(), options));
+    const Model plain = take(import_plainly(source_.options()));
     const Worker got = run(model_);
     const Worker reference = run(plain);
     for (int index = 0; index < model_.output_count(); ++index) {
@@ -82,6 +80,12 @@ class Search {
   }
 
  private:
+  Result<Model> import_plainly(ImportOptions options) const {
+    options.optimize = false;
+    options.weights = WeightFormat::float32;
+    return import_onnx(source_.path().c_str(), options);
+  }
+
   Worker run(const Model& model) const { return run_with(model, model_, inputs_, factory_.create(model)); }
 
   std::string difference(const TensorView& got, const TensorView& reference) const {
@@ -98,8 +102,7 @@ class Search {
     ImportOptions options = source_.options();
     options.outputs = {&value, 1};
     const Result<Model> optimized = import_onnx(source_.path().c_str(), options);
-    options.optimize = false;
-    const Result<Model> plain = import_onnx(source_.path().c_str(), options);
+    const Result<Model> plain = import_plainly(options);
     if (!optimized || !plain) return std::nullopt;
     return difference(run(*optimized).output(0), run(*plain).output(0));
   }

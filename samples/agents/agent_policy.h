@@ -62,8 +62,8 @@ class AgentPolicy {
   }
 
   int64_t memory_size() const { return memory_size_; }
-  /// Takes the likeliest actions instead of drawing them. Godot's policies always do. Those of ML-Agents' Unity
-  /// packages 1.x and 2.0 have drawn some of their actions inside the model.
+  /// Takes the likeliest actions instead of drawing them. Godot's policies always do. An ML-Agents file without
+  /// "deterministic_" outputs still draws those actions that it draws itself.
   void set_deterministic(bool deterministic) { deterministic_ = deterministic; }
 
   /// Allocates only when the batch is the largest yet.

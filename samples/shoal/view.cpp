@@ -8,6 +8,7 @@ namespace {
 
 constexpr SDL_Color kSchoolColours[kSchools] = {{255, 200, 70, 255}, {255, 112, 104, 255}, {226, 242, 255, 255}};
 constexpr SDL_Color kSharkColour = {150, 168, 190, 255};
+constexpr SDL_Color kPanelColour = {4, 10, 22, 200};
 constexpr SDL_Color kTextColour = {226, 234, 244, 255};
 
 /// A white fish that faces right, to be tinted.
@@ -58,7 +59,9 @@ void View::draw(const Game& game) {
   SDL_RenderCopy(renderer_, terrain_, nullptr, nullptr);
   draw_fish(game.lagoon.fish());
   draw_times(game);
-  if (!game.problem().empty()) draw_text(16, kWorldHeight - 24, kSchoolColours[1], game.problem().c_str());
+  if (game.problem().empty()) return;
+  fill(renderer_, kPanelColour, {0, kWorldHeight - 32, kWorldWidth, 32});
+  draw_text(16, kWorldHeight - 20, kSchoolColours[1], game.problem().c_str());
 }
 
 void View::draw_fish(std::span<const Fish> fish) {
@@ -81,7 +84,7 @@ void View::draw_times(const Game& game) {
                 {&FrameTimes::painter, {70, 200, 205, 255}, "painter: a slice of the terrain"},
                 {&FrameTimes::world, {150, 165, 190, 255}, "the rest of the world"}};
   constexpr float kLeft = 24, kBottom = 122, kTallest = 40, kPixelsPerMillisecond = 6;
-  fill(renderer_, {4, 10, 22, 200}, {12, 12, 384, 136});
+  fill(renderer_, kPanelColour, {12, 12, 384, 136});
 
   const size_t shown = std::min(frames_, history_.size());
   std::array<float, std::tuple_size_v<decltype(history_)>> heights = {};
@@ -100,8 +103,7 @@ void View::draw_times(const Game& game) {
     draw_text(kLeft, y, part.colour, line);
     y += 16;
   }
-  std::snprintf(line, sizeof line, "%d frames a picture, %d models reloaded", game.frames_per_picture(),
-                game.reloads());
+  std::snprintf(line, sizeof line, "frames a picture: %d   reloads: %d", game.frames_per_picture(), game.reloads());
   draw_text(kLeft, kBottom + 10, kTextColour, line);
 }
 

@@ -70,6 +70,37 @@ TEST_CASE_FIXTURE(Sandbox, "import lists the files that it read, and writes over
   fails(2, {"import", "my model.onnx", "-o", "m.sennet", "--embed", "2-d.c"}, {"'2-d'"});
 }
 
+TEST_CASE_FIXTURE(Sandbox, "import reports what rounding the weights costs") {
+  // Each column holds 1 and 1/3, of which the input picks the second.
+  OnnxFile file;
+  proto::Tensor& weights = *file.model.mutable_graph()->add_initializer();
+  weights.set_name("w");
+  weights.set_data_type(static_cast<int>(DataType::float32));
+  for (const int size : {64, 64}) weights.add_dims(size);
+  for (int i = 0; i < 64 * 64; ++i) weights.add_float_data(i < 64 ? 1 : 1.0f / 3);
+  file.input("x", {kDynamic, 64}).node("MatMul", {"x", "w"}, "y").output("y").save("m.onnx");
+  std::vector<float> second(64);
+  second[1] = 1;
+  write_tensor("x.npy", {1, 64}, second);
+  const auto report = [](const char* format) {
+    return succeeds({"import", "m.onnx", "-o", "m.sennet", "--weights", format, "-i", "x.npy"});
+  };
+  CHECK(!holds(report("f32"), "error"));
+  // The nearest float16 is 1365/4096, and the nearest of 127 steps is the 42nd.
+  CHECK(holds(report("f16"), "the given inputs\n  y  8.14e-05, where values reach 0.333\n"));
+  CHECK(holds(report("i8"), "  y  0.00262, where"));
+  CHECK(inspect("m.sennet").at("weight_bytes") < 0.32 * 4 * 64 * 64);
+  CHECK(holds(succeeds({"import", "m.onnx", "-o", "m.sennet", "--weights", "i8"}), "on made-up inputs\n  y  "));
+
+  write_tensor("short.npy", {1, 2}, std::vector<float>(2));
+  fails(1, {"import", "m.onnx", "-o", "new.sennet", "--weights", "i8", "-i", "short.npy"}, {"short.npy"});
+  CHECK(!std::filesystem::exists("new.sennet"));
+  OnnxFile().input("x", {1 << 20, 1 << 20}).node("Neg", {"x"}, "y").output("y").save("huge.onnx");
+  const Outcome huge = sennet({"import", "huge.onnx", "-o", "m.sennet", "--weights", "f16"});
+  CHECK(huge.status == 0);
+  CHECK(huge.err.starts_with("warning: the error of the rounded weights is not known"));
+}
+
 TEST_CASE_FIXTURE(Sandbox, "import flags reach the importer") {
   CHECK(count_layers(inspect(GESTURES_ONNX, {"--no-optimize"}), "ScaleBias") == 3);
   const json input = inspect(GESTURES_ONNX, {"--io", "channels-last", "--shape", "drawing=5x?x?x?"}).at("inputs")[0];

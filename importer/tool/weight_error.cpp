@@ -1,0 +1,37 @@
+#include "tool/weight_error.h"
+
+#include <ostream>
+
+#include "tool/deviation.h"
+#include "tool/failure.h"
+#include "tool/text.h"
+
+namespace sennet::tool {
+
+Table weight_errors(const ModelSource& source, const Model& model, const InputFlags& flags, const Console& console) {
+  Table table("ll");
+  try {
+    Inputs inputs(model, read_input_files(flags.files), flags);
+    inputs.make_up_missing();
+    Worker rounded = take(Worker::create(model));
+    inputs.bind(rounded);
+    check(rounded.run());
+
+    ImportOptions options = source.options();
+    options.weights = WeightFormat::float32;
+    const Model original = take(import_onnx(source.path().c_str(), options));
+    const Worker exact = run_with(original, model, inputs, take(Worker::create(original)));
+    for (int index = 0; index < model.output_count(); ++index) {
+      const std::string_view name = model.output(index).name;
+      if (model.find_constant(name)) continue;
+      table.add({std::string(name), deviation_text(deviation(rounded.output(index), exact.output(index)))});
+    }
+  } catch (const Failure& failure) {
+    if (!flags.files.empty()) throw;
+    console.err << "warning: the error of the rounded weights is not known, since made-up inputs do not run (give -i): "
+                << printable(failure.what()) << '\n';
+  }
+  return table;
+}
+
+}  // namespace sennet::tool
