@@ -116,7 +116,9 @@ Status Executor::follow_control() {
 }
 
 Status Executor::advance(Pacer* pacer) {
-  Sharing sharing(plan_.has_shared_work ? options_.jobs : nullptr);
+  // Waking a thread takes some microseconds, which a short run does not win back.
+  constexpr int64_t kLeastSharedRun = 5 << 20;
+  Sharing sharing(plan_.has_shared_work && plan_.steps.back().work_before >= kLeastSharedRun ? options_.jobs : nullptr);
   const Profiler& profiler = options_.profiler;
   while (!done()) {
     const uint32_t index = layer_;

@@ -2,6 +2,7 @@
 
 #include "platform/cpu.h"
 #include "platform/float_mode.h"
+#include "platform/thread.h"
 
 namespace sennet {
 namespace runtime {
@@ -44,6 +45,7 @@ namespace {
 
 /// About 100 microseconds: longer than the gap between two phases, and short enough not to count as busy waiting.
 constexpr int kPatience = 4096;
+constexpr int kSpinsPerYield = 64;
 
 /// Sets the lowest clear bit below `count` and returns its number, or -1.
 int claim_bit(std::atomic<uint64_t>& bits, int count) {
@@ -94,7 +96,9 @@ struct Exchange {
       uint64_t in_use = 0;
       for (int idle = 0; idle < kPatience && (in_use = mailboxes_in_use.load(std::memory_order_relaxed)); ++idle) {
         for (int i = 0; in_use >> i; ++i) idle = visit(mailboxes[i], seat) ? 0 : idle;
-        platform::cpu_relax();
+        // On a core that another thread wants, a job gives way here, where it holds no tile that a worker would wait
+        // for.
+        idle % kSpinsPerYield == kSpinsPerYield - 1 ? platform::yield_thread() : platform::cpu_relax();
       }
       release_bit(seats, seat);
     }
@@ -146,7 +150,8 @@ void Sharing::run(const Phase& phase, const Tile& tile, const Locals& locals, in
   offer.work(0);
   mailbox_->offer = nullptr;
   for (int waited = 0; mailbox_->visitors > 0; waited = std::min(waited + 1, kPatience)) {
-    waited == kPatience&& exchange.hooks.yield ? exchange.hooks.yield(exchange.hooks.user) : platform::cpu_relax();
+    const bool yields = waited == kPatience && exchange.hooks.yield;
+    yields ? exchange.hooks.yield(exchange.hooks.user) : platform::cpu_relax();
   }
 }
 
