@@ -9,7 +9,7 @@ constexpr int kMainVectors = kLanes == 8 ? 2 : 4;
 /// The most rows whose sums fit in registers beside the weights, for a tile of that width.
 constexpr int tile_rows(int vectors) {
   constexpr int kWide[] = {0, 8, 8, 8, 6};
-  constexpr int kNeon[] = {0, 8, 8, 6, 5};
+  constexpr int kNeon[] = {0, 8, 8, 6, 4};
   constexpr int kFewRegisters[] = {0, 8, 6, 4, 2};
   constexpr int kUnfused[] = {0, 6, 4, 3, 2};
   if (vectors > 4) return 1;
@@ -85,8 +85,10 @@ void multiply_floats(const Gemm& g) {
     strip.ahead = static_cast<const char*>(upcoming ? upcoming : strip.weights);
     strip.ahead_step = 0;
     if (upcoming && g.rows > 2) {
-      constexpr int64_t kBytesOfStep = 2 * kPanel * sizeof(float);
-      strip.ahead_step = least(kBytesOfStep * kTiles.rows[vectors] / g.rows + 1, kBytesOfStep);
+      // The strip's tiles share the walk.
+      constexpr int64_t kRowBytes = kPanel * sizeof(float);
+      const int64_t bytes = kDepthPerPrefetch * kRowBytes * ((width + kPanel - 1) / kPanel);
+      strip.ahead_step = least(bytes * kTiles.rows[vectors] / g.rows + 1, kDepthPerPrefetch * kRowBytes);
     }
     // One row would wait for each strip's bias before its first sum.
     for (int64_t i = column; g.rows == 1 && g.bias && i < least(column + width, g.columns); i += kPanel)

@@ -8,6 +8,9 @@ namespace sennet::kernels::SENNET_ISA {
 
 inline constexpr int kMaxVectors = 8;
 inline constexpr int kMaxRows = 8;
+/// Taking four steps of the depth at once saves instructions, which AVX-512's large tiles do not need.
+inline constexpr bool kTakesFours = kLanes < 16;
+inline constexpr int kDepthPerPrefetch = kTakesFours ? 2 : 1;
 
 /// A strip of columns, and how far down its rows the tiles have come.
 struct Strip {
@@ -20,8 +23,7 @@ struct Strip {
   int64_t left_in_line;
   const float* residual;
   float* out;
-  /// Walks the next strip's weights, so that they arrive from memory while this strip computes. It takes a step for
-  /// every two of the depth.
+  /// Walks the next strip's weights, so that they arrive from memory while this strip computes.
   const char* ahead;
   int64_t ahead_step;
 };
@@ -62,7 +64,7 @@ struct Tile {
   /// small.
   template <class Take>
   SENNET_INLINE void read(const float* block, int64_t stride, int64_t last_lanes, Take take) {
-    float edge[kRows * kLanes];
+    float edge[kMaxRows * kLanes];
     const float* last = block + (kVectors - 1) * kLanes;
     int64_t last_stride = stride;
     if (last_lanes < kLanes) [[unlikely]] {
@@ -77,7 +79,7 @@ struct Tile {
   }
 
   SENNET_INLINE void write(float* block, int64_t stride, int64_t last_lanes) {
-    float edge[kRows * kLanes];
+    float edge[kMaxRows * kLanes];  // At the size of one vector, GCC would keep that sum here throughout.
     const bool ragged = last_lanes < kLanes;
     float *row = block, *last = ragged ? edge : block + (kVectors - 1) * kLanes;
     const int64_t last_stride = ragged ? kLanes : stride;
@@ -108,30 +110,31 @@ struct Tile {
     const char* ahead = strip.ahead;
     const int32_t* offsets = g.offsets;
     int64_t k = 0;
-    if (kRows > 2 && (!offsets || g.offsets_in_fours)) {
+    if (kTakesFours && kRows > 2 && (!offsets || g.offsets_in_fours)) {
       for (; k + 4 <= depth; k += 4, weights += 4 * kPanel) {
         const int64_t offset = offsets ? offsets[k] : k;
         FourFactors factors[kRows];
         unrolled<kRows>([&](auto r) SENNET_INLINE_LAMBDA { factors[r].start(a[r] + offset); });
         unrolled<4>([&](auto i) SENNET_INLINE_LAMBDA {
-          if (i % 2 == 0) prefetch(ahead), ahead += ahead_step;
+          if (i % kDepthPerPrefetch == 0) prefetch(ahead), ahead += ahead_step;
           add(weights + i * kPanel, panel_stride, [&](auto r, Vec w, Vec sum) SENNET_INLINE_LAMBDA {
             return factors[r].template times_plus<decltype(i)::value>(w, sum);
           });
         });
       }
-      strip.ahead = ahead;
     }
     const auto add_one = [&](int64_t offset) SENNET_INLINE_LAMBDA {
       add(weights, panel_stride,
           [&](auto r, Vec w, Vec sum) SENNET_INLINE_LAMBDA { return mul_add(Vec(a[r][offset]), w, sum); });
       weights += kPanel;
+      if (!kTakesFours && kRows > 2) prefetch(ahead), ahead += ahead_step;
     };
     if (offsets) {
       for (; k < depth; ++k) add_one(offsets[k]);
     } else {
       for (; k < depth; ++k) add_one(k);
     }
+    strip.ahead = ahead;
   }
 
   static SENNET_NOINLINE void multiply(const Gemm& g, Strip& strip, int64_t tiles) {

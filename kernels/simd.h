@@ -112,11 +112,17 @@ SENNET_INLINE Vec load_first(const float* from, int64_t count) {
 }
 SENNET_INLINE void store_first(float* to, Vec v, int64_t count) {
   if (count == kLanes) return store(to, v);
+#if defined(SENNET_ISA_NEON)
+  vst1q_lane_f32(to, v, 0);
+  if (count > 1) vst1q_lane_f32(to + 1, v, 1);
+  if (count > 2) vst1q_lane_f32(to + 2, v, 2);
+#else
   float lanes[kLanes];
   store(lanes, v);
   to[0] = lanes[0];
   if (count > 1) to[1] = lanes[1];
   if (count > 2) to[2] = lanes[2];
+#endif
 }
 #endif
 
@@ -170,7 +176,7 @@ struct FourFactors {
   SENNET_INLINE Vec times_plus(Vec b, Vec c) const {
 #if defined(SENNET_ISA_AVX2) && defined(__GNUC__) && !defined(__clang__)
     // Left to choose the form, GCC moves the sums of an unrolled loop between registers until it runs out of them.
-    __asm__("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(c.data) : "x"(_mm256_set1_ps(factors[kIndex])), "x"(b.data));
+    __asm__("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(c.data) : "x"(Vec(factors[kIndex]).data), "x"(b.data));
     return c;
 #else
     return mul_add(Vec(factors[kIndex]), b, c);
