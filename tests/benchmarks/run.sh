@@ -11,6 +11,8 @@ usage() {
 usage: ./dev bench [DIR|FLAG]...          time Sennet beside ONNX Runtime, ncnn, MNN and OpenVINO
        ./dev bench threads [DIR|FLAG]...  time two threads against one, on idle cores and beside a busy program
        ./dev bench memory [DIR|FLAG]...   measure the peak memory of an import
+       ./dev bench peak [FLAG]...         time two large layers beside the multiply-add peak
+       ./dev bench weights [DIR|FLAG]...  measure the size, error and speed of float16 and int8 weights
        ./dev bench report FILE...         print Markdown tables, and draw a chart, from what --save kept
 Each DIR adds ONNX case folders to the 16 benchmark networks. --more-nets takes 8 other networks in place of the 16.
 USAGE
@@ -48,6 +50,8 @@ script=versus.py
 case ${1:-} in
   threads) script=two_threads.py && shift ;;
   memory) script=import_memory.py && shift ;;
+  peak) script=peak.py && shift ;;
+  weights) script=narrow_weights.py && shift ;;
   report) script=report.py && shift ;;
 esac
 
@@ -61,7 +65,7 @@ for argument in "$@"; do
 done
 
 set_up_python
-if [[ $script == report.py ]]; then exec "$python" -B "$scripts/$script" "$@"; fi
+if [[ $script == report.py || $script == peak.py ]]; then exec "$python" -B "$scripts/$script" "$@"; fi
 export ORT_PREFIX=$cache/sennet-ort
 if [[ $script == versus.py ]]; then environment "$ORT_PREFIX" "onnxruntime-cpp=1.24.*=*cpu*"; fi
 export_networks "$exporter" "$networks"

@@ -143,6 +143,13 @@ TEST_CASE("Winograd is chosen where it pays, unless size matters more") {
   CHECK(growth("dilations=[2,2]") == 1);
 }
 
+TEST_CASE("Winograd's growth is bounded for a model that is all large convolutions") {
+  const Model model =
+      imported(Onnx("(float[1,256,64,64] x) => (y) { y = Conv(Conv(Conv(x, random[256,256,3,3]), random[256,256,3,3]), "
+                    "random[256,256,3,3]) }"));
+  CHECK(model.weight_bytes() / (256 * 256 * sizeof(float)) == 36 + 16 + 16);
+}
+
 TEST_CASE("Winograd also serves 5 x 5 windows, with any padding") {
   for (const std::string input : {"x", "Pad<mode=\"reflect\">(x, [0,0,2,1,0,0,2,3])"}) {
     const std::string text = "(float[2,40,21,18] x) => (y) { y = Conv(" + input + ", random[48,40,5,5]{-0.1,0.1}) }";
