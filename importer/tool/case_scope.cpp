@@ -40,7 +40,9 @@ std::string reason_to_skip(const std::filesystem::path& folder) {
   if (!model.ParseFromString(read_file(folder / "model.onnx"))) return "";  // The importer says what is wrong with it.
   for (const auto* ends : {&model.graph().input(), &model.graph().output()}) {
     for (const proto::ValueInfo& value : *ends) {
-      if (!value.type().has_tensor_type()) return in_quotes(value.name()) + " is not a tensor";
+      // Maps are not in our schema, so only their bytes show. A value with no type at all is read as a tensor.
+      if (!value.type().has_tensor_type() && value.type().ByteSizeLong() > 0)
+        return in_quotes(value.name()) + " is not a tensor";
       if (const char* kind = excluded_kind(value.type().tensor_type().elem_type())) {
         return in_quotes(value.name()) + " holds " + kind;
       }

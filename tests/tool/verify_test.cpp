@@ -61,6 +61,10 @@ TEST_CASE_FIXTURE(Cases, "cases are found at any depth, and only those out of sc
     write_case<float>(folder, {1}, {1});
   }
   write_case<float>("all/wrong", {1, 2}, {1, 3});
+  write_case<float>("all/untyped", {1}, {1});
+  OnnxFile untyped;
+  untyped.input("x", {1}).node("Neg", {"x"}, "y").model.mutable_graph()->add_output()->set_name("y");
+  untyped.save("all/untyped/model.onnx");
   subtraction().save("all/without_data/model.onnx");
   OnnxFile file = subtraction();
   proto::Graph& graph = *file.model.mutable_graph();
@@ -71,6 +75,7 @@ TEST_CASE_FIXTURE(Cases, "cases are found at any depth, and only those out of sc
   graph.mutable_output(0)->mutable_type()->mutable_tensor_type()->set_elem_type(8);
   file.save("all/strings/model.onnx");
   graph.mutable_input(0)->mutable_type()->clear_tensor_type();
+  graph.mutable_input(0)->mutable_type()->mutable_sequence_type();
   file.save("all/sequence/model.onnx");
 
   const Outcome outcome = sennet({"verify", "all"});
@@ -83,7 +88,7 @@ TEST_CASE_FIXTURE(Cases, "cases are found at any depth, and only those out of sc
         "SKIP trees: it uses the domain 'ai.onnx.ml'\n"
         "SKIP without_data: it has no test_data_set folder\n"
         "FAIL wrong: test_data_set_0: y: 1 of 2 differ, first 2 for 3 at 1\n"
-        "1 passed, 2 failed, 5 skipped\n");
+        "2 passed, 2 failed, 5 skipped\n");
   CHECK(sennet({"verify", "all/strings"}).status == 1);
   fails(1, {"verify", "absent"}, {"absent"});
 }
