@@ -144,6 +144,7 @@ Node& Graph::append(Node node) {
   Node& stored = nodes_.emplace_back(std::move(node));
   is_swept_ = false;
   stored.name = origin;
+  stored.origin_hash = hash_bytes(std::as_bytes(std::span(origin)));
   stored.block = block_;
   order_.push_back(&stored);
   for (const Expr& output : stored.outputs) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <functional>
+#include <map>
 #include <unordered_map>
 
 #include "exec/evaluator.h"
@@ -122,6 +123,8 @@ struct Node : Operation {
   std::vector<Expr> outputs;
   /// The ONNX nodes that it came from.
   std::string name;
+  /// Of the name that it was made with.
+  uint64_t origin_hash = 0;
   Block* block = nullptr;
   /// The blocks that a marker closes and opens.
   std::array<Block*, 2> partners = {};
@@ -175,7 +178,7 @@ class Graph {
   int rewrite(const std::function<Expr(const Node&)>& rule);
   /// Makes every reader of `old` read `replacement`, which must be computed before them all.
   void replace(Expr old, Expr replacement);
-  /// Drops the nodes and constants that no root needs, and returns the nodes that remain.
+  /// Drops the nodes and constants that no root needs, and returns the rest, in an order that no compiler changes.
   const std::vector<Node*>& sweep();
   /// Moves the nodes that `build` adds to a place in the current block, which is an earlier node_count().
   void insert(size_t place, const std::function<void()>& build);
@@ -216,15 +219,17 @@ class Graph {
   Node& append(Node node);
   void count_uses(Expr value, int change);
   void name_after_the_dead(size_t first_new);
+  void put_in_canonical_order();
 
   std::vector<std::unique_ptr<Value>> values_;
   std::deque<Node> nodes_;
   std::deque<Block> blocks_;
   std::vector<Node*> order_;
   Block* block_;
-  std::unordered_multimap<uint64_t, ValueId> constants_;
+  /// Ordered, since each standard library has its own order for the equal keys of a hash table.
+  std::multimap<uint64_t, ValueId> constants_;
   /// The first `indexed_` nodes by their hashes. Filled on demand, since most passes add nothing to most graphs.
-  std::unordered_multimap<uint64_t, const Node*> reusable_;
+  std::multimap<uint64_t, const Node*> reusable_;
   size_t indexed_ = 0;
   /// Whether the use counts are exact and all nodes live.
   bool is_swept_ = false;

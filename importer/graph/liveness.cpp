@@ -50,6 +50,7 @@ const std::vector<Node*>& Graph::sweep() {
   for (Node* node : order_) node->live = false;
   for (const Expr& root : roots) count_uses(root, 1);
   std::erase_if(order_, [](const Node* node) { return !node->live; });
+  put_in_canonical_order();
   forget_reusable();
   for (const auto& value : values_) {
     if (value->uses == 0) value->data.reset();
