@@ -143,7 +143,7 @@ void map(const Map& m) {
     SENNET_MAP(scaled_tanh, tanh_of(a * c) * b);
     SENNET_MAP(add, a + b);
     SENNET_MAP(sub, a - b);
-    SENNET_MAP(mul, a * b);
+    SENNET_MAP(mul, flushed(a * b));
     SENNET_MAP(div, divide(a, b));
     SENNET_MAP(max, unless_nan(a, larger(a, b)));
     SENNET_MAP(min, unless_nan(a, smaller(a, b)));

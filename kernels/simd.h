@@ -200,6 +200,16 @@ SENNET_INLINE Vec larger(Vec a, Vec b) { return xsimd::select(a > b, a, b); }
 SENNET_INLINE Vec smaller(Vec a, Vec b) { return xsimd::select(a < b, a, b); }
 #endif
 
+/// WebAssembly cannot flush denormals, so the results that often underflow, such as an activation's tail, do it by
+/// hand.
+SENNET_INLINE Vec flushed(Vec x) {
+#if defined(SENNET_ISA_WASM)
+  return xsimd::select(xsimd::abs(x) < Vec(std::numeric_limits<float>::min()), x & Vec(-0.0f), x);
+#else
+  return x;
+#endif
+}
+
 // On NEON, xsimd 8.1 only estimates quotients and roots, and its rounding loses the sign of zero.
 #if defined(SENNET_ISA_NEON)
 SENNET_INLINE Vec divide(Vec a, Vec b) { return vdivq_f32(a, b); }
@@ -208,7 +218,7 @@ SENNET_INLINE Vec round_down(Vec x) { return vrndmq_f32(x); }
 SENNET_INLINE Vec round_up(Vec x) { return vrndpq_f32(x); }
 SENNET_INLINE Vec round_to_even(Vec x) { return vrndnq_f32(x); }
 #else
-SENNET_INLINE Vec divide(Vec a, Vec b) { return a / b; }
+SENNET_INLINE Vec divide(Vec a, Vec b) { return flushed(a / b); }
 SENNET_INLINE Vec square_root(Vec x) { return xsimd::sqrt(x); }
 SENNET_INLINE Vec round_down(Vec x) { return xsimd::floor(x); }
 SENNET_INLINE Vec round_up(Vec x) { return xsimd::ceil(x); }

@@ -84,7 +84,7 @@ SENNET_INLINE Vec gelu_of(Vec x) {
   const Vec shift(kRoundingShift + 127), shifted = t + shift;
   const Vec tail = from_bits(to_bits(shifted) << 23) * polynomial(t - (shifted - shift), 0.00132647424f, 0.00967151765f,
                                                                   0.0555073358f, 0.240222424f, 0.693147004f, 1.0f);
-  return x * xsimd::select(x < Vec(0.0f), tail, Vec(1.0f) - tail);
+  return flushed(x * xsimd::select(x < Vec(0.0f), flushed(tail), Vec(1.0f) - tail));
 }
 
 SENNET_INLINE Vec softplus_of(Vec x) {

@@ -133,6 +133,17 @@ std::vector<Input> inputs_of_case(const std::string& path_without_extension, con
   return inputs;
 }
 
+bool holds_denormals(const Input& input) {
+  if (input.type != DataType::float32 && input.type != DataType::float64) return false;
+  const size_t width = byte_size(input.type, 1);
+  for (size_t at = 0; at < input.elements.size(); at += width) {
+    uint64_t element = 0;
+    std::memcpy(&element, &input.elements[at], width);
+    if ((element & infinity_of(input.type)) == 0 && element << (65 - 8 * width) != 0) return true;
+  }
+  return false;
+}
+
 Result<uint64_t> hash_of_results(Worker& worker, const Model& model, const std::vector<Input>& inputs,
                                  const Budget& budget) {
   int index = 0;

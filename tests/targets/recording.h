@@ -31,6 +31,8 @@ struct Input {
 Bytes serialize(const std::vector<Input>& inputs);
 std::vector<Input> inputs_of_case(const std::string& path_without_extension, const Model& model);
 
+bool holds_denormals(const Input& input);
+
 /// Of the outputs, with all NaNs as one. With a budget, the runs go in steps.
 Result<uint64_t> hash_of_results(Worker& worker, const Model& model, const std::vector<Input>& inputs,
                                  const Budget& budget = {});

@@ -37,6 +37,10 @@ class Replay {
     const std::vector<Input> inputs = inputs_of_case(path, *model);
     for (const Isa isa : sets_) {
       if (hashes_.versions[family_of(isa)] == 0) continue;
+      if (isa == Isa::wasm && std::any_of(inputs.begin(), inputs.end(), holds_denormals)) {
+        std::printf("%s has denormal inputs, for which WebAssembly is outside the promise\n", one.name.c_str());
+        continue;
+      }
       compare_results(one, *model, inputs, {.allocator = kHostAllocator, .isa = isa}, {});
       Scheduler* jobs = pool_ ? pool_->scheduler() : &immediate_jobs_;
       compare_results(one, *model, inputs, {.allocator = kHostAllocator, .jobs = jobs, .isa = isa, .clock = kHostClock},
