@@ -59,6 +59,11 @@ foreach(set IN LISTS SENNET_KERNEL_SETS)
   # Optimized in every configuration: an xsimd helper left out of line could be shared between instruction sets.
   target_compile_options(sennet_kernels_${set} PRIVATE ${flags_${set}} $<$<NOT:$<BOOL:${MSVC}>>:-O2>)
   sennet_library_flags(sennet_kernels_${set})
-  sennet_compile_quickly(sennet_kernels_${set} HEADERS <xsimd/xsimd.hpp> APART ${sources_of_a_set})
+  # xsimd 8.1's NEON code costs each file half a minute, even precompiled. The other sets compile side by side.
+  set(apart ${sources_of_a_set})
+  if(set MATCHES "^neon" OR CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    set(apart "")
+  endif()
+  sennet_compile_quickly(sennet_kernels_${set} HEADERS <xsimd/xsimd.hpp> APART ${apart})
   target_compile_definitions(sennet_kernels PRIVATE SENNET_HAS_${SET})
 endforeach()

@@ -4,17 +4,17 @@
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
-constexpr int kLogicalLanes = 16, kVectors = kLogicalLanes / kLanes;
+constexpr int kSumVectors = kLogicalLanes / kLanes;
 /// As many as keep their sums in registers.
-constexpr int kMostColumns = kVectors > 2 && kRegisters == 16 ? 2 : 4;
+constexpr int kMostColumns = kSumVectors > 2 && kRegisters == 16 ? 2 : 4;
 
 /// Halves each column's lanes until one is left. The columns share the last two steps.
 template <int kColumns>
-SENNET_INLINE Quad add_lanes(const Vec (&sums)[kColumns][kVectors]) {
+SENNET_INLINE Quad add_lanes(const Vec (&sums)[kColumns][kSumVectors]) {
   Quad quads[kColumns];
   unrolled<kColumns>([&](auto c) SENNET_INLINE_LAMBDA {
     float lanes[kLogicalLanes];
-    unrolled<kVectors>([&](auto v) SENNET_INLINE_LAMBDA { store(lanes + v * kLanes, sums[c][v]); });
+    unrolled<kSumVectors>([&](auto v) SENNET_INLINE_LAMBDA { store(lanes + v * kLanes, sums[c][v]); });
     const auto quad = [&](int i) SENNET_INLINE_LAMBDA { return Quad::load_unaligned(lanes + 4 * i); };
     quads[c] = (quad(0) + quad(2)) + (quad(1) + quad(3));
   });
@@ -27,10 +27,11 @@ void dot_columns(const Gemm& g, int64_t first) {
   const float* weights = static_cast<const float*>(g.weights) + first * g.panel_stride;
   for (int64_t row = 0; row < g.rows; ++row) {
     const float* a = g.a + row * g.row_step;
-    Vec sums[kColumns][kVectors];
-    unrolled<kColumns * kVectors>([&](auto i) SENNET_INLINE_LAMBDA { sums[i / kVectors][i % kVectors] = Vec(0.0f); });
+    Vec sums[kColumns][kSumVectors];
+    unrolled<kColumns * kSumVectors>([&](auto i)
+                                         SENNET_INLINE_LAMBDA { sums[i / kSumVectors][i % kSumVectors] = Vec(0.0f); });
     const auto add_terms = [&](int64_t k, auto get) SENNET_INLINE_LAMBDA {
-      unrolled<kVectors>([&](auto v) SENNET_INLINE_LAMBDA {
+      unrolled<kSumVectors>([&](auto v) SENNET_INLINE_LAMBDA {
         const Vec x = get(a, k + v * kLanes);
         unrolled<kColumns>([&](auto c) SENNET_INLINE_LAMBDA {
           sums[c][v] = mul_add(x, get(weights + c * g.panel_stride, k + v * kLanes), sums[c][v]);

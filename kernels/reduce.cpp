@@ -4,7 +4,6 @@
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
-constexpr int kLogicalLanes = 16;
 constexpr float kLaneNumbers[kLogicalLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 template <Reduction kOp>

@@ -62,6 +62,8 @@ using Bits = xsimd::batch<int32_t, Arch>;
 /// Four floats on every instruction set.
 using Quad = xsimd::batch<float, QuadArch>;
 inline constexpr int kLanes = Vec::size;
+/// A reduction keeps this many sums, on every instruction set.
+inline constexpr int kLogicalLanes = 16;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 

@@ -5,14 +5,14 @@ function(sennet_test_on cpu name)
   set_tests_properties(${model}_${name} PROPERTIES LABELS old-x86 FIXTURES_REQUIRED recording)
 endfunction()
 
-foreach(cpu Nehalem SandyBridge)
-  sennet_test_on(${cpu} bits $<TARGET_FILE:sennet_replay> ${PROJECT_BINARY_DIR}/recording)
+# The last has AVX2, under a system that does not save those registers.
+foreach(cpu Nehalem SandyBridge Haswell,-xsave)
+  sennet_test_on(${cpu} bits_pinned $<TARGET_FILE:sennet_replay> ${pinned})
   sennet_test_on(${cpu} c_api $<TARGET_FILE:sennet_c_api_tests>)
-  sennet_test_on(${cpu} rules $<TARGET_FILE:sennet_tool> verify ${PROJECT_SOURCE_DIR}/tests/cases/rules)
+  sennet_test_on(${cpu} cases_rules $<TARGET_FILE:sennet_tool> verify ${PROJECT_SOURCE_DIR}/tests/cases/rules)
 endforeach()
-# Both get the same kernel set, so the older one stands for both.
+# All get the same kernel set, so the oldest stands for them in the long tests.
+sennet_test_on(Nehalem bits_recorded $<TARGET_FILE:sennet_replay> ${recording})
 foreach(suite kernels runtime importer)
   sennet_test_on(Nehalem ${suite} $<TARGET_FILE:sennet_${suite}_tests>)
 endforeach()
-# It has AVX2, under a system that does not save those registers.
-sennet_test_on(Haswell,-xsave bits $<TARGET_FILE:sennet_replay> ${CMAKE_CURRENT_LIST_DIR}/pinned)

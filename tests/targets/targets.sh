@@ -59,6 +59,8 @@ test_clang() {
     -Dprotobuf_BUILD_TESTS=OFF -Dprotobuf_WITH_ZLIB=OFF -Dprotobuf_INSTALL=OFF >/dev/null
   cmake --build "$protobuf" --target libprotobuf-lite
   port clang "$@"
+  echo "The shared importer, in a process that has another protobuf"
+  LD_PRELOAD=$(c++ -print-file-name=libprotobuf-lite.so) "$root/build/clang/tests/targets/sennet_replay_shared" "$build_dir/recording"
 }
 
 test_newest() {
