@@ -7,7 +7,7 @@ readonly aarch64_packages=(g++-aarch64-linux-gnu qemu-user libstdc++6:arm64 libp
 # Leaves the bits of the release build in build/release/recording, for another build to repeat.
 record() {
   build release sennet_record
-  run_tests release --tests-regex '^bits_record$' >/dev/null
+  SKIP_TESTS='' run_tests release --tests-regex '^bits_record$' >/dev/null
 }
 
 # port PRESET [CMAKE FLAG]...
