@@ -40,6 +40,9 @@ Model convert_model(const OnnxModel& onnx, Session& session) {
 Result<Model> import_contents(std::span<const std::byte> contents, const char* folder, Session& session) {
   if (!choose_kernels(Isa::best).kernels)
     return Status(ErrorCode::unsupported, "this build has no kernels that this CPU runs");
+  if (!up_to(session.options.weights, WeightFormat::int8))
+    return error(ErrorCode::invalid_argument, "there is no weight format {}",
+                 static_cast<int>(session.options.weights));
   // The asset must not depend on how the host rounds.
   const platform::ScopedFloatMode float_mode;
   Model model;

@@ -1,3 +1,6 @@
+#include <unordered_map>
+
+#include "asset/asset.h"
 #include "boundary.h"
 
 namespace sennet::importer {
@@ -6,7 +9,9 @@ namespace {
 /// The names that exporters give to the output that continues a state input.
 std::vector<std::string> usual_outputs(const std::string& input) {
   std::vector<std::string> names = {input + "_out", input + "N"};
-  for (size_t at = input.find("_in"); at != std::string::npos; at = input.find("_in", at + 1)) {
+  constexpr size_t kMostNames = 16;
+  for (size_t at = input.find("_in"); at != std::string::npos && names.size() < kMostNames;
+       at = input.find("_in", at + 1)) {
     const std::string_view rest = std::string_view(input).substr(at + 3);
     if (rest.empty() || rest == "s" || rest[0] == '_' || rest[0] == ':')
       names.push_back(input.substr(0, at) + "_out" + std::string(rest));
@@ -21,20 +26,17 @@ bool can_feed(const Expr& output, const Expr& input) {
 }
 
 /// Finds the axis that counts agents, and the ordinary input whose batch it follows.
-void find_batch(const Graph& graph, const Interface& interface, StateRecord& state) {
+void find_batch(const Graph& graph, const Interface& interface, const std::vector<bool>& is_state, StateRecord& state) {
   const Dims& shape = graph.inputs[state.input].shape();
   const std::vector<std::string>& names = interface.inputs[state.input].size_names;
-  const auto is_state = [&](int input) {
-    return std::any_of(interface.states.begin(), interface.states.end(),
-                       [&](const StateRecord& s) { return s.input == input; });
-  };
+
   state.leader = state.leader_axis = -1;
   int best = 0;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     for (int input = 0; !shape[axis].known() && input < static_cast<int>(graph.inputs.size()); ++input) {
       const Dims& other = graph.inputs[input].shape();
       const std::vector<std::string>& other_names = interface.inputs[input].size_names;
-      for (size_t i = 0; !is_state(input) && i < static_cast<size_t>(other.rank()); ++i) {
+      for (size_t i = 0; !is_state[input] && i < static_cast<size_t>(other.rank()); ++i) {
         const bool same_name = static_cast<size_t>(axis) < names.size() && i < other_names.size() &&
                                !names[axis].empty() && names[axis] == other_names[i];
         const int score = other[static_cast<int>(i)] == shape[axis] ? 3
@@ -50,7 +52,7 @@ void find_batch(const Graph& graph, const Interface& interface, StateRecord& sta
   if (best > 0 || state.batch_axis >= 0) return;
   // A fixed batch is the one axis, if there is just one, that is as long as the first input's first.
   for (int input = 0; input < static_cast<int>(graph.inputs.size()); ++input) {
-    if (is_state(input) || graph.inputs[input].rank() < 1) continue;
+    if (is_state[input] || graph.inputs[input].rank() < 1) continue;
     const Dim batch = graph.inputs[input].shape()[0];
     if (std::count(shape.begin(), shape.end(), batch) == 1)
       state.batch_axis = static_cast<int32_t>(std::find(shape.begin(), shape.end(), batch) - shape.begin());
@@ -62,30 +64,42 @@ void find_batch(const Graph& graph, const Interface& interface, StateRecord& sta
 
 void pair_states(Graph& graph, Interface& interface) {
   Session& session = graph.session;
-  const auto is_free = [&](int input) {
-    return std::none_of(interface.states.begin(), interface.states.end(),
-                        [&](const StateRecord& s) { return s.input == input; });
+  std::vector<bool> is_state(interface.inputs.size());
+  for (const StateRecord& state : interface.states) is_state[state.input] = true;
+  const auto pair_up = [&](int input, int output) {
+    interface.states.push_back({input, output, -1});
+    is_state[input] = true;
   };
   for (const StatePair& pair : session.options.states) {
     const int input = find_port(interface.inputs, pair.input), output = find_port(interface.outputs, pair.output);
     const char* problem = input < 0         ? "the model has no such input"
                           : output < 0      ? "the model has no such output"
-                          : !is_free(input) ? "that input is paired already"
+                          : is_state[input] ? "that input is paired already"
                           : !can_feed(graph.roots[output], graph.inputs[input])
                               ? "their types or sizes differ, or the input has no declared shape"
                               : nullptr;
     problem ? session.report(error(ErrorCode::invalid_argument, "cannot carry output '{}' to input '{}': {}",
                                    pair.output, pair.input, problem))
-            : interface.states.push_back({input, output, -1});
+            : pair_up(input, output);
   }
-  for (int input = 0; session.options.auto_state && input < static_cast<int>(interface.inputs.size()); ++input) {
+  // As find_port finds them, but in constant time.
+  std::unordered_map<std::string_view, int> outputs;
+  for (int output = 0; session.options.auto_state && output < std::ssize(interface.outputs); ++output)
+    outputs.emplace(interface.outputs[output].name, output);
+  for (int input = 0; session.options.auto_state && input < std::ssize(interface.inputs); ++input) {
     for (const std::string& name : usual_outputs(interface.inputs[input].name)) {
-      const int output = find_port(interface.outputs, name);
-      if (output >= 0 && is_free(input) && can_feed(graph.roots[output], graph.inputs[input]))
-        interface.states.push_back({input, output, -1});
+      const auto output = outputs.find(outputs.contains(name) ? name : name + ":0");
+      if (output != outputs.end() && !is_state[input] && can_feed(graph.roots[output->second], graph.inputs[input]))
+        pair_up(input, output->second);
     }
   }
-  for (StateRecord& state : interface.states) find_batch(graph, interface, state);
+
+  if (interface.states.size() > kMaxStates)
+    return session.report(error(ErrorCode::unsupported, "at most {} tensors can be carried as state", kMaxStates));
+  for (StateRecord& state : interface.states) {
+    if (session.spend(std::ssize(graph.inputs) * kMaxRank * kMaxRank * kScalarWork))
+      find_batch(graph, interface, is_state, state);
+  }
 }
 
 }  // namespace sennet::importer

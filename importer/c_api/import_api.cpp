@@ -10,6 +10,7 @@ using namespace sennet::c_api;
 namespace {
 
 static_assert(SENNET_SEVERITY_ERROR == static_cast<int>(Severity::error));
+static_assert(SENNET_WEIGHTS_INT8 == static_cast<int>(WeightFormat::int8));
 
 void forward_message(void* user, Severity severity, const char* text) {
   const auto& observer = *static_cast<const sennet_import_observer*>(user);
@@ -53,6 +54,7 @@ ImportOptions options_from_c(sennet_import_options& given) {
   options.optimize = !given.no_optimize;
   options.channels_last_io = given.channels_last_io != 0;
   options.prefer_size = given.prefer_size != 0;
+  options.weights = static_cast<WeightFormat>(given.weights);
   options.any_batch = given.any_batch != 0;
   options.allow_unsupported = given.allow_unsupported != 0;
   options.auto_state = given.auto_state != 0;

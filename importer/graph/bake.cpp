@@ -34,6 +34,10 @@ bool Graph::should_defer(const Node& node) {
   const bool defers =
       node.type == LayerType::Pack || (is_cheap(node) && bytes_of(node.out()) > std::max(3 * source_bytes, kFreeBytes));
   if (defers) at(node.out()).unbaked_bytes = source_bytes;
+  if (defers && bytes_of(node.out()) > session.heap.limit()) {
+    fail(error(ErrorCode::limit_exceeded, "a constant of shape {} is past the max_memory limit of {} bytes",
+               node.out().shape(), session.heap.limit()));
+  }
   return defers;
 }
 
@@ -46,18 +50,17 @@ bool Graph::evaluate(const Node& node, std::span<void* const> destinations) {
     return static_cast<ValueId>(operands.size() - 1);
   };
   std::vector<ValueId> input_ids, output_ids;
-  for (const Expr& input : node.inputs) input_ids.push_back(input ? list(input, input.constant().data) : kAbsent);
+  for (const Expr& input : node.inputs) {
+    bake(input);
+    input_ids.push_back(input ? list(input, input.value().data.get()) : kAbsent);
+  }
   for (size_t i = 0; i < node.outputs.size(); ++i) output_ids.push_back(list(node.out(i), destinations[i]));
   if (failed()) return false;
 
   const platform::ScopedFloatMode float_mode;
   const Frame frame = {operands.data(), pointers.data()};
   Status status = evaluator_.prepare({node.type, input_ids, output_ids, node.params, node.program}, frame);
-  if (status && node.type != LayerType::Pack &&
-      (bake_work_ += evaluator_.task().work()) > session.options.limits.max_bake_work) {
-    status = error(ErrorCode::limit_exceeded, "baking constants is past the max_bake_work limit of {}",
-                   session.options.limits.max_bake_work);
-  }
+
   if (status) status = evaluator_.run(frame);
   if (!status) fail(status);
   return !failed();
@@ -76,7 +79,8 @@ void Graph::bake_node(const Node& node) {
     for (const Expr& output : node.outputs) {
       const std::shared_ptr<std::byte> data = session.allocate(bytes_of(output));
       // A layer that reports a count leaves the rest of its room unwritten.
-      if (data && node.outputs.size() > 1) std::memset(data.get(), 0, bytes_of(output));
+      if (data && node.outputs.size() > 1 && session.spend(node.out().count().factor))
+        std::memset(data.get(), 0, bytes_of(output));
       destinations.push_back(data.get());
       results.push_back(data);
     }

@@ -4,8 +4,8 @@ namespace sennet::importer {
 namespace {
 
 template <class T>
-std::optional<std::vector<T>> elements_as(const TensorView& tensor) {
-  if (!tensor) return std::nullopt;
+std::optional<std::vector<T>> elements_as(const TensorView& tensor, Session& session) {
+  if (!tensor || !session.has_room(tensor.shape.count() * sizeof(T))) return std::nullopt;
   std::vector<T> elements(static_cast<size_t>(tensor.shape.count()));
   convert(tensor.data, tensor.type, elements.data(), data_type_of<T>(), tensor.shape.count());
   return elements;
@@ -28,12 +28,15 @@ Dim Expr::count() const { return has_rank() ? shape().product() : graph_->symbol
 
 TensorView Expr::constant() const {
   graph_->bake(*this);
-  return value().kind == Value::constant ? TensorView(value().data.get(), type(), shape().to_shape()) : TensorView();
+  if (value().kind != Value::constant) return {};
+  // Whoever asks reads the elements. Past the limit it still may, and the import ends after it.
+  graph_->session.spend(count().factor * kElementWork);
+  return {value().data.get(), type(), shape().to_shape()};
 }
 
-std::optional<std::vector<int64_t>> Expr::ints() const { return elements_as<int64_t>(constant()); }
+std::optional<std::vector<int64_t>> Expr::ints() const { return elements_as<int64_t>(constant(), graph_->session); }
 
-std::optional<std::vector<double>> Expr::reals() const { return elements_as<double>(constant()); }
+std::optional<std::vector<double>> Expr::reals() const { return elements_as<double>(constant(), graph_->session); }
 
 std::optional<double> Expr::scalar() const {
   const auto elements = is_constant() && count() == 1 ? reals() : std::nullopt;

@@ -7,6 +7,9 @@
 namespace sennet::importer {
 namespace {
 
+/// Of looking at one node.
+constexpr int64_t kNodeWork = 1024;
+
 /// Of a sample, since equal hashes are compared in full anyway.
 uint64_t hash_of(const Shape& shape, const std::byte* data, size_t size) {
   constexpr size_t kSample = 256;
@@ -35,10 +38,10 @@ bool is_equal(const Node& a, const Node& b) {
 
 Graph::Graph(Session& owner)
     : session(owner),
-
+      origin(owner.origin),
       blocks_(1),
       block_(&blocks_[0]),
-      evaluator_(owner.heap, *choose_kernels(Isa::best).kernels) {
+      evaluator_(owner.heap, owner.work, *choose_kernels(Isa::best).kernels) {
   new_value({});
 }
 
@@ -50,6 +53,9 @@ Expr Graph::new_value(Value value) {
   for (const Dim size : value.shape) {
     if (!size.known() && size.factor > 0) size.symbol->non_negative = true;
   }
+  // A formula has its parts and its entry in the table beside it.
+  session.hold(sizeof value +
+               (symbols.count() - std::exchange(counted_symbols_, symbols.count())) * 4 * sizeof(Formula));
   value.id = static_cast<ValueId>(values_.size());
   values_.push_back(std::make_unique<Value>(std::move(value)));
   is_swept_ = false;
@@ -80,13 +86,15 @@ Expr Graph::constant(DataType type, const Shape& shape, SharedBytes data) {
   for (int i = 0; candidate != end && i < kMostComparisons; ++candidate, ++i) {
     const Value& other = *values_[candidate->second];
     if (other.data && other.type == type && other.shape == Dims(shape) &&
-        std::memcmp(other.data.get(), data.get(), size) == 0) {
+        (other.data == data ||
+         (session.spend(static_cast<int64_t>(size)) && std::memcmp(other.data.get(), data.get(), size) == 0))) {
       return {*this, candidate->second};
     }
   }
   const Expr result = new_value({Value::constant, type, true, Dims(shape), std::move(data)});
   if (candidate == end) constants_.emplace(hash, result.id());
   if (!is_float(type) && type != DataType::uint64 && shape.count() <= kMostElements) {
+    session.hold(shape.count() * sizeof(Dim));
     for (const int64_t element : result.ints().value_or(std::vector<int64_t>()))
       at(result).elements.emplace_back(element);
   }
@@ -125,12 +133,20 @@ void Graph::forget_reusable() {
   indexed_ = 0;
 }
 
-const Node* Graph::find_equal(const Node& node) {
+void Graph::index_new_nodes() {
   for (; indexed_ < order_.size(); ++indexed_) {
     if (is_plain(*order_[indexed_])) reusable_.emplace(hash_of(*order_[indexed_]), order_[indexed_]);
   }
-  for (auto [candidate, end] = reusable_.equal_range(hash_of(node)); candidate != end; ++candidate) {
-    if (candidate->second->block->is_open && is_equal(*candidate->second, node)) return candidate->second;
+}
+
+const Node* Graph::find_equal(const Node& node) {
+  index_new_nodes();
+  auto [candidate, end] = reusable_.equal_range(hash_of(node));
+  while (candidate != end && session.spend(kNodeWork)) {
+    const Node* other = candidate->second;
+    if (other->block->is_open && is_equal(*other, node)) return other;
+    // A block that has closed stays so for as long as the index lasts.
+    candidate = other->block->is_open ? std::next(candidate) : reusable_.erase(candidate);
   }
   return nullptr;
 }
@@ -141,6 +157,7 @@ Node& Graph::append(Node node) {
     fail(error(ErrorCode::limit_exceeded, "the model's layers are past the max_nodes limit of {}",
                session.options.limits.max_nodes));
   }
+  session.hold(sizeof node + origin.size() + node.inputs.size() * sizeof(Expr) + node.params.size() * sizeof(int64_t));
   Node& stored = nodes_.emplace_back(std::move(node));
   is_swept_ = false;
   stored.name = origin;
@@ -176,10 +193,16 @@ std::vector<Expr> Graph::add(Operation operation, int output_count) {
     }
     if (known.size() == elements.size())
       return {constant({known.data(), node.out().shape().to_shape()}, node.out().type())};
+    session.hold(elements.size() * sizeof(Dim));
     at(node.out()).elements = std::move(elements);
   }
   if (simplifies && is_pure) {
-    if (const Expr simpler = output_count == 1 ? simplify(node) : absent()) return {simpler};
+    // A rule may add a node that the same rule fits, all the way up a chain. The stack must not grow with that.
+    constexpr int kDeepest = 8;
+    ++simplify_depth_;
+    const Expr simpler = output_count == 1 && simplify_depth_ <= kDeepest ? simplify(node) : absent();
+    --simplify_depth_;
+    if (simpler) return {simpler};
     if (const Node* equal = find_equal(node)) return equal->outputs;
   }
   return append(std::move(node)).outputs;
@@ -215,12 +238,15 @@ void Graph::write(Expr variable, Operation operation) {
 
 void Graph::insert(size_t place, const std::function<void()>& build) {
   const auto before = static_cast<ptrdiff_t>(order_.size());
+  session.spend(before - static_cast<ptrdiff_t>(place));
   // What stands behind that place must not be reused.
-  forget_reusable();
-  indexed_ = order_.size();
+  index_new_nodes();
+  auto outside = std::exchange(reusable_, {});
   build();
+  index_new_nodes();
+  outside.merge(reusable_);
+  reusable_ = std::move(outside);
   std::rotate(order_.begin() + static_cast<ptrdiff_t>(place), order_.begin() + before, order_.end());
-  forget_reusable();
 }
 
 int Graph::rewrite(const std::function<Expr(const Node&)>& rule) {

@@ -200,7 +200,7 @@ class Graph {
   /// The model's outputs, and other values that must be kept.
   std::vector<Expr> roots;
   /// The name that new nodes get.
-  std::string origin;
+  std::string& origin;
   bool simplifies = false;
   int baked_nodes = 0;
 
@@ -214,6 +214,7 @@ class Graph {
   bool should_defer(const Node& node);
   bool evaluate(const Node& node, std::span<void* const> destinations);
   void bake_node(const Node& node);
+  void index_new_nodes();
   const Node* find_equal(const Node& node);
   void forget_reusable();
   Node& append(Node node);
@@ -236,7 +237,10 @@ class Graph {
   /// Those that the current rule has made unnecessary.
   std::vector<const Node*> dead_;
   Evaluator evaluator_;
-  int64_t bake_work_ = 0;
+  /// Of simplifications that led to one another.
+  int simplify_depth_ = 0;
+  /// The symbols that have been counted against max_memory.
+  size_t counted_symbols_ = 0;
   Status error_;
 };
 

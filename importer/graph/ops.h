@@ -111,6 +111,8 @@ Expr normalize(Expr x, NormalizeParams::Kind kind, int64_t first, int64_t last, 
 
 /// As in NumPy, on float32 or integers. A constant matrix on the right makes it a Dense.
 Expr matmul(Expr a, Expr b);
+/// Packed weights know their outputs only to the nearest panel, so a layer cannot check this itself.
+void check_bias(Expr bias, Dim outputs);
 /// x weights + bias, where `weights` is [outputs, inputs], or [inputs, outputs] with `inputs_first`. `bias` may be
 /// absent.
 Expr dense(Expr x, Expr weights, bool inputs_first, Expr bias);

@@ -100,11 +100,19 @@ Expr normalize(Expr x, NormalizeParams::Kind kind, int64_t first, int64_t last, 
 
 Expr zeros(Expr shape, DataType type) { return expand(shape.graph().scalar(0, type), shape); }
 
+void check_bias(Expr bias, Dim outputs) {
+  const Dim count = bias.count();
+  if (count.known() && outputs.known() && count != outputs)
+    bias.graph().fail(
+        error(ErrorCode::invalid_input, "found a bias of shape {}, expected [{}]", bias.shape(), outputs));
+}
+
 Expr dense(Expr x, Expr weights, bool inputs_first, Expr bias) {
   Graph& graph = x.graph();
   const Expr packed =
       graph.add({LayerType::Pack, {weights}, numbers(PackParams{WeightLayout::panels, 1, inputs_first})});
   if (!bias) bias = zeros(list(graph, {size_of(weights, inputs_first)}));
+  check_bias(bias, weights.size(inputs_first));
   graph.bake(bias);
   return graph.add({LayerType::Dense, {x, packed, bias}});
 }

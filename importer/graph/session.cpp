@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "asset/format.h"
 #include "platform/file.h"
 
 namespace sennet::importer {
@@ -14,9 +15,17 @@ std::shared_ptr<std::byte> Session::allocate(uint64_t size) {
   size = std::max<uint64_t>(size, 1);
   std::byte* memory = stopped_ ? nullptr : heap.take(size);
   if (memory) return {memory, [this, size](std::byte* bytes) { heap.give_back(bytes, static_cast<size_t>(size)); }};
-  report(heap.failure());
+  give_up(heap.failure());
   return nullptr;
 }
+
+bool Session::give_up(const Status& limit) {
+  report(origin.empty() ? limit : error(limit.code(), "node '{}': {}", origin, limit.message()));
+  return false;
+}
+
+// One level of ONNX can be several of the asset.
+int Session::most_depth() const { return std::min(options.limits.max_depth, kMaxNesting / 4); }
 
 void Session::done_with(std::span<const std::byte> bytes) const {
   for (const std::span<const std::byte> file : mapped_) {
@@ -38,6 +47,8 @@ void Session::report(const Status& error) {
   if (!failed() || stopped_) code_ = code;
   errors_.push_back(source.empty() ? error.message() : source + ": " + error.message());
   tell(Severity::error, errors_.back());
+  constexpr size_t kMostErrors = 1000;
+  stopped_ |= errors_.size() == kMostErrors;
 }
 
 void Session::warn(const std::string& text) {

@@ -7,6 +7,7 @@
 #include "core/data_type.h"
 #include "core/memory.h"
 #include "core/message.h"
+#include "core/work_limit.h"
 #include "sennet/import.h"
 
 namespace sennet::importer {
@@ -25,13 +26,24 @@ std::string format(const char* pattern, const Parts&... parts) {
 class Session {
  public:
   explicit Session(const ImportOptions& settings)
-      : options(settings), heap(options.allocator, options.limits.max_memory) {}
+      : options(settings),
+        heap(options.allocator, options.limits.max_memory),
+        work(options.limits.max_bake_work, "max_bake_work") {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
   /// Null, with the import stopped, if there is no memory.
   std::shared_ptr<std::byte> allocate(uint64_t size);
+  // These three stop the import, and return false, if that is past its limits.
+  /// Before memory of the global heap is taken for a moment.
+  bool has_room(uint64_t size) { return heap.has_room(size) || give_up(heap.failure()); }
+  /// Before it is taken for good.
+  bool hold(uint64_t size) { return heap.count(size) || give_up(heap.failure()); }
+  /// Before work whose amount the model decides.
+  bool spend(int64_t amount) { return work.spend(amount) || give_up(work.failure()); }
+  /// The max_depth in force.
+  int most_depth() const;
   /// Keeps a mapped file until the import ends.
   void keep_mapped(std::span<const std::byte> file) { mapped_.push_back(file); }
   /// Says that these bytes have been copied into the asset.
@@ -52,11 +64,16 @@ class Session {
 
   const ImportOptions& options;
   Heap heap;
+  WorkLimit work;
+  /// The ONNX node that is being worked on.
+  std::string origin;
   /// Goes in front of each error.
   std::string source;
   std::vector<std::string> warnings;
 
  private:
+  /// Returns false.
+  bool give_up(const Status& limit);
   void tell(Severity severity, const std::string& text) const;
 
   std::vector<std::span<const std::byte>> mapped_;

@@ -109,6 +109,7 @@ Dim Symbols::floor_quotient(Dim a, Dim b) {
     // Terms that divide evenly come out, so (2 n + 1) / 2 is n.
     std::vector<Dim> terms;
     add_terms(a, terms);
+    if (!std::all_of(terms.begin(), terms.end(), is_moderate)) return unknown();
     for (Dim& term : terms) {
       const int64_t times = term.known() || term.factor % b.factor == 0 ? (Dim(term.factor) / b).factor : 0;
       if (times != 0) whole = whole + Dim(times, term.symbol);

@@ -31,6 +31,7 @@ class Symbols final : public SymbolTable {
  public:
   Dim unknown();
   Dim input_size(int input, int axis);
+  size_t count() const { return formulas_.size(); }
   Dim apply(DimOp op, Dim a, Dim b) override;
   /// a / b, if that leaves no remainder whatever the symbols are.
   std::optional<Dim> exact_quotient(Dim a, Dim b);

@@ -27,7 +27,7 @@ Binding converted(const Binding& from, DataType type) {
 }
 
 Call::Call(Legalizer& owner, const OnnxNode& source, std::vector<Binding> inputs,
-           std::vector<const OnnxAttribute*> attributes, int64_t version)
+           std::vector<NamedAttribute> attributes, int64_t version)
     : legalizer(owner),
       graph(owner.graph),
       node(source),
@@ -77,14 +77,15 @@ void Call::bind(int output, Binding binding) {
 }
 
 bool Call::has_attribute(std::string_view name) const {
-  return std::any_of(attributes_.begin(), attributes_.end(), [&](const OnnxAttribute* a) { return a->name == name; });
+  return std::any_of(attributes_.begin(), attributes_.end(), [&](const NamedAttribute& a) { return a.name == name; });
 }
 
 const OnnxAttribute* Call::attribute(std::string_view name) {
   for (size_t i = 0; i < attributes_.size(); ++i) {
-    if (attributes_[i]->name != name) continue;
+    if (attributes_[i].name != name) continue;
     consumed_[i] = true;
-    return attributes_[i];
+    graph.session.spend(attributes_[i].value->size * kElementWork);
+    return attributes_[i].value;
   }
   return nullptr;
 }
@@ -167,7 +168,7 @@ std::vector<Binding> Call::run_subgraph(const OnnxGraph& body, const std::vector
 std::vector<Binding> Call::finish() {
   for (size_t i = 0; i < attributes_.size() && !is_broken_; ++i) {
     if (!consumed_[i])
-      refuse("unknown attribute '{}'; expected only those that the operator has at opset {}", attributes_[i]->name,
+      refuse("unknown attribute '{}'; expected only those that the operator has at opset {}", attributes_[i].name,
              opset);
   }
   for (int i = 0; i < output_count(); ++i) require(!wants(i) || outputs_[i], "it has no output {}", i);

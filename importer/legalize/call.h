@@ -32,12 +32,18 @@ struct Binding {
   explicit operator bool() const { return value || sequence || is_present; }
 };
 
+/// Inside a function, the value may be that of an attribute of the call, which has another name.
+struct NamedAttribute {
+  std::string_view name;
+  const OnnxAttribute* value;
+};
+
 /// One ONNX node, as its legalizer sees it. Reading an attribute consumes it, and one that is left over is an error.
 /// After an error the accessors return absent or default values, so a legalizer may carry on to its end.
 class Call {
  public:
-  Call(Legalizer& owner, const OnnxNode& source, std::vector<Binding> inputs,
-       std::vector<const OnnxAttribute*> attributes, int64_t version);
+  Call(Legalizer& owner, const OnnxNode& source, std::vector<Binding> inputs, std::vector<NamedAttribute> attributes,
+       int64_t version);
 
   Legalizer& legalizer;
   Graph& graph;
@@ -112,7 +118,7 @@ class Call {
   const OnnxAttribute* expected(std::string_view name, bool has_fallback);
 
   std::vector<Binding> inputs_, outputs_;
-  std::vector<const OnnxAttribute*> attributes_;
+  std::vector<NamedAttribute> attributes_;
   std::vector<bool> consumed_;
   Binding missing_;
   /// An input is missing because of an earlier error.

@@ -9,7 +9,7 @@ void constant(Call& call) {
     const OnnxAttribute* a = call.attribute(name);
     if (!a) continue;
     if (a->tensor) return call.bind(0, call.legalizer.constant(*a->tensor));
-    const bool is_real = !a->floats.empty() || a->name == "value_floats";
+    const bool is_real = !a->floats.empty() || (a->ints.empty() && name == std::string_view("value_floats"));
     const Shape shape = a->is_list ? Shape{static_cast<int64_t>(is_real ? a->floats.size() : a->ints.size())} : Shape{};
     if (!call.require(shape.count() == static_cast<int64_t>(a->floats.size() + a->ints.size()),
                       "the attribute '{}' holds no numbers", name))

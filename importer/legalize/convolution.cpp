@@ -47,6 +47,7 @@ Expr conv_layer(Call& call, LayerType type, Expr x, Expr weights, Expr bias) {
   const Expr packed =
       call.graph.add({LayerType::Pack, {weights}, numbers(PackParams{params.layout, groups, transposed})});
   if (!bias) bias = zeros(transposed ? shape_of(weights, 1, 2) * static_cast<double>(groups) : shape_of(weights, 0, 1));
+  check_bias(bias, transposed ? weights.size(1) * groups : weights.size(0));
   call.graph.bake(bias);
   return to_channels_first(call.graph.add({type, {x, packed, bias}, numbers(params)}), rank + 2);
 }

@@ -37,9 +37,9 @@ void legalize_custom(Call& call, const CustomLayer& custom) {
   for (const OnnxAttribute& listed : call.node.attributes) {
     const OnnxAttribute* a = call.attribute(listed.name);
     if (!a) continue;
-    names += std::string(a->name.c_str()) + '\0';
+    names += std::string(listed.name.c_str()) + '\0';
     inputs.push_back(attribute_tensor(call, *a));
-    attributes.push_back({a->name, inputs.back().constant()});
+    attributes.push_back({listed.name, inputs.back().constant()});
   }
   inputs[0] =
       call.graph.constant({names.data(), DataType::uint8, {static_cast<int64_t>(names.size())}}, DataType::uint8);

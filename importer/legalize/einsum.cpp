@@ -182,6 +182,8 @@ bool belongs_right(const Term& term, const Term& other, const Labels& result) {
 }
 
 void einsum(Call& call) {
+  constexpr int kMostTerms = 64;
+  if (call.input_count() > kMostTerms) return call.refuse("at most {} inputs are supported", kMostTerms);
   std::string equation = call.text("equation");
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");

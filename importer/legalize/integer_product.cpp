@@ -2,13 +2,15 @@
 
 #include <cmath>
 
+#include "legalize/variables.h"
+
 // float32 holds every whole number up to 2^24, so a sum of whole products is exact, in any order, if no subset of its
 // terms can pass that. Where one could, the operands are split into digits, whose sums are combined in int32.
 namespace sennet::importer {
 namespace {
 
 constexpr double kLargestExact = 1 << 24;
-/// What a number of terms that import cannot know is taken for.
+/// The most terms that a sum may have where import cannot know their number.
 constexpr int64_t kPresumedTerms = 1 << 16;
 
 /// How many digits each operand is split into, cheapest first.
@@ -45,10 +47,27 @@ double largest_magnitude(Expr x) {
   return largest;
 }
 
+Dim terms_of(const Bilinear& form, Expr weights) {
+  Dim terms = 1;
+  for (const int64_t axis : form.summed_axes) terms = terms * weights.size(axis);
+  return terms;
+}
+
+/// The weights, but a run fails if a sum over them has more terms than were presumed.
+WholeNumbers with_terms_checked(const Bilinear& form, WholeNumbers weights) {
+  if (terms_of(form, weights.value).known()) return weights;
+  Graph& graph = weights.value.graph();
+  Expr terms = graph.scalar_int(1);
+  for (const int64_t axis : form.summed_axes) terms = terms * size_of(weights.value, axis);
+  weights.value = guarded(weights.value, less_equal(terms, graph.scalar_int(kPresumedTerms)),
+                          "an integer sum of more than 65536 products is exact only if import knows their number; "
+                          "pin the input's shape");
+  return weights;
+}
+
 /// A bound on the magnitude of every partial sum.
 double largest_sum(const Bilinear& form, const WholeNumbers& x, const WholeNumbers& weights) {
-  Dim terms = 1;
-  for (const int64_t axis : form.summed_axes) terms = terms * weights.value.size(axis);
+  const Dim terms = terms_of(form, weights.value);
   const double by_range = static_cast<double>(terms.known() ? terms.factor : kPresumedTerms) *
                           std::max(x.below, x.above) * std::max(weights.below, weights.above);
   if (!weights.value.is_constant()) return by_range;
@@ -86,7 +105,9 @@ Expr product_of_digits(const Bilinear& form, const std::vector<Digit>& x, const 
 
 }  // namespace
 
-Expr exact_product(Call& call, const Bilinear& form, const WholeNumbers& x, const WholeNumbers& weights, Expr bias) {
+Expr exact_product(Call& call, const Bilinear& form, const WholeNumbers& x, const WholeNumbers& any_weights,
+                   Expr bias) {
+  const WholeNumbers weights = with_terms_checked(form, any_weights);
   const double largest = largest_sum(form, x, weights);
   if (largest + (bias ? largest_magnitude(bias) : 0) <= kLargestExact) {
     return form.compute(x.value, weights.value, to_float(bias));

@@ -25,6 +25,6 @@ struct Bilinear {
 inline constexpr int64_t kMostExactBytes = (1 << 24) / 255;
 
 /// The exact result, as float32 where that is sure to hold it and as int32 otherwise. `bias` is int32, or absent.
-Expr exact_product(Call& call, const Bilinear& form, const WholeNumbers& x, const WholeNumbers& weights, Expr bias);
+Expr exact_product(Call& call, const Bilinear& form, const WholeNumbers& x, const WholeNumbers& any_weights, Expr bias);
 
 }  // namespace sennet::importer

@@ -1,6 +1,5 @@
 #include "legalize/legalizer.h"
 
-#include "asset/format.h"
 #include "onnx/node_order.h"
 
 namespace sennet::importer {
@@ -29,32 +28,70 @@ Binding Legalizer::look_up(std::string_view name) {
 bool Legalizer::is_omitted(std::string_view name) const {
   const Scope* outermost = scope_;
   while (outermost->outer) outermost = outermost->outer;
-  return name.empty() ||
-         std::find(outermost->omitted.begin(), outermost->omitted.end(), name) != outermost->omitted.end();
+  return name.empty() || outermost->omitted.contains(name);
 }
 
-std::vector<OnnxAttribute> Legalizer::resolve_references(const OnnxNode& node) const {
+std::vector<NamedAttribute> Legalizer::attributes_of(const OnnxNode& node) const {
   const Scope* outermost = scope_;
   while (outermost->outer) outermost = outermost->outer;
-  std::vector<OnnxAttribute> resolved;
+  std::vector<NamedAttribute> attributes;
   for (const OnnxAttribute& attribute : node.attributes) {
-    const auto& given = outermost->call_attributes;
-    const auto found =
-        std::find_if(given.begin(), given.end(), [&](const OnnxAttribute& a) { return a.name == attribute.reference; });
-    if (!attribute.reference.empty() && found != given.end()) resolved.emplace_back(*found).name = attribute.name;
+    if (attribute.reference.empty()) {
+      attributes.push_back({attribute.name, &attribute});
+    } else if (const auto given = outermost->call_attributes.find(attribute.reference);
+               given != outermost->call_attributes.end()) {
+      attributes.push_back({attribute.name, given->second});
+    }
   }
-  return resolved;
+  return attributes;
+}
+
+const OnnxFunction* Legalizer::function_for(const OnnxNode& node) const {
+  const auto found = functions_.find({node.domain, node.op_type, node.overload});
+  return found == functions_.end() ? nullptr : found->second;
+}
+
+bool Legalizer::check_depth(int depth) {
+  const int most = graph.session.most_depth();
+  if (depth > most)
+    graph.fail(error(ErrorCode::limit_exceeded, "subgraphs or functions nest past the max_depth limit of {}", most));
+  return !graph.failed();
+}
+
+Status Legalizer::too_many_nodes() const {
+  return error(ErrorCode::limit_exceeded,
+               "with its functions and loops expanded, the model is past the max_nodes limit of {}",
+               graph.session.options.limits.max_nodes);
+}
+
+int64_t Legalizer::count_nodes(const OnnxGraph& body, int depth) {
+  int64_t count = 0;
+  for (auto node = body.nodes.begin(); node != body.nodes.end() && check_depth(depth); ++node) {
+    count += 1;
+    for (const OnnxAttribute& attribute : node->attributes)
+      count += attribute.graph ? count_nodes(*attribute.graph, depth + 1) : 0;
+    if (const OnnxFunction* function = function_for(*node)) {
+      const auto [known, is_new] = node_counts_.emplace(function, -1);
+      if (is_new) known->second = count_nodes(function->body, depth + 1);
+      if (known->second < 0)
+        graph.fail(error(ErrorCode::invalid_model, "the function '{}' calls itself", function->name));
+      count += std::max<int64_t>(known->second, 0);
+    }
+    if (count > std::min<int64_t>(graph.session.options.limits.max_nodes, INT32_MAX)) graph.fail(too_many_nodes());
+  }
+  return count;
 }
 
 void Legalizer::call_function(Call& call, const OnnxFunction& function) {
   Scope scope = {.opset = function.opset ? function.opset : call.opset};
   for (const OnnxAttribute& attribute : call.node.attributes) {
-    if (const OnnxAttribute* given = call.attribute(attribute.name)) scope.call_attributes.push_back(*given);
+    if (const OnnxAttribute* given = call.attribute(attribute.name))
+      scope.call_attributes.emplace(attribute.name, given);
   }
-  scope.call_attributes.insert(scope.call_attributes.end(), function.defaults.begin(), function.defaults.end());
+  for (const OnnxAttribute& fallback : function.defaults) scope.call_attributes.emplace(fallback.name, &fallback);
   std::vector<Binding> arguments;
   for (int i = 0; i < static_cast<int>(function.body.inputs.size()); ++i) {
-    if (!call.has(i)) scope.omitted.push_back(function.body.inputs[i].name);
+    if (!call.has(i)) scope.omitted.insert(function.body.inputs[i].name);
     arguments.push_back(call.has(i) ? call.binding(i) : Binding{graph.absent()});
   }
   const std::vector<Binding> results = run_body(function.body, scope, arguments);
@@ -67,8 +104,7 @@ void Legalizer::dispatch(Call& call) {
     if (custom.domain && custom.name && node.domain == custom.domain && node.op_type == custom.name)
       return legalize_custom(call, custom);
   }
-  if (const auto found = functions_.find({node.domain, node.op_type, node.overload}); found != functions_.end())
-    return call_function(call, *found->second);
+  if (const OnnxFunction* function = function_for(node)) return call_function(call, *function);
   if (const auto found = operators_.find({node.domain, node.op_type}); found != operators_.end())
     return found->second->legalize(call);
   if (const std::string_view reason = refusal_of(node.domain, node.op_type); !reason.empty())
@@ -95,10 +131,7 @@ void Legalizer::report(const OnnxNode& node, const Status& status, const std::ve
 
 void Legalizer::legalize(const OnnxNode& node) {
   Session& session = graph.session;
-  if (++visited_nodes_ > session.options.limits.max_nodes) {
-    return session.report(error(ErrorCode::limit_exceeded, "the model is past the max_nodes limit of {}",
-                                session.options.limits.max_nodes));
-  }
+  if (++visited_nodes_ > session.options.limits.max_nodes) return session.report(too_many_nodes());
   graph.origin = label_of(node);
   std::vector<Binding> inputs;
   bool follows_an_error = false;
@@ -106,15 +139,7 @@ void Legalizer::legalize(const OnnxNode& node) {
     inputs.push_back(is_omitted(name) ? Binding{graph.absent()} : look_up(name));
     follows_an_error |= !is_omitted(name) && !inputs.back() && !graph.failed();
   }
-  const std::vector<OnnxAttribute> referenced = resolve_references(node);
-  std::vector<const OnnxAttribute*> attributes;
-  for (const auto* source : {&node.attributes, &referenced}) {
-    for (const OnnxAttribute& attribute : *source) {
-      if (attribute.reference.empty()) attributes.push_back(&attribute);
-    }
-  }
-
-  Call call(*this, node, inputs, std::move(attributes), scope_->opset);
+  Call call(*this, node, inputs, attributes_of(node), scope_->opset);
   const size_t errors_before = session.error_count();
   if (!graph.failed()) dispatch(call);
   std::vector<Binding> outputs = call.finish();
@@ -128,22 +153,33 @@ void Legalizer::legalize(const OnnxNode& node) {
     outputs.assign(node.outputs.size(), {graph.absent()});
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!node.outputs[i].empty()) scope_->values.insert_or_assign(node.outputs[i], outputs[i]);
+    const std::string& name = node.outputs[i];
+    if (name.empty() || (!scope_->initializers.contains(name) && scope_->values.emplace(name, outputs[i]).second))
+      continue;
+    session.report(error(ErrorCode::invalid_model,
+                         "{} node '{}': its output '{}' is already an input or an initializer", node.op_type,
+                         label_of(node), name));
+  }
+}
+
+void Legalizer::declare_initializers(const OnnxGraph& body, Scope& scope) {
+  for (const OnnxTensor& tensor : body.initializers) {
+    const auto [first, is_new] = scope.initializers.emplace(tensor.name, &tensor);
+    // Some exporters repeat an initializer, which is harmless. Equal constants are one value.
+    if (!is_new && tensor.data && constant(*first->second).stored() != constant(tensor).stored())
+      graph.fail(error(ErrorCode::invalid_model, "the initializer '{}' is defined twice", tensor.name));
   }
 }
 
 std::vector<Binding> Legalizer::run(const OnnxGraph& body, Scope& scope, std::span<const std::string_view> wanted) {
-  const int most_depth = std::min(graph.session.options.limits.max_depth, kMaxNesting / 4);
-  if (depth_ > most_depth) {
-    graph.fail(error(ErrorCode::limit_exceeded,
-                     "subgraphs or functions nest past the max_depth limit of {}, or a function calls itself",
-                     most_depth));
-  }
+  // Functions, loops and SequenceMap walk one body many times.
+  if (!check_depth(depth_) || !graph.session.spend(body.size * kScalarWork))
+    return std::vector<Binding>(wanted.size(), {graph.absent()});
   const Result<std::vector<const OnnxNode*>> order = needed_nodes(body, wanted);
   if (!order) graph.fail(order.status());
+  declare_initializers(body, scope);
   if (graph.failed()) return std::vector<Binding>(wanted.size(), {graph.absent()});
 
-  for (const OnnxTensor& tensor : body.initializers) scope.initializers[tensor.name] = &tensor;
   Scope* const caller = std::exchange(scope_, &scope);
   const std::string origin = graph.origin;
   ++depth_;
@@ -193,6 +229,8 @@ std::vector<Binding> Legalizer::run_subgraph(const OnnxGraph& body, const std::v
 std::vector<Binding> Legalizer::run_main(const std::vector<std::pair<std::string_view, Binding>>& inputs,
                                          std::span<const std::string_view> wanted) {
   Scope scope = {.values = {inputs.begin(), inputs.end()}, .opset = model_.opset};
+  // Counting refuses functions that multiply each other before any of them takes memory.
+  if (!functions_.empty()) count_nodes(model_.graph, 0);
   std::vector<Binding> results = run(model_.graph, scope, wanted);
   if (const Status status = graph.take_error(); !status) graph.session.report(status);
   return results;

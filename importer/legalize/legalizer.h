@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "legalize/operators.h"
 
 namespace sennet::importer {
@@ -40,10 +42,10 @@ class Legalizer {
     std::unordered_map<std::string_view, Binding> values;
     std::unordered_map<std::string_view, const OnnxTensor*> initializers;
     /// Those of the call, inside a function.
-    std::vector<OnnxAttribute> call_attributes;
+    std::map<std::string_view, const OnnxAttribute*> call_attributes;
     int64_t opset = 1;
     /// Optional inputs that a function's call leaves out.
-    std::vector<std::string_view> omitted;
+    std::unordered_set<std::string_view> omitted;
   };
 
   std::vector<Binding> run(const OnnxGraph& body, Scope& scope, std::span<const std::string_view> wanted);
@@ -54,13 +56,22 @@ class Legalizer {
   /// Empty, without an error, if the value's own node has failed.
   Binding look_up(std::string_view name);
   bool is_omitted(std::string_view name) const;
-  std::vector<OnnxAttribute> resolve_references(const OnnxNode& node) const;
+  std::vector<NamedAttribute> attributes_of(const OnnxNode& node) const;
+  void declare_initializers(const OnnxGraph& body, Scope& scope);
+  const OnnxFunction* function_for(const OnnxNode& node) const;
+  /// With each function expanded, up to the first past the limit. Fails for one that calls itself.
+  int64_t count_nodes(const OnnxGraph& body, int depth);
+  /// Fails past the limit.
+  bool check_depth(int depth);
+  Status too_many_nodes() const;
   void report(const OnnxNode& node, const Status& status, const std::vector<Binding>& inputs,
               std::vector<Binding>& outputs);
 
   const OnnxModel& model_;
   std::map<std::pair<std::string_view, std::string_view>, const OperatorDef*> operators_;
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const OnnxFunction*> functions_;
+  /// -1 while a function is being counted.
+  std::map<const OnnxFunction*, int64_t> node_counts_;
   Scope* scope_ = nullptr;
   int depth_ = 0;
   int64_t visited_nodes_ = 0, random_nodes_ = 0;

@@ -116,7 +116,7 @@ void dynamic_quantize_matmul(Call& call) {
 }
 
 constexpr std::string_view kExactSums =
-    "Sums are exact up to 2^20 terms, or 2^16 where the model leaves their number open.";
+    "Sums are exact up to 2^20 terms, or 2^16 where the model leaves their number open. More are an error.";
 
 constexpr OperatorDef kOperators[] = {
     {"ConvInteger", 10, conv_integer, kExactSums},

@@ -1,3 +1,4 @@
+#include "asset/asset.h"
 #include "legalize/legalizer.h"
 #include "legalize/shared.h"
 
@@ -8,7 +9,9 @@ namespace {
 enum Input : uint8_t { kX, kInputWeights, kRecurrentWeights, kBias, kLengths, kFirstHidden, kFirstCell, kPeepholes };
 
 bool is_all_zeros(Expr x) {
-  while (const Node* node = x.producer()) {
+  constexpr int kLongestChain = 64;
+  for (int steps = 0; steps < kLongestChain && x.producer(); ++steps) {
+    const Node* node = x.producer();
     const LayerType type = node->type;
     if (type != LayerType::Expand && type != LayerType::Reshape && type != LayerType::Slice &&
         type != LayerType::Transpose)
@@ -71,6 +74,7 @@ class Recurrence {
     const std::optional<double> size = hidden.scalar();
     if (!graph_.session.options.auto_state || direction_ != 0 || !call_.legalizer.is_unconditional() || !size)
       return graph_.absent();
+    if (call_.legalizer.hidden_states.size() > kMaxStates) return graph_.absent();  // Pairing them reports it.
     const Expr memory = graph_.input(DataType::float32, Dims{x.size(1), static_cast<int64_t>(*size)});
     call_.legalizer.hidden_states.push_back(
         {graph_.origin + (input == kFirstHidden ? "/hidden" : "/cell"), memory, graph_.absent()});

@@ -13,6 +13,7 @@ namespace {
 constexpr int64_t kLongestList = 256;
 
 Binding binding_of(Graph& graph, Sequence sequence, DataType declared) {
+  graph.session.hold(sizeof sequence + sequence.tensors.capacity() * sizeof(Expr));
   return {graph.absent(), declared, std::nullopt, std::make_shared<Sequence>(std::move(sequence))};
 }
 

@@ -88,6 +88,8 @@ void tile(Call& call) {
   const Expr x = call.in(0);
   const Expr axes = call.has(2) ? list(call.graph, {call.in(2)}) : call.graph.absent();
   const Expr repeats = list(call.graph, {call.in(1)}), sizes = axes ? gather(shape_of(x), axes, 0) : shape_of(x);
+  for (const int64_t count : repeats.ints().value_or(std::vector<int64_t>()))
+    call.require(in_range(count, 0, kMaxSize), "cannot repeat an axis {} times", count);
   // Cropping all of an axis is how it is repeated 0 times.
   const Expr after = sizes * (repeats - 1);
   call.out(pad(x, zeros(shape_of(after), DataType::int64), after, axes, PadMode::wrap, call.graph.absent()));

@@ -4,7 +4,9 @@
 #include <charconv>
 #include <cstring>
 
+#include "asset/foreign_file.h"
 #include "core/dim.h"
+#include "layers/prepare.h"
 
 namespace sennet::importer {
 namespace {
@@ -35,6 +37,10 @@ Result<Bytes> external_bytes(const proto::Tensor& tensor, size_t wanted, const W
   const Result<Bytes> file = files(location);
   if (!file) return file;
   if (length == 0) length = wanted;
+  // A pointer is longer than a small tensor, and would be read as its elements.
+  if (is_lfs_pointer(*file))
+    return error(ErrorCode::invalid_model, "its weight file '{}': {}", location,
+                 diagnose_foreign_file(*file, "weights").message());
   if (offset > file->size() || length > file->size() - offset) {
     return error(ErrorCode::invalid_model, "its weight file '{}' is too short, at {} bytes; copy or download it again",
                  location, file->size());
@@ -99,7 +105,8 @@ Status densify(const OnnxTensor& values, const OnnxTensor& indices, Session& ses
     return {ErrorCode::invalid_model, "its indices do not match its values"};
   const size_t size = byte_size(values.type, result.shape.count()), element = byte_size(values.type, 1);
   const std::shared_ptr<std::byte> data = session.allocate(size);
-  if (!data) return session.heap.failure();
+  if (!data || !session.has_room(count * width * sizeof(int64_t))) return session.heap.failure();
+  if (!session.spend((count + count * width) * kScalarWork)) return session.work.failure();
   std::memset(data.get(), 0, size);
   std::vector<int64_t> coordinates(static_cast<size_t>(count * width));
   convert(indices.data.get(), indices.type, coordinates.data(), DataType::int64, count * width);

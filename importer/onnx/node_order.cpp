@@ -24,7 +24,9 @@ void collect_reads(const OnnxNode& node, std::vector<std::string_view>& names) {
 }
 
 std::string label_of(const OnnxNode& node) {
-  return !node.name.empty() || node.outputs.empty() ? node.name : node.outputs[0];
+  // Each of the node's layers gets a copy, and a message must have room for more.
+  constexpr size_t kLongest = 256;
+  return (!node.name.empty() || node.outputs.empty() ? node.name : node.outputs[0]).substr(0, kLongest);
 }
 
 Result<std::vector<const OnnxNode*>> needed_nodes(const OnnxGraph& graph, std::span<const std::string_view> wanted) {

@@ -48,6 +48,8 @@ struct OnnxAttribute {
   std::shared_ptr<const OnnxTensor> tensor;
   std::shared_ptr<const OnnxGraph> graph;
   std::shared_ptr<const OnnxType> type;
+  /// Roughly the bytes of its numbers and strings.
+  int64_t size = 0;
 };
 
 struct OnnxNode {
@@ -61,6 +63,8 @@ struct OnnxGraph {
   std::vector<OnnxNode> nodes;
   std::vector<OnnxTensor> initializers;
   std::vector<OnnxValue> inputs, outputs;
+  /// Roughly the bytes that a walk over it and its subgraphs reads.
+  int64_t size = 0;
 };
 
 struct OnnxFunction {

@@ -5,6 +5,7 @@
 
 #include "onnx/decode_tensor.h"
 #include "onnx/diagnose.h"
+#include "onnx/wire.h"
 #include "platform/file.h"
 
 namespace sennet::importer {
@@ -17,23 +18,51 @@ using google::protobuf::io::CodedInputStream;
 /// file instead of being copied into strings.
 bool parse_except(Bytes bytes, uint32_t field, google::protobuf::MessageLite& message,
                   const std::function<bool(Bytes)>& take) {
-  const auto* start = reinterpret_cast<const uint8_t*>(bytes.data());
-  const auto merge = [&](int from, int to) {
-    CodedInputStream part(start + from, to - from);
-    return from == to || message.MergePartialFromCodedStream(&part);
+  const std::byte* unparsed = bytes.data();
+  const auto merge_up_to = [&](const std::byte* end) {
+    CodedInputStream part(reinterpret_cast<const uint8_t*>(unparsed), static_cast<int>(end - unparsed));
+    part.SetRecursionLimit(kMostMessageLevels);
+    return unparsed == end || message.MergePartialFromCodedStream(&part);
   };
-  CodedInputStream in(start, static_cast<int>(bytes.size()));
-  int unparsed = 0;
-  for (int at = 0; at < static_cast<int>(bytes.size()); at = in.CurrentPosition()) {
-    const uint32_t tag = in.ReadTag(), wire_type = tag & 7;
-    uint64_t length = wire_type == 1 ? 8 : 4;
-    if (tag < 8 || (wire_type > 2 && wire_type != 5) || (wire_type % 2 == 0 && !in.ReadVarint64(&length))) return false;
-    if (wire_type != 0 && (length > bytes.size() || !in.Skip(static_cast<int>(length)))) return false;
-    if (tag != (field << 3 | 2)) continue;
-    if (!merge(unparsed, at) || !take(bytes.subspan(in.CurrentPosition() - length, length))) return false;
-    unparsed = in.CurrentPosition();
+  const auto visit = [&](const WireField& found) {
+    if (found.number != field || !found.has_length) return true;
+    if (!merge_up_to(found.whole.data())) return false;
+    unparsed = found.whole.data() + found.whole.size();
+    return take(found.contents);
+  };
+  return for_each_field(bytes, std::cref(visit)) && merge_up_to(bytes.data() + bytes.size());
+}
+
+/// Of one name or entry in a graph, beside its text.
+constexpr int64_t kItemSize = 64;
+/// Of a node or a function. They are found by searching.
+constexpr int kMostAttributes = 256;
+constexpr size_t kMostWeightFiles = 10'000;
+
+int64_t size_of_names(std::span<const std::string> names) {
+  int64_t size = 0;
+  for (const std::string& name : names) size += kItemSize + std::ssize(name);
+  return size;
+}
+
+int64_t size_of_names(std::span<const OnnxAttribute> attributes) {
+  int64_t size = 0;
+  for (const OnnxAttribute& a : attributes)
+    size += kItemSize + std::ssize(a.name) + std::ssize(a.reference) + (a.graph ? a.graph->size : 0);
+  return size;
+}
+
+int64_t size_of(const OnnxGraph& graph) {
+  int64_t size = kItemSize;
+  for (const OnnxNode& node : graph.nodes) {
+    size += kItemSize + std::ssize(node.op_type) + std::ssize(node.domain) + std::ssize(node.overload) +
+            size_of_names(node.inputs) + size_of_names(node.outputs) + size_of_names(node.attributes);
   }
-  return merge(unparsed, static_cast<int>(bytes.size()));
+  for (const OnnxTensor& tensor : graph.initializers) size += kItemSize + std::ssize(tensor.name);
+  for (const std::vector<OnnxValue>* values : {&graph.inputs, &graph.outputs}) {
+    for (const OnnxValue& value : *values) size += kItemSize + std::ssize(value.name);
+  }
+  return size;
 }
 
 bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
@@ -57,7 +86,9 @@ OnnxType read_type(const proto::Type& type) {
   OnnxType result = {OnnxType::tensor, type.tensor_type().elem_type(), type.tensor_type().has_shape()};
   for (const proto::Type::Dimension& size : type.tensor_type().shape().dim()) {
     result.sizes.push_back(size.has_dim_value() && size.dim_value() >= 0 ? size.dim_value() : kDynamic);
-    result.size_names.push_back(size.dim_param());
+    // Outputs get copies of these, however often one is listed.
+    constexpr size_t kLongestName = 256;
+    if (result.size_names.size() < kMaxRank) result.size_names.push_back(size.dim_param().substr(0, kLongestName));
   }
   return result;
 }
@@ -94,8 +125,10 @@ class Reader {
       session_.report(diagnose_unreadable(contents));
       return std::nullopt;
     }
+    // The opset follows the graph in the file, and decides what the operators mean.
     if (message.opset_import().empty() && message.ir_version() >= 3)
-      session_.warn("the file names no opset, so it is read as opset 1; it may be truncated");
+      session_.report({ErrorCode::invalid_model,
+                       "the file names no opset, so it is truncated or damaged; export or download it again"});
 
     read_graph(graph, model.graph);
     model.opset = std::max<int64_t>(default_opset(message.opset_import()), 1);
@@ -110,6 +143,9 @@ class Reader {
   Result<Bytes> open_weight_file(const std::string& location) {
     if (!stays_in_folder(location))
       return error(ErrorCode::invalid_model, "its weight file '{}' lies outside the model's folder", location);
+    if (opened_.size() == kMostWeightFiles)
+      return error(ErrorCode::unsupported, "the model has more than {} weight files; export it with one",
+                   kMostWeightFiles);
     Bytes contents;
     if (const ExternalData& host = session_.options.external_data; host.read) {
       if (!host.read(host.user, location.c_str(), &contents))
@@ -155,7 +191,22 @@ class Reader {
     } else {
       result.is_list = true;
     }
+    result.size = (std::ssize(result.ints) + std::ssize(result.floats)) * int64_t{sizeof(int64_t)} +
+                  size_of_names(result.strings);
     return result;
+  }
+
+  std::vector<OnnxAttribute> read_attributes(const google::protobuf::RepeatedPtrField<proto::Attribute>& given,
+                                             const std::string& owner) {
+    std::vector<OnnxAttribute> attributes;
+    if (given.size() > kMostAttributes) {
+      session_.report(error(ErrorCode::unsupported, "'{}' has {} attributes, and at most {} are supported", owner,
+                            given.size(), kMostAttributes));
+      return attributes;
+    }
+    attributes.reserve(given.size());
+    for (const proto::Attribute& attribute : given) attributes.push_back(read_attribute(attribute));
+    return attributes;
   }
 
   void read_nodes(const google::protobuf::RepeatedPtrField<proto::Node>& nodes, OnnxGraph& graph) {
@@ -167,7 +218,7 @@ class Reader {
                                                          n.name(),
                                                          {n.input().begin(), n.input().end()},
                                                          {n.output().begin(), n.output().end()}});
-      for (const proto::Attribute& attribute : n.attribute()) node.attributes.push_back(read_attribute(attribute));
+      node.attributes = read_attributes(n.attribute(), n.op_type());
     }
   }
 
@@ -181,6 +232,7 @@ class Reader {
       graph.inputs.push_back({value.name(), read_type(value.type())});
     for (const proto::ValueInfo& value : message.output())
       graph.outputs.push_back({value.name(), read_type(value.type())});
+    graph.size = size_of(graph);
   }
 
   OnnxFunction read_function(const proto::Function& message) {
@@ -189,8 +241,8 @@ class Reader {
     read_nodes(message.node(), function.body);
     for (const std::string& name : message.input()) function.body.inputs.push_back({name});
     for (const std::string& name : message.output()) function.body.outputs.push_back({name});
-    for (const proto::Attribute& attribute : message.attribute_defaults())
-      function.defaults.push_back(read_attribute(attribute));
+    function.defaults = read_attributes(message.attribute_defaults(), message.name());
+    function.body.size = size_of(function.body) + size_of_names(function.defaults);
     return function;
   }
 
@@ -205,6 +257,23 @@ class Reader {
   };
 };
 
+/// Refuses, before it is parsed, a file that would be past the limits.
+void check_cost(Bytes contents, Session& session) {
+  const ParseCost cost = measure_onnx(contents, session.most_depth());
+  const int64_t most_nodes = session.options.limits.max_nodes;
+  if (cost.depth > session.most_depth()) {
+    session.report(
+        error(ErrorCode::limit_exceeded, "subgraphs nest past the max_depth limit of {}", session.most_depth()));
+  } else if (!cost.is_well_formed) {
+    session.report(diagnose_unreadable(contents));
+  } else if (cost.nodes > most_nodes) {
+    session.report(
+        error(ErrorCode::limit_exceeded, "its {} nodes are past the max_nodes limit of {}", cost.nodes, most_nodes));
+  } else if (session.hold(cost.lasting_bytes)) {
+    session.has_room(cost.passing_bytes);
+  }
+}
+
 }  // namespace
 
 std::optional<OnnxModel> read_onnx(Bytes contents, const char* folder, Session& session) {
@@ -213,6 +282,8 @@ std::optional<OnnxModel> read_onnx(Bytes contents, const char* folder, Session& 
                          contents.size(), session.options.limits.max_file_bytes));
   } else if (contents.size() > INT32_MAX) {
     session.report({ErrorCode::invalid_model, "an ONNX file holds at most 2 GB; export it with external weights"});
+  } else {
+    check_cost(contents, session);
   }
   return session.failed() ? std::nullopt : Reader(folder, session).read(contents);
 }

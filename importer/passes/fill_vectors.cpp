@@ -12,6 +12,8 @@ using kernels::kPanel;
 
 /// Below this many multiply-adds a layer is not worth larger weights.
 constexpr int64_t kLeastWork = 1 << 17;
+/// Beyond this many weights, copies in double would take much of the global heap.
+constexpr int64_t kMostCopied = 1 << 18;
 
 Expr repeated(Expr vector, int64_t times) {
   return vector ? from_array(vector.graph(), to_array(vector).replicate(times, 1), {vector.count().factor * times})
@@ -119,7 +121,8 @@ int fill_vectors(Graph& graph) {
   return graph.rewrite([&](const Node& node) {
     const Node* pack = node.type != LayerType::Dense ? constant_pack_of(&node) : nullptr;
     if (!pack || node.as<ConvParams>().layout != WeightLayout::panels || !node.in(0).has_rank() ||
-        pack->in(0).count() == 0 || (node.out().count() * pack->in(0).shape().product(1)).known_below(kLeastWork)) {
+        !in_range(pack->in(0).count().factor, 1, kMostCopied) ||
+        (node.out().count() * pack->in(0).shape().product(1)).known_below(kLeastWork)) {
       return graph.absent();
     }
     if (node.type == LayerType::ConvTranspose) return shuffle_instead(node, *pack);

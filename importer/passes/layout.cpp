@@ -9,7 +9,11 @@ std::optional<Axes> listed_axes(Expr list, int rank, Dim otherwise) {
                              : otherwise.known()
                                  ? std::optional(identity_permutation(static_cast<int>(otherwise.factor)))
                                  : std::nullopt;
-  for (size_t i = 0; axes && i < axes->size(); ++i) (*axes)[i] = Prepare::wrapped((*axes)[i], rank);
+  for (size_t i = 0; axes && i < axes->size(); ++i) {
+    // A shape rule that cannot know the length of another list has not looked at them.
+    if (!in_range((*axes)[i], -rank, rank - 1)) return std::nullopt;
+    (*axes)[i] = Prepare::wrapped((*axes)[i], rank);
+  }
   return axes;
 }
 

@@ -5,11 +5,14 @@ namespace {
 
 using Eigen::ArrayXd;
 
+/// Of a scale, whose copies in double come from the global heap.
+constexpr int64_t kLongest = 1 << 20;
+
 ArrayXd one_number(double value) { return ArrayXd::Constant(1, value); }
 
 /// The axis of `x` along which a constant runs, counted from the end, or 0 for a single number.
 std::optional<int> running_axis(Expr constant, Expr x) {
-  if (!constant.is_constant() || constant.rank() > x.rank()) return std::nullopt;
+  if (!constant.is_constant() || constant.rank() > x.rank() || constant.count().factor > kLongest) return std::nullopt;
   if (constant.count() == 1) return 0;
   for (int axis = -constant.rank(); axis < 0; ++axis) {
     if (constant.size(axis) == constant.count() && x.size(axis) == constant.count() && constant.count() != 0)
@@ -91,7 +94,7 @@ std::optional<Linear> Linear::after(const Linear& first) const {
 }
 
 std::optional<Linear> Linear::along_rows(Dim count) const {
-  if (axis < -1 || !count.known() || count == 0) return std::nullopt;
+  if (axis < -1 || !count.known_below(kLongest + 1) || count == 0) return std::nullopt;
   return Linear{x, -1, spread(scale, count.factor), spread(shift, count.factor)};
 }
 

@@ -16,7 +16,7 @@ bool same_shape(const Expr& a, const Expr& b) { return a.has_rank() && b.has_ran
 /// The value of a float constant whose elements are all alike.
 std::optional<float> uniform_value(const Expr& x) {
   if (x.value().kind != Value::constant || x.type() != DataType::float32 || x.count() == 0) return std::nullopt;
-  const std::byte* bytes = x.value().data.get();
+  const auto* bytes = static_cast<const std::byte*>(x.constant().data);
   float first = 0;
   std::memcpy(&first, bytes, sizeof first);
   return std::memcmp(bytes, bytes + sizeof first, (x.count().factor - 1) * sizeof first) == 0 ? std::optional(first)

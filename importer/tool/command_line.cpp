@@ -86,6 +86,7 @@ void add_worker_flags(CLI::App& command, WorkerFlags& flags) {
   command.add_option("--seed", flags.options.seed, "For random operators")->capture_default_str();
   add_byte_limit(command, "--max-worker-memory", flags.options.max_memory, "Of the arena and all else in a run");
   add_limit(command, "--max-loop-iterations", flags.options.max_loop_iterations, "Of all loops in one run");
+  add_limit(command, "--max-work", flags.options.max_work, "Of one run, in multiply-adds");
 }
 
 void add_input_flags(CLI::App& command, InputFlags& flags, const char* group = "Inputs") {

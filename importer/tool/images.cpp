@@ -132,7 +132,8 @@ std::vector<std::string> encode_pngs(const TensorView& output, Layout layout, co
   // A matrix is far more often a batch of vectors than a picture.
   const auto axes = output.shape.rank() > 2 ? find_image_axes(output.shape, layout) : std::nullopt;
   const auto image = axes ? image_layout(output.shape, *axes, arguments.inputs.bgr) : std::nullopt;
-  if (!image) return {};
+  constexpr size_t kMostFiles = 4096;
+  if (!image || static_cast<size_t>(output.shape.count()) / element_count(*image) > kMostFiles) return {};
 
   const float white = is_float(output.type) || output.type == DataType::boolean ? 1 : 255;
   const std::vector<float> range = arguments.png_range.empty() ? std::vector{0.0f, white} : arguments.png_range;

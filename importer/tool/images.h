@@ -22,7 +22,7 @@ Picture decode_picture(std::string_view contents);
 /// Resizes the picture to the input's fixed sizes. Its free sizes take the picture's own, and a batch of 1.
 Tensor picture_to_input(const Picture& picture, const TensorInfo& input, const InputFlags& flags);
 
-/// One PNG file for each image of the batch, or none if the output is not shaped like images.
+/// One PNG file for each image of the batch, or none if the output is not shaped like a batch of up to 4,096.
 std::vector<std::string> encode_pngs(const TensorView& output, Layout layout, const Arguments& arguments);
 
 }  // namespace sennet::tool

@@ -1,5 +1,6 @@
 #include "tool/inputs.h"
 
+#include <map>
 #include <random>
 
 #include "tool/failure.h"
@@ -8,7 +9,7 @@
 namespace sennet::tool {
 namespace {
 
-/// A small file can declare a huge input.
+/// Of all inputs together. A small file can declare huge ones.
 constexpr int64_t kMaxMadeUpElements = int64_t{1} << 26;
 
 Tensor made_up_tensor(DataType type, const Shape& shape) {
@@ -59,14 +60,23 @@ Inputs::Inputs(const Model& model, std::vector<InputFile> files, const InputFlag
 }
 
 void Inputs::make_up_missing() {
+  // An exporter's word for "unknown" does not say that two sizes are equal.
+  std::map<std::string_view, int64_t> sizes = {{"", 1}, {"?", 1}, {"None", 1}};
+  for (int index = 0; index < model_.input_count(); ++index) {
+    const Shape& given = (*this)[index].shape;
+    const TensorInfo input = model_.input(index);
+    for (int axis = 0; axis < given.rank(); ++axis) sizes.emplace(input.size_names[axis], given[axis]);
+  }
+
+  int64_t room = kMaxMadeUpElements;
   for (int index = 0; index < model_.input_count(); ++index) {
     const TensorInfo input = model_.input(index);
     if (has(index) || input.is_state) continue;
     Shape shape = input.shape;
     for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] == kDynamic) shape[axis] = free_size(input.size_names[axis]);
+      if (shape[axis] == kDynamic) shape[axis] = sizes.emplace(input.size_names[axis], 1).first->second;
     }
-    if (!input.has_shape || shape.count() < 0 || shape.count() > kMaxMadeUpElements) {
+    if (!input.has_shape || shape.count() < 0 || (room -= shape.count()) < 0) {
       throw Failure("cannot make up input " + in_quotes(input.name) + ", " + tensor_text(input) + ": give it with -i");
     }
     tensors_[static_cast<size_t>(index)] = made_up_tensor(input.type, shape);
@@ -97,17 +107,6 @@ void Inputs::assign(int index, InputFile& file, const InputFlags& flags) {
     Tensor& tensor = std::get<Tensor>(file.contents);
     return tensor.type == input.type ? std::move(tensor) : cast_without_loss(tensor.view(), input.type);
   });
-}
-
-int64_t Inputs::free_size(std::string_view name) const {
-  for (int index = 0; index < model_.input_count() && !name.empty(); ++index) {
-    const Shape& given = (*this)[index].shape;
-    const TensorInfo input = model_.input(index);
-    for (int axis = 0; axis < given.rank(); ++axis) {
-      if (input.size_names[axis] == name) return given[axis];
-    }
-  }
-  return 1;
 }
 
 std::string Inputs::names() const {

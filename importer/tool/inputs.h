@@ -36,7 +36,7 @@ class Inputs {
  private:
   bool has(int index) const { return (*this)[index].type != DataType::undefined; }
   void assign(int index, InputFile& file, const InputFlags& flags);
-  int64_t free_size(std::string_view name) const;
+
   std::string names() const;
 
   const Model& model_;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <numeric>
+
 #include <ostream>
 
 #include "tool/commands.h"
@@ -16,13 +16,25 @@ namespace sennet::tool {
 namespace {
 
 std::string statistics_text(const TensorView& tensor) {
-  std::vector<double> values = to_doubles(tensor);
-  const size_t nans = std::erase_if(values, [](double value) { return std::isnan(value); });
+  // A block at a time, since an output may fill most of the memory.
+  constexpr int64_t kBlock = 4096;
+  const int64_t count = tensor.shape.count();
+  int64_t nans = 0;
+  double low = INFINITY, high = -INFINITY, sum = 0;
+  for (int64_t first = 0; first < count; first += kBlock) {
+    const std::byte* block = static_cast<const std::byte*>(tensor.data) + byte_size(tensor.type, first);
+    for (const double value : to_doubles({block, tensor.type, {std::min(kBlock, count - first)}})) {
+      nans += std::isnan(value);
+      if (std::isnan(value)) continue;
+      low = std::min(low, value);
+      high = std::max(high, value);
+      sum += value;
+    }
+  }
   std::string text;
-  if (values.size() > 1) {
-    const auto [low, high] = std::minmax_element(values.begin(), values.end());
-    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-    text = ", min " + number_text(*low) + ", max " + number_text(*high) + ", mean " + number_text(mean);
+  if (count - nans > 1) {
+    text = ", min " + number_text(low) + ", max " + number_text(high) + ", mean " +
+           number_text(sum / static_cast<double>(count - nans));
   }
   return nans > 0 ? text + ", " + std::to_string(nans) + " NaN" : text;
 }

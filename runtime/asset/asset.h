@@ -14,6 +14,9 @@ struct ModelAccess {
 
 namespace sennet::runtime {
 
+/// Of a model's pairs of a state input and output, which are found by searching.
+inline constexpr size_t kMaxStates = 1024;
+
 /// Checks every table, offset, id and layer, without reading the weights.
 Status validate_asset(std::span<const std::byte> bytes);
 

@@ -1,21 +1,26 @@
 #include "asset/asset.h"
+#include "asset/foreign_file.h"
 #include "core/message.h"
 #include "layers/params.h"
 
 namespace sennet::runtime {
 namespace {
 
-Status damaged(const char* part) { return error(ErrorCode::invalid_model, "the asset is damaged: bad {}", part); }
+Status damaged(const char* part) {
+  return error(ErrorCode::invalid_model, "the asset is damaged: bad {}; copy or import it again", part);
+}
 
 Status validate_header(std::span<const std::byte> bytes) {
-  if (bytes.empty()) return error(ErrorCode::invalid_model, "found an empty file, expected a Sennet asset");
-  if (!Model::is_asset(bytes))
+  if (!Model::is_asset(bytes)) {
+    if (Status status = diagnose_foreign_file(bytes, "a Sennet asset"); !status) return status;
     return error(ErrorCode::invalid_model, "this is not a Sennet asset; import an .onnx file to make one");
+  }
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(uint64_t) != 0) {
     return error(ErrorCode::invalid_argument, "the asset is not aligned to 8 bytes; align it, or use Model::copy");
   }
   if (bytes.size() < sizeof(Header))
-    return error(ErrorCode::invalid_model, "the asset is truncated: it ends inside its header");
+    return error(ErrorCode::invalid_model,
+                 "the asset is truncated: it ends inside its header; copy or download it again");
   const Header& header = Asset(bytes).header();
   if (header.version > kFormatVersion) {
     return error(
@@ -24,7 +29,8 @@ Status validate_header(std::span<const std::byte> bytes) {
         header.version, kFormatVersion);
   }
   if (header.size > bytes.size()) {
-    return error(ErrorCode::invalid_model, "the asset is truncated: found {} bytes, expected {}", bytes.size(),
+    return error(ErrorCode::invalid_model,
+                 "the asset is truncated: found {} bytes, expected {}; copy or download it again", bytes.size(),
                  header.size);
   }
   const auto fits = [&](const Header::Section& s) {
@@ -54,7 +60,8 @@ class Validator {
         !all(a_.outputs(), [&](const PortRecord& p) { return port_is_sound(p); })) {
       return damaged("input or output");
     }
-    if (!all(a_.states(), [&](const StateRecord& s) { return state_is_sound(s); })) return damaged("state");
+    if (a_.states().size() > kMaxStates || !all(a_.states(), [&](const StateRecord& s) { return state_is_sound(s); }))
+      return damaged("state");
     if (!all(a_.table<NamedConstantRecord>(kNamedConstants),
              [&](const auto& c) { return is_text(c.name) && is(c.value, ValueRecord::constant); }) ||
         !all(a_.table<MetadataRecord>(kMetadata), [&](const auto& m) { return is_text(m.key) && is_text(m.value); }) ||
@@ -64,6 +71,9 @@ class Validator {
     for (size_t i = 0; i < a_.layers().size(); ++i) {
       if (Status status = validate_layer(i); !status) return status;
     }
+    // Names may share their text, but not so often that reading them all would take longer than the asset is large.
+    constexpr uint64_t kMostSharing = 16;
+    if (text_bytes_ / kMostSharing > a_.table<char>(kText).size()) return damaged("text table");
     return depth_ == 0 ? Status() : damaged("nesting of branches and loops");
   }
 
@@ -72,7 +82,8 @@ class Validator {
   bool fits(Table table, Range range) const {
     return uint64_t{range.first} + range.count <= a_.table<Record>(table).size();
   }
-  bool is_text(Range range) const {
+  bool is_text(Range range) {
+    text_bytes_ += range.count;
     const auto text = a_.table<char>(kText);
     return uint64_t{range.first} + range.count < text.size() && text[range.first + range.count] == '\0';
   }
@@ -94,7 +105,7 @@ class Validator {
     return count >= 0 && v.offset % 8 == 0 && v.offset <= room && byte_size(type, count) <= room - v.offset;
   }
 
-  bool port_is_sound(const PortRecord& p) const {
+  bool port_is_sound(const PortRecord& p) {
     return is_text(p.name) && exists(p.value) && p.layout <= static_cast<int>(Layout::channels_last) &&
            is_shape(p.shape, kDynamic) &&
            std::all_of(p.size_names, p.size_names + kMaxRank, [&](Range name) { return is_text(name); });
@@ -103,6 +114,8 @@ class Validator {
   bool state_is_sound(const StateRecord& s) const {
     const auto below = [](int32_t index, size_t count) { return index >= 0 && static_cast<size_t>(index) < count; };
     if (!below(s.input, a_.inputs().size()) || !below(s.output, a_.outputs().size())) return false;
+    if (std::any_of(a_.states().data(), &s, [&](const StateRecord& other) { return other.input == s.input; }))
+      return false;
     const PortRecord& input = a_.inputs()[s.input];
     const DataType type = a_.type(input.value);
     return input.has_shape && type == a_.type(a_.outputs()[s.output].value) && type_bits(type) >= 8 &&
@@ -168,6 +181,7 @@ class Validator {
   const Asset& a_;
   ValueId last_written_ = kAbsent;
   uint32_t next_id_ = 0;
+  uint64_t text_bytes_ = 0;
   LayerType open_[kMaxNesting] = {};
   int depth_ = 0;
 };

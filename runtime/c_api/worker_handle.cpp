@@ -42,6 +42,7 @@ WorkerOptions options_from_c(const sennet_worker_options& given) {
   options.profiler = {given.profiler.begin, given.profiler.end, given.profiler.user};
   set_if_given(options.max_memory, given.max_memory);
   set_if_given(options.max_loop_iterations, given.max_loop_iterations);
+  set_if_given(options.max_work, given.max_work);
   return options;
 }
 

@@ -33,6 +33,7 @@ Dim apply(DimOp op, Dim a, Dim b) {
 }
 
 Dims& Dims::append(const Dims& other, int first, int last) {
+  overflowed_ |= other.overflowed_;
   for (int axis = std::max(first, 0); axis < std::min(last, other.rank_); ++axis) push_back(other[axis]);
   return *this;
 }

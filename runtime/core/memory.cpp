@@ -22,9 +22,20 @@ void release(const Allocator& allocator, void* memory, size_t size) {
   if (const auto free = or_default(allocator).free; free && memory) free(allocator.user, memory, size);
 }
 
+bool Heap::has_room(uint64_t size) {
+  const bool fits = size <= limit_ - held_ && size <= SIZE_MAX / 2 && held_ <= SIZE_MAX / 2;
+  if (!fits) refused_size_ = size;
+  return fits;
+}
+
+bool Heap::count(uint64_t size) {
+  if (!has_room(size)) return false;
+  held_ += static_cast<size_t>(size);
+  return true;
+}
+
 std::byte* Heap::take(uint64_t size) {
-  const bool allowed = size <= limit_ - held_ && size <= SIZE_MAX / 2;
-  void* memory = allowed ? allocate(allocator_, static_cast<size_t>(size), kAlignment) : nullptr;
+  void* memory = has_room(size) ? allocate(allocator_, static_cast<size_t>(size), kAlignment) : nullptr;
   if (memory) {
     held_ += static_cast<size_t>(size);
   } else {

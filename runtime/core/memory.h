@@ -31,9 +31,14 @@ class Heap {
 
   std::byte* take(uint64_t size);
   void give_back(void* memory, size_t size);
-  /// Explains the last null from take().
+  /// Whether the limit leaves that much.
+  bool has_room(uint64_t size);
+  /// Counts memory against the limit that is held elsewhere. False if there is no room.
+  bool count(uint64_t size);
+  /// Explains the last refusal.
   Status failure() const;
   size_t held() const { return held_; }
+  uint64_t limit() const { return limit_; }
   const Allocator& allocator() const { return allocator_; }
 
  private:

@@ -65,7 +65,8 @@ bool CarriedState::reserve(size_t index, const Shape& shape) {
 void CarriedState::resize(size_t index, const Shape& shape) {
   Tensor& tensor = tensors_[index];
   if (tensor.shape == shape) return;
-  const int64_t blocks = product(shape, 0, records_[index].batch_axis);
+  const bool stays_empty = shape.count() == 0 && tensor.shape.count() == 0;
+  const int64_t blocks = stays_empty ? 0 : product(shape, 0, records_[index].batch_axis);
   const size_t before = blocks ? bytes_of(index, tensor.shape) / blocks : 0,
                after = blocks ? bytes_of(index, shape) / blocks : 0;
   for (int64_t i = 0; i < blocks; ++i) {

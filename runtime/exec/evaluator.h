@@ -37,12 +37,14 @@ struct Task {
   std::byte* scratch = nullptr;
   uint64_t scratch_bytes = 0, local_bytes = 0;
   int64_t multiply_adds = 0;
+  /// What running it takes of a WorkLimit.
+  int64_t cost = 0;
 
   int64_t work() const;
 };
 
 /// Calls the layer's prepare function, with the output shapes already in the frame.
-Status prepare_task(const Layer& layer, const Frame& frame, Pool& pool, const Heap& heap, Task& task);
+Status prepare_task(const Layer& layer, const Frame& frame, Pool& pool, const Heap& heap, WorkLimit& work, Task& task);
 
 /// The scratch of each thread.
 struct Locals {
@@ -60,14 +62,15 @@ Status take_fault(RunState& run, LayerType type);
 /// Prepares one layer at a time, in memory of its own: for baking, shape arithmetic, and sizes that depend on data.
 class Evaluator {
  public:
-  Evaluator(Heap& heap, const kernels::Kernels& kernels) : heap_(heap), kernels_(kernels), pool_(heap) {}
+  Evaluator(Heap& heap, WorkLimit& work, const kernels::Kernels& kernels)
+      : heap_(heap), work_(work), kernels_(kernels), pool_(heap) {}
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
   ~Evaluator() { scratch_.discard(heap_); }
 
   /// Takes enough memory for any arithmetic on shapes.
   bool reserve();
-  /// Replaces the task before.
+  /// Replaces the task before, and pays for running it.
   Status prepare(const Layer& layer, const Frame& frame, int threads = 1);
   /// Runs the whole task on this thread.
   Status run(const Frame& frame);
@@ -77,6 +80,7 @@ class Evaluator {
 
  private:
   Heap& heap_;
+  WorkLimit& work_;
   const kernels::Kernels& kernels_;
   Pool pool_;
   Buffer scratch_;

@@ -17,6 +17,7 @@ bool is_worth_threads(const Plan& plan) {
 Executor::Executor(Plan& plan, const kernels::Kernels& kernels, const WorkerOptions& options)
     : plan_(plan), options_(options), tile_{&kernels, &state} {
   state.seed = options.seed;
+  state.work = &plan.work;
 }
 
 void Executor::rewind() {
@@ -24,6 +25,7 @@ void Executor::rewind() {
   layer_ = plan_.steps[0].next_active;
   phase_ = nullptr;
   layer_work_ = state.loop_iterations = 0;
+  plan_.work.refill();
   fraction_ = 0;
 }
 
@@ -134,11 +136,13 @@ Status Executor::advance(Pacer* pacer) {
     const uint32_t index = layer_;
     const Step& step = plan_.steps[index];
     if (!phase_ && step.mode == Step::planned) {
+      if (!plan_.work.spend(step.task.cost)) return plan_.asset.blame(index, plan_.work.failure());
       begin_task(step.task, plan_.locals);
     } else if (!phase_) {
       if (step.mode == Step::fails) return {ErrorCode::invalid_input, step.failure};
       constexpr int64_t kBookkeepingWork = 4096;
       if (pacer && !pacer->allow(1, kBookkeepingWork, 1, true)) return {};
+      if (!plan_.work.spend(kBookkeepingWork)) return plan_.asset.blame(index, plan_.work.failure());
       const Status status = step.mode == Step::control ? follow_control() : begin_dynamic_layer();
       if (!status) return plan_.asset.blame(index, status);
       if (pacer) pacer->charge(kBookkeepingWork);

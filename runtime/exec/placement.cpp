@@ -29,8 +29,9 @@ struct PlacedIntervals {
   }
 };
 
-/// Once an interval has this many neighbours, the rest are stacked, which keeps a very wide graph from taking long.
-constexpr ptrdiff_t kMostNeighbours = 2048;
+/// Once an interval has this many neighbours, or all together have, the rest are stacked, which keeps a very wide graph
+/// from taking long.
+constexpr ptrdiff_t kMostNeighbours = 2048, kMostInAll = 1 << 25;
 
 }  // namespace
 
@@ -53,11 +54,13 @@ uint64_t place_intervals(std::span<Interval> intervals, uint32_t* workspace) {
 
   uint64_t total = 0;
   bool crowded = false;
+  ptrdiff_t all_neighbours = 0;
   for (const uint32_t index : std::span(order, count)) {
     Interval& interval = intervals[index];
     uint32_t* end = crowded ? neighbours : placed.collect(interval, neighbours, 1, 0, placed.leaves);
     interval.offset = crowded ? total : 0;
-    crowded |= end - neighbours > kMostNeighbours;
+    all_neighbours += end - neighbours;
+    crowded |= end - neighbours > kMostNeighbours || all_neighbours > kMostInAll;
     sort_by(neighbours, end, &Interval::offset);
     for (const uint32_t* other = neighbours;
          other != end && intervals[*other].offset < interval.offset + interval.bytes; ++other) {

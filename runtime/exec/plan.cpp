@@ -2,8 +2,14 @@
 
 namespace sennet::runtime {
 
-Plan::Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kernels, int threads)
-    : asset(source), heap(source_heap), evaluator(heap, kernels), threads_(threads), tables_(heap), pool_(heap) {}
+Plan::Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kernels, int threads, int64_t max_work)
+    : asset(source),
+      heap(source_heap),
+      work(max_work, "max_work"),
+      evaluator(heap, work, kernels),
+      threads_(threads),
+      tables_(heap),
+      pool_(heap) {}
 
 Plan::~Plan() {
   for (Slot& slot : slots) slot.buffer.discard(heap);
@@ -48,6 +54,7 @@ bool Plan::initialize(std::span<const CustomLayer> custom_layers) {
 
 Status Plan::make(bool reserving) {
   const auto plan_layers = [this] {
+    work.refill();
     if (Status status = infer_shapes(); !status) return status;
     share_memory();
     return prepare_layers();
@@ -65,21 +72,29 @@ Status Plan::make(bool reserving) {
 }
 
 Status Plan::prepare_layers() {
-  int64_t work = 0;
+  int64_t total = 0, certain = 0;
+  // Where the branch or loop ends that a run may or may not enter.
+  uint32_t uncertain_until = 0;
   has_shared_work = false;
   for (uint32_t i = 0; i < layer_count(); ++i) {
     Step& step = steps[i];
-    step.work_before = work;
+    step.work_before = total;
     step.task = {};
-    if (step.mode == Step::dynamic) work += tile_work(0);
+    if (step.mode == Step::control) uncertain_until = std::max(uncertain_until, step.partner);
+    if (step.mode == Step::dynamic) total += tile_work(0);
     if (step.mode != Step::planned) continue;
-    if (Status status = prepare_task(asset.layer(i), frame, pool_, heap, step.task); !status)
+
+    if (Status status = prepare_task(asset.layer(i), frame, pool_, heap, work, step.task); !status)
       return asset.blame(i, status);
     if (!step.task.phases) step.mode = Step::skip;
     for (const Phase* phase = step.task.phases; phase; phase = phase->next) has_shared_work |= is_worth_sharing(*phase);
-    work = std::min(work + step.task.work(), INT64_MAX / 2);
+    total = std::min(total + step.task.work(), INT64_MAX / 2);
+    // A run that is sure to pass the limit is refused now, before it has an arena.
+    if (i >= uncertain_until) certain = std::min(certain + step.task.cost, INT64_MAX / 2);
+    if (certain > work.limit()) return asset.blame(i, work.failure());
   }
-  steps.back().work_before = work;
+
+  steps.back().work_before = total;
   steps.back().next_active = layer_count();
   for (uint32_t i = layer_count(); i-- > 0;)
     steps[i].next_active = steps[i].mode == Step::skip ? steps[i + 1].next_active : i;

@@ -67,7 +67,7 @@ struct Step {
 /// memory, where they lie, and each layer's phases.
 class Plan {
  public:
-  Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kernels, int threads);
+  Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kernels, int threads, int64_t max_work);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan();
@@ -86,6 +86,8 @@ class Plan {
 
   const Asset asset;
   Heap& heap;
+  /// Of the prepare or the run that is under way.
+  WorkLimit work;
   Evaluator evaluator;
   Frame frame;
   std::span<Slot> slots;

@@ -88,6 +88,7 @@ class ShapePass {
       step.is_view = layer.type == LayerType::Assign && layer.as<AssignParams>().role == AssignParams::branch_result &&
                      depth_ > 0 && open_[depth_ - 1].decided && p_.slots[layer.outputs[0]].kind == Slot::undefined;
       if (!step.is_view) return assign(index, layer, dynamic);
+      p_.slots[layer.outputs[0]].writer = index;
     }
     if (dynamic) {
       step.mode = Step::dynamic;
@@ -192,8 +193,10 @@ class ShapePass {
 
 Status Plan::infer_shapes() {
   for (Slot& slot : slots) slot.changes_shape = false;
-  // Each repeat has one more variable that changes its shape, so this ends.
-  while (true) {
+  // Each repeat finds more variables that change their shape. In the end all are taken to, so that this stays linear.
+  constexpr int kMostRepeats = 32;
+  for (int repeat = 0;; ++repeat) {
+    for (Slot& slot : slots) slot.changes_shape |= repeat == kMostRepeats;
     ShapePass pass(*this);
     Status status = pass.run();
     if (!pass.must_repeat) return status;

@@ -61,7 +61,7 @@ Worker::State::State(const Model& model, const WorkerOptions& settings, const Ke
       choice(kernel_choice),
       heap(source),
       tables(heap),
-      plan(Asset(model.bytes()), heap, *choice.kernels, options.jobs ? options.jobs->threads() : 1),
+      plan(Asset(model.bytes()), heap, *choice.kernels, options.jobs ? options.jobs->threads() : 1, options.max_work),
       carried(plan),
       executor(plan, *choice.kernels, options) {}
 

@@ -23,7 +23,7 @@ void prepare_stack(Prepare& c) {
       [bytes, count = c.out()[0]](const Tile& t, int64_t begin, int64_t end) {
         const int64_t index = *t.in<int64_t>(1);
         if (!in_range(index, 0, count - 1)) return t.fail("iteration {} lies beyond a stack of {}", index, count);
-        std::memcpy(t.out<std::byte>() + index * bytes + begin, t.in<std::byte>(0) + begin, end - begin);
+        std::memmove(t.out<std::byte>() + index * bytes + begin, t.in<std::byte>(0) + begin, end - begin);
       },
       kAlignment);
 }

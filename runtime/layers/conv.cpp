@@ -48,6 +48,7 @@ bool check_conv(const Layer& layer) {
 ConvWeights infer_conv_weights(Infer& c, const ConvParams& p, Dim channels) {
   const int rank = static_cast<int>(p.window.rank);
   c.require(p.layout == WeightLayout::panels || c.type(1) == DataType::float32, "only panels may hold {}", c.type(1));
+  c.require(channels != 0, "the input has no channels");
   if (p.layout == WeightLayout::depthwise) {
     const Dims packed = c.in(1, rank + 1, rank + 1);
     c.same(c.in(2), {packed.back()}, "the bias");

@@ -112,8 +112,11 @@ void prepare(Prepare& c) {
   const int64_t taps =
       divide_up(g.z.taps, g.z.stride) * divide_up(g.y.taps, g.y.stride) * divide_up(g.x.taps, g.x.stride);
   c.multiply_adds = capped_product({g.images, g.z.in, g.y.in, g.x.in, g.taps(), depth, layer.outputs});
-  g.for_each_run(c, capped_product({round_up(layer.outputs, 8), taps, depth + kElementWork + layer.epilogue.work()}),
-                 layer);
+  // A run of pixels also looks at the taps that miss it.
+  const int64_t search = capped_product({g.taps(), kScalarWork}) / std::min<int64_t>(g.x.out, 64);
+  g.for_each_run(
+      c, search + capped_product({round_up(layer.outputs, 8), taps, depth + kElementWork + layer.epilogue.work()}),
+      layer);
 }
 
 }  // namespace

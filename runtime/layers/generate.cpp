@@ -25,6 +25,8 @@ void infer_range(Infer& c) {
     std::memcpy(numbers + i, c.data(i), sizeof(float));
   }
   c.require(numbers[2] != 0, "the step is 0");
+  c.require(std::all_of(numbers, numbers + 3, [](float number) { return std::isfinite(number); }),
+            "the start, the limit or the step is NaN or infinite");
   c.set(0, {float_range_count(numbers[0], numbers[1], numbers[2])});
 }
 

@@ -73,6 +73,7 @@ Dim Infer::same(Dim a, Dim b, const char* what) {
 }
 
 void Infer::same(const Dims& a, const Dims& b, const char* what) {
+  require(!a.overflowed() && !b.overflowed(), "{} would have more than {} axes", what, kMaxRank);
   bool agree = a.rank() == b.rank();
   for (int i = 0; agree && i < a.rank(); ++i) agree = !a[i].known() || !b[i].known() || a[i] == b[i];
   require(agree, "{}: found shape {}, expected {}", what, a, b);

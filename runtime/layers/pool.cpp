@@ -92,7 +92,7 @@ void prepare_lrn(Prepare& c) {
   const auto p = c.layer.as<LrnParams>();
   const int64_t channels = c.out()[c.out().rank() - 1];
   const int64_t below = std::min((p.size - 1) / 2, channels - 1), above = std::min(p.size / 2, channels - 1);
-  c.ranges(c.out().count() / channels, channels * (below + above + 8) * kElementWork,
+  c.ranges(c.out().count() / channels, capped_product({channels, below + above + 8, kElementWork}),
            [=](const Tile& t, int64_t begin, int64_t end) {
              const float* x = t.in(0) + begin * channels;
              const Mapper::Rows out = {t.out() + begin * channels, channels};

@@ -27,6 +27,19 @@ void Tile::fail(const char* message, int64_t first, int64_t second) const {
   run->fault_details[1] = second;
 }
 
+bool Tile::spend(int64_t work) const {
+  if (run->work->spend_shared(work)) return true;
+  fail("");  // The limit has its own message.
+  return false;
+}
+
+void* Prepare::take_table(int64_t count, size_t element_size) {
+  const int64_t bytes = capped_product({count, static_cast<int64_t>(element_size)});
+  void* items = !work_limit || work_limit->spend(bytes * kScalarWork) ? pool_.take(bytes) : nullptr;
+  out_of_memory |= !items;
+  return items;
+}
+
 void Prepare::add_phase(Phase phase, size_t closure_size) {
   if (phase.tiles <= 0 || phase.rounds <= 0) return;
   std::byte* memory = table<std::byte>(static_cast<int64_t>(sizeof phase + closure_size));

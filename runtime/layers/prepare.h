@@ -5,6 +5,7 @@
 
 #include "core/data_type.h"
 #include "core/memory.h"
+#include "core/work_limit.h"
 #include "kernels/kernels.h"
 #include "layers/infer.h"
 
@@ -36,6 +37,7 @@ struct RunState {
   uint64_t seed = 0;
   uint64_t completed_runs = 0;
   int64_t loop_iterations = 0;
+  WorkLimit* work = nullptr;
   std::span<const uint64_t> streams;
   /// The first fault that a tile found in its data. The message has a "{}" for each detail that it uses.
   std::atomic<const char*> fault = nullptr;
@@ -89,6 +91,8 @@ struct Tile {
   }
   /// Ends the run after this phase. `message` must outlive it.
   void fail(const char* message, int64_t first = 0, int64_t second = 0) const;
+  /// Pays for work that depends on data, which the phase could not count. After false, the tile should return.
+  bool spend(int64_t work) const;
 };
 
 /// `rounds` times `tiles` independent pieces of work. Each round waits for the one before.
@@ -120,6 +124,8 @@ class Prepare {
 
   const Layer& layer;
   std::span<const CustomLayer> custom_layers;
+  /// Pays for filling the tables. May be null.
+  WorkLimit* work_limit = nullptr;
 
   const Operand& input(int i) const { return operands_[layer.inputs[i]]; }
   const Operand& output(int i = 0) const { return operands_[layer.outputs[i]]; }
@@ -142,9 +148,7 @@ class Prepare {
   /// Memory that lasts as long as the phases. After null, the prepare function should return.
   template <class T>
   T* table(int64_t count) {
-    T* items = static_cast<T*>(pool_.take(static_cast<uint64_t>(count) * sizeof(T)));
-    out_of_memory |= !items;
-    return items;
+    return static_cast<T*>(take_table(count, sizeof(T)));
   }
   /// Memory that the layer's phases share while it runs.
   template <class T = float>
@@ -183,6 +187,7 @@ class Prepare {
   const char* refusal = nullptr;
 
  private:
+  void* take_table(int64_t count, size_t element_size);
   void add_phase(Phase phase, size_t closure_size);
   static size_t grow(uint64_t& total, int64_t count, size_t element_size);
 

@@ -72,12 +72,18 @@ void pool_cell(const Tile& t, RoiPoolParams::Kind kind, const Bin& y, const Bin&
   std::fill_n(out, channels,
               empty || kind == RoiPoolParams::align_average ? 0 : -std::numeric_limits<float>::infinity());
   if (empty) return;
+  if (kind != RoiPoolParams::max_of_pixels && std::max(y.samples, x.samples) > kMostSamples)
+    return t.fail("a box is too large to sample");
+  // The boxes decide how much work a cell is.
+  const int64_t sample_work =
+      kind == RoiPoolParams::max_of_pixels ? channels + kScalarWork : 16 * (channels + 4 * kScalarWork);
+  if (y.samples * x.samples > 16 && !t.spend(capped_product({y.samples, x.samples, sample_work}))) return;
   if (kind == RoiPoolParams::max_of_pixels) {
     const float* first = image + (static_cast<int64_t>(y.start) * x.pixels + static_cast<int64_t>(x.start)) * channels;
     return t.kernels->pool(
         {1, channels, first, 0, {1, y.samples, x.samples}, {0, x.pixels * channels, channels}, true, 1, out, 0});
   }
-  if (y.samples > kMostSamples || x.samples > kMostSamples) return t.fail("a box is too large to sample");
+
   for (int64_t sample = 0; sample < y.samples * x.samples; ++sample) {
     const Bin::Pair rows = y.around(sample / x.samples), columns = x.around(sample % x.samples);
     for (int corner = 0; corner < 4; ++corner) {

@@ -164,6 +164,7 @@ void prepare_suppression(Prepare& c) {
         const int64_t first = count;
         int64_t* triples = t.out<int64_t>(0);
         for (const Entry* entry = entries; entry != end && count - first < most; ++entry) {
+          if (!t.spend((count - first) * 4 * kScalarWork)) return;
           bool suppressed = false;
           for (int64_t kept = first; kept < count && !suppressed; ++kept) {
             suppressed =

@@ -15,6 +15,7 @@ Dim window_positions(Infer& c, const Window& window, int axis, Dim size, Dim tap
   const WindowAxis& a = window.axes[axis];
   c.require(!taps.known_below(1), "the kernel is empty");
   if (window.auto_pad != AutoPad::none) return divide_up(size, a.stride);
+  c.require(size != 0, "the image is empty");
   const Dim reach = (taps - 1) * a.dilation + 1, slack = size + (a.before + a.after) - reach;
   c.require(!slack.known_below(ceil_mode ? 1 - a.stride : 0), "a window of {} does not fit in a padded size of {}",
             reach, slack + reach);

@@ -97,7 +97,7 @@ TEST_CASE("a model's own function takes attributes from its call, and may not ca
     return try_import(onnx);
   };
   CHECK(plus_one(must(with_function("() => () { b = LeakyRelu<alpha=0.0>(a) }"))) == floats({3}, {-2}));
-  CHECK(with_function("() => () { b = mine.Leak<slope=0.0>(a) }").status().code() == ErrorCode::limit_exceeded);
+  CHECK(mentions(with_function("() => () { b = mine.Leak<slope=0.0>(a) }").status(), "'Leak' calls itself"));
 }
 
 TEST_CASE("a Gemm takes what is left of a squeezed batch of 1") {

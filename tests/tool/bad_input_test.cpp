@@ -1,6 +1,12 @@
 #include "sandbox.h"
 #include "sennet/isa.h"
 
+#ifdef __unix__
+#include <sys/resource.h>
+
+#include <csignal>
+#endif
+
 namespace sennet::tool {
 namespace {
 
@@ -92,7 +98,47 @@ TEST_CASE_FIXTURE(Sandbox, "limits and outputs that cannot be met are bad input"
   fails(1, {"inspect", GESTURES_ONNX, "--max-file-bytes", "1KB"}, {"limit"});
   fails(1, {"inspect", GESTURES_ONNX, "--max-nodes", "3"}, {"limit"});
   fails(1, {"bench", GESTURES_ONNX, "--max-worker-memory", "1KB"}, {"limit"});
+  fails(1, {"bench", GESTURES_ONNX, "--max-work", "1000"}, {"max_work"});
   fails(1, {"bench", GESTURES_ONNX, "--isa", isa_available(Isa::wasm) ? "avx2" : "wasm"}, {"not available"});
+}
+
+#ifdef __unix__
+TEST_CASE_FIXTURE(Sandbox, "a disk that fills up leaves the old file, and no other") {
+  OnnxFile().input("x", {1000}).node("Neg", {"x"}, "y").output("y").save("m.onnx");
+  write_tensor("x.npy", {1000}, std::vector<float>(1000));
+  std::filesystem::create_directory("out");
+  write_file("out/m.sennet", "yesterday's asset");
+  write_file("out/output_0.npy", "yesterday's output");
+
+  // A limit on the size of files makes a write stop short, as a full disk does.
+  rlimit usual = {};
+  REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+  const rlimit small = {100, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  const Outcome imported = sennet({"import", "m.onnx", "-o", "out/m.sennet"});
+  const Outcome ran = sennet({"run", "m.onnx", "-i", "x.npy", "-o", "out"});
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+
+  CHECK((imported.status == 1 && holds(imported.err, "m.sennet: cannot write")));
+  CHECK((ran.status == 1 && holds(ran.err, "output_0.npy: cannot write")));
+  CHECK(read_file("out/m.sennet") == "yesterday's asset");
+  CHECK(read_file("out/output_0.npy") == "yesterday's output");
+  CHECK(std::distance(std::filesystem::directory_iterator("out"), {}) == 2);
+}
+#endif
+
+TEST_CASE_FIXTURE(Sandbox, "paths and names may have spaces and any letters, and any extension or none") {
+  const std::string name = "entr\u00e9e \u5165";
+  OnnxFile().input(name, {2}).node("Neg", {name}, "y").output("y").save("m.onnx");
+  write_tensor<int32_t>("x.npy", {2}, {1, -2});
+  for (const std::string path : {"mod\u00e8le 1", "MODEL.ONNX"}) {
+    write_file(path, read_file("m.onnx"));
+    write_file(path + ".NPY", read_file("x.npy"));
+    succeeds({"run", path, "-i", name + "=" + path + ".NPY", "-o", "out"});
+    CHECK(read_values("out/output_0.npy") == std::vector<double>{-1, 2});
+  }
 }
 
 TEST_CASE_FIXTURE(Sandbox, "bad usage gives status 2") {

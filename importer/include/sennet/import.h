@@ -63,11 +63,11 @@ struct ImportLimits {
   uint64_t max_file_bytes = uint64_t{4} << 30;
   /// Counting each expansion of a function.
   int64_t max_nodes = 1'000'000;
-  /// Of branches, loops and function calls inside each other.
+  /// Of branches, loops and function calls inside each other. More than 64 counts as 64.
   int max_depth = 32;
-  /// Of tensors and the asset, at once.
+  /// Of tensors, the asset and an estimate of the graph, at once.
   uint64_t max_memory = uint64_t{4} << 30;
-  /// Of baking, in units of about one multiply-add.
+  /// Of baking and of reading the graph and its constants, in units of about one multiply-add.
   int64_t max_bake_work = 200'000'000'000;
 };
 

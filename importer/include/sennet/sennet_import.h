@@ -46,6 +46,10 @@ typedef struct sennet_state_pair {
   const char* input;
 } sennet_state_pair;
 
+/** How an asset stores its weights. Any but float32 rounds them, which changes the results. */
+typedef int32_t sennet_weight_format;
+enum { SENNET_WEIGHTS_FLOAT32 = 0, SENNET_WEIGHTS_FLOAT16 = 1, SENNET_WEIGHTS_INT8 = 2 };
+
 /** Nothing here is used after the import returns, but for the allocator, which frees the model. */
 typedef struct sennet_import_options {
   size_t struct_size;
@@ -78,6 +82,8 @@ typedef struct sennet_import_options {
   int64_t max_nodes;
   int64_t max_bake_work;
   int32_t max_depth;
+
+  sennet_weight_format weights;
 } sennet_import_options;
 
 SENNET_API sennet_code sennet_import_onnx(const char* path, const sennet_import_options* options, sennet_model** model,

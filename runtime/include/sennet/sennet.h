@@ -269,6 +269,7 @@ typedef struct sennet_worker_options {
   uint64_t seed;
   uint64_t max_memory;
   int64_t max_loop_iterations;
+  int64_t max_work;
 } sennet_worker_options;
 
 SENNET_API sennet_code sennet_worker_create(const sennet_model* model, const sennet_worker_options* options,

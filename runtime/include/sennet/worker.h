@@ -43,6 +43,8 @@ struct WorkerOptions {
   uint64_t max_memory = uint64_t{4} << 30;
   /// The most iterations of all loops together in one run.
   int64_t max_loop_iterations = 1'000'000;
+  /// The most work of one run, and of one prepare, in the units of Budget::work. The default is a minute or so.
+  int64_t max_work = 2'000'000'000'000;
 };
 
 /// How much one Worker::step may do. A step always advances by at least one tile.

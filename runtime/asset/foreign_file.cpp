@@ -1,0 +1,60 @@
+#include "asset/foreign_file.h"
+
+#include "core/message.h"
+
+namespace sennet::runtime {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Signature {
+  size_t offset;
+  std::string_view bytes;
+  const char* found;
+  const char* advice;
+};
+
+constexpr std::string_view kLfsPointer = "version https://git-lfs";
+constexpr const char* kExportFromTorch = "export the model with torch.onnx.export";
+constexpr const char* kUseTheSource = "use the .onnx file that it was made from";
+
+constexpr Signature kSignatures[] = {
+    {0, kLfsPointer, "a Git LFS pointer", "run 'git lfs pull' to fetch the file"},
+    {0, "\0\0\0\0\0\0\0\0"sv, "zeros", "its download or copy has not finished"},
+    {0, "\x89SENNET\r", "an asset whose line endings were converted", "copy it again, as a binary file"},
+    {0, "PK\x03\x04", "a zip archive", "unpack it, or if it is a PyTorch or Keras checkpoint, export it to ONNX"},
+    {0, "\x1f\x8b", "a gzip archive", "unpack it"},
+    {0, "\x80\x02\x8a\x0a", "a PyTorch checkpoint", kExportFromTorch},
+    {8, "{\"", "a safetensors checkpoint", kExportFromTorch},
+    {0, "\x89HDF", "a Keras HDF5 file", "convert it with tf2onnx"},
+    {4, "TFL3", "a TFLite model", "convert it with tf2onnx --tflite"},
+    {4, "ORTM", "a model in ONNX Runtime's ORT format", kUseTheSource},
+    {0, "\x10\0\0\0\0\0\0\0"sv, "a Barracuda .nn model", kUseTheSource},
+    {0, "\x14\0\0\0\0\0\0\0"sv, "a Barracuda .nn model", kUseTheSource},
+};
+
+std::string_view text_of(std::span<const std::byte> contents) {
+  return {reinterpret_cast<const char*>(contents.data()), contents.size()};
+}
+
+}  // namespace
+
+bool is_lfs_pointer(std::span<const std::byte> contents) { return text_of(contents).starts_with(kLfsPointer); }
+
+Status diagnose_foreign_file(std::span<const std::byte> contents, const char* expected) {
+  const auto found = [&](const char* what, const char* advice) {
+    return error(ErrorCode::invalid_model, "found {}, expected {}; {}", what, expected, advice);
+  };
+  if (contents.empty()) return found("an empty file", "export or download it again");
+  const std::string_view text = text_of(contents);
+  for (const Signature& s : kSignatures) {
+    if (text.size() >= s.offset + s.bytes.size() && std::string_view(&text[s.offset], s.bytes.size()) == s.bytes)
+      return found(s.found, s.advice);
+  }
+  const size_t first_visible = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  if (first_visible != std::string_view::npos && text[first_visible] == '<')
+    return found("an HTML or XML page", "download the raw file, not the page that shows it");
+  return {};
+}
+
+}  // namespace sennet::runtime
