@@ -24,7 +24,7 @@ void unmap_file(std::span<const std::byte>) {}
 void evict_mapped(std::span<const std::byte>) {}
 const char* replace_file(const char*, std::span<const std::byte>) { return kNoFiles; }
 
-SleepingThreads::SleepingThreads() : storage_() {}
+SleepingThreads::SleepingThreads() : storage_(), state_() {}
 SleepingThreads::~SleepingThreads() = default;
 bool SleepingThreads::start(int count) { return count == 0; }
 void SleepingThreads::request(Job, void*) {}

@@ -37,15 +37,10 @@ struct SleepingThreads::State {
   }
 };
 
-SleepingThreads::State& SleepingThreads::state() { return *std::launder(reinterpret_cast<State*>(storage_)); }
-
-SleepingThreads::SleepingThreads() {
-  static_assert(sizeof(State) <= sizeof storage_);
-  new (storage_) State;
-}
+SleepingThreads::SleepingThreads() : state_(new(storage_) State) { static_assert(sizeof(State) <= sizeof storage_); }
 
 SleepingThreads::~SleepingThreads() {
-  State& s = state();
+  State& s = *state_;
   pthread_mutex_lock(&s.mutex);
   s.stopping = true;
   pthread_mutex_unlock(&s.mutex);
@@ -56,14 +51,14 @@ SleepingThreads::~SleepingThreads() {
 }
 
 bool SleepingThreads::start(int count) {
-  for (State& s = state(); s.count < count; ++s.count) {
+  for (State& s = *state_; s.count < count; ++s.count) {
     if (s.count == kMaxCount || pthread_create(&s.threads[s.count], nullptr, State::serve, &s) != 0) return false;
   }
   return true;
 }
 
 void SleepingThreads::request(Job job, void* argument) {
-  State& s = state();
+  State& s = *state_;
   pthread_mutex_lock(&s.mutex);
   s.job = job;
   s.argument = argument;

@@ -38,15 +38,10 @@ struct SleepingThreads::State {
   }
 };
 
-SleepingThreads::State& SleepingThreads::state() { return *std::launder(reinterpret_cast<State*>(storage_)); }
-
-SleepingThreads::SleepingThreads() {
-  static_assert(sizeof(State) <= sizeof storage_);
-  new (storage_) State;
-}
+SleepingThreads::SleepingThreads() : state_(new(storage_) State) { static_assert(sizeof(State) <= sizeof storage_); }
 
 SleepingThreads::~SleepingThreads() {
-  State& s = state();
+  State& s = *state_;
   if (s.count > 0) s.post(nullptr, nullptr, s.count);
   for (int i = 0; i < s.count; ++i) {
     WaitForSingleObject(s.threads[i], INFINITE);
@@ -56,7 +51,7 @@ SleepingThreads::~SleepingThreads() {
 }
 
 bool SleepingThreads::start(int count) {
-  for (State& s = state(); s.count < count; ++s.count) {
+  for (State& s = *state_; s.count < count; ++s.count) {
     if (s.count == kMaxCount || !s.requests) return false;
     s.threads[s.count] = reinterpret_cast<HANDLE>(_beginthreadex(nullptr, 0, State::serve, &s, 0, nullptr));
     if (!s.threads[s.count]) return false;
@@ -64,7 +59,7 @@ bool SleepingThreads::start(int count) {
   return true;
 }
 
-void SleepingThreads::request(Job job, void* argument) { state().post(job, argument, 1); }
+void SleepingThreads::request(Job job, void* argument) { state_->post(job, argument, 1); }
 
 void yield_thread() { SwitchToThread(); }
 

@@ -23,9 +23,9 @@ class SleepingThreads {
 
  private:
   struct State;
-  State& state();
 
   alignas(16) std::byte storage_[1024];
+  State* state_;
 };
 
 /// Offers the rest of this thread's time slice to others.
