@@ -15,16 +15,21 @@ uint64_t read_mode() { return _mm_getcsr(); }
 void write_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
 #elif defined(_M_ARM64)
 constexpr uint64_t kOurMode = 1 << 24;
-uint64_t read_mode() { return _ReadStatusReg(ARM64_FPCR); }
-void write_mode(uint64_t mode) { _WriteStatusReg(ARM64_FPCR, mode); }
-#elif defined(__aarch64__)
-constexpr uint64_t kOurMode = 1 << 24;  // FPCR: flush to zero.
-uint64_t read_mode() {
-  uint64_t mode = 0;
-  __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
-  return mode;
+uint64_t read_mode() { return static_cast<uint64_t>(_ReadStatusReg(ARM64_FPSR) << 32 | _ReadStatusReg(ARM64_FPCR)); }
+void write_mode(uint64_t mode) {
+  _WriteStatusReg(ARM64_FPCR, mode & UINT32_MAX);
+  _WriteStatusReg(ARM64_FPSR, mode >> 32);
 }
-void write_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#elif defined(__aarch64__)
+constexpr uint64_t kOurMode = 1 << 24;  // FPCR: flush to zero. The high half is FPSR, the flags that were raised.
+uint64_t read_mode() {
+  uint64_t control = 0, flags = 0;
+  __asm__ volatile("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(control), "=r"(flags));
+  return flags << 32 | control;
+}
+void write_mode(uint64_t mode) {
+  __asm__ volatile("msr fpcr, %0\n\tmsr fpsr, %1" : : "r"(mode & UINT32_MAX), "r"(mode >> 32) : "memory");
+}
 #else
 // WebAssembly has a single mode.
 constexpr uint64_t kOurMode = 0;
