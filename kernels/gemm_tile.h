@@ -98,10 +98,11 @@ struct Tile {
   SENNET_INLINE void add(const Weight* weights, int64_t panel_stride, Multiply multiply) {
     constexpr int kPanelVectors = kPanel / kLanes;
     Vec w[kVectors];
-    unrolled<kVectors>([&](auto v) SENNET_INLINE_LAMBDA {
-      w[v] = widen(weights + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes);
+    for_each_sum([&](Vec& sum, auto r, auto v) SENNET_INLINE_LAMBDA {
+      // Loaded as late as can be, since one row has no registers for all its weights.
+      if (r == 0) w[v] = widen(weights + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes);
+      sum = multiply(r, w[v], sum);
     });
-    for_each_sum([&](Vec& sum, auto r, auto v) SENNET_INLINE_LAMBDA { sum = multiply(r, w[v], sum); });
   }
 
   SENNET_INLINE void add_all(const Gemm& g, Strip& strip) {
