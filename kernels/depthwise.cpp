@@ -97,13 +97,14 @@ SENNET_NOINLINE void convolve_small(const Depthwise& arguments, Lanes lanes) {
         sum = mul_add(inside ? lanes.get(x + i / 3 * d.rows.x_step + i % 3 * tap_step) : Vec(0.0f), weights[i], sum);
       });
       lanes.put(out, clamp(sum, low, high));
-      column += d.stride, x += d.stride * d.column_step, out += d.out_stride;
+      x += d.stride * d.column_step, out += d.out_stride;
     };
     while (column < end) {
       if (column < 0 || column >= end_of_inside) {
         convolve_pixel(true);
+        column += d.stride;
       } else {
-        while (column < end_of_inside) convolve_pixel(false);
+        for (; column < end_of_inside; column += d.stride) convolve_pixel(false);
       }
     }
   }

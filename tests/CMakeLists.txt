@@ -32,6 +32,12 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
     target_compile_options(sennet_kernels_${set} PRIVATE -fno-sanitize=null,object-size,pointer-overflow
                                                          -fno-sanitize-address-use-after-scope)
   endforeach()
+  # These take far longer to optimize than the tests spend in them. Fuzzers need their speed.
+  foreach(target sennet_importer sennet_tool_commands)
+    if(TARGET ${target} AND NOT SENNET_FUZZ)
+      target_compile_options(${target} PRIVATE -O0)
+    endif()
+  endforeach()
 endif()
 
 # The suites need a system, and a standard library with ranges, which Debian's Emscripten lacks.
