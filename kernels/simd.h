@@ -6,9 +6,9 @@
 #include <utility>
 #include <xsimd/xsimd.hpp>
 
-// The only header that knows instruction sets apart. It offers primitives that give the same bits on each, and hides
-// those of xsimd that do not. Kernels call no inline function from outside their namespace, std::min included: the
-// linker could keep the copy that was compiled for a CPU the player does not have.
+// Only this header and widen.h tell instruction sets apart. It offers primitives with the same bits on each, and hides
+// those of xsimd that lack them. Kernels call no inline function from outside their namespace, std::min included:
+// the linker could keep the copy that was compiled for a CPU the player does not have.
 
 #ifdef _MSC_VER
 #define SENNET_INLINE __forceinline

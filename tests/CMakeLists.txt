@@ -32,12 +32,9 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
     target_compile_options(sennet_kernels_${set} PRIVATE -fno-sanitize=null,object-size,pointer-overflow
                                                          -fno-sanitize-address-use-after-scope)
   endforeach()
-  # These take far longer to optimize than the tests spend in them. Fuzzers need their speed.
-  foreach(target sennet_importer sennet_tool_commands)
-    if(TARGET ${target} AND NOT SENNET_FUZZ)
-      target_compile_options(${target} PRIVATE -O0)
-    endif()
-  endforeach()
+  if(TARGET sennet_tool_commands) # It takes far longer to optimize than the tests spend in it.
+    target_compile_options(sennet_tool_commands PRIVATE -O0)
+  endif()
 endif()
 
 # The suites need a system, and a standard library with ranges, which Debian's Emscripten lacks.
