@@ -1,6 +1,8 @@
 #include "tool/text.h"
 
+#include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 
 namespace sennet::tool {
 namespace {
@@ -64,6 +66,17 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
   std::string result;
   for (size_t i = 0; i < pieces.size(); ++i) result.append(i > 0 ? separator : "").append(pieces[i]);
   return result;
+}
+
+// libc++ 16 has no from_chars for doubles.
+template <>
+std::optional<double> parse_number(std::string_view text) {
+  const std::string terminated(text);
+  char* stop = nullptr;
+  errno = 0;
+  const double value = std::strtod(terminated.c_str(), &stop);
+  const bool is_whole = !text.empty() && stop == terminated.c_str() + terminated.size();
+  return is_whole && errno == 0 ? std::optional(value) : std::nullopt;
 }
 
 std::string fixed_text(double value, int decimals) {

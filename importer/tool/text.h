@@ -28,6 +28,8 @@ std::optional<T> parse_number(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
+template <>
+std::optional<double> parse_number(std::string_view text);
 
 std::string fixed_text(double value, int decimals);
 /// Up to seven significant digits.
