@@ -1,5 +1,7 @@
 #include "support/onnx.h"
 
+#include <stdexcept>
+
 #include "support/onnx_text.h"
 
 namespace sennet::test {
@@ -49,7 +51,8 @@ Onnx& Onnx::random(std::string_view name, const Shape& shape, float low, float h
 
 std::vector<std::byte> Onnx::bytes() const {
   std::vector<std::byte> file(model_->ByteSizeLong());
-  model_->SerializeToArray(file.data(), static_cast<int>(file.size()));
+  if (!model_->SerializeToArray(file.data(), static_cast<int>(file.size())))
+    throw std::runtime_error("cannot serialize the model");
   return file;
 }
 
