@@ -1,22 +1,10 @@
 #include "tool/onnx_outline.h"
 
-#include "onnx/onnx_model.h"
+#include "onnx/node_order.h"
 #include "tool/failure.h"
 #include "tool/files.h"
 
 namespace sennet::tool {
-namespace {
-
-void collect_reads(const importer::OnnxNode& node, std::vector<std::string>& names) {
-  names.insert(names.end(), node.inputs.begin(), node.inputs.end());
-  for (const importer::OnnxAttribute& attribute : node.attributes) {
-    if (!attribute.graph) continue;
-    for (const importer::OnnxNode& inner : attribute.graph->nodes) collect_reads(inner, names);
-    for (const importer::OnnxValue& output : attribute.graph->outputs) names.push_back(output.name);
-  }
-}
-
-}  // namespace
 
 OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& limits) {
   // The reader does not mind a missing weight file: that is an error only once a node needs the tensor.
@@ -34,8 +22,9 @@ OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& 
   OnnxOutline outline;
   for (const std::string& location : locations) outline.weight_files.insert(path.parent_path() / location);
   for (const importer::OnnxNode& node : model->graph.nodes) {
-    OnnxOutline::Producer producer = {node.op_type, node.name};
-    collect_reads(node, producer.inputs);
+    std::vector<std::string_view> reads;
+    importer::collect_reads(node, reads);
+    const OnnxOutline::Producer producer = {node.op_type, node.name, {reads.begin(), reads.end()}};
     for (const std::string& output : node.outputs) {
       if (!output.empty()) outline.producers[output] = producer;
     }

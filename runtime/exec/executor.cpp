@@ -1,18 +1,6 @@
 #include "exec/executor.h"
 
 namespace sennet::runtime {
-namespace {
-
-/// Waking a thread takes some microseconds, which a short run does not win back. A loop's length is not known.
-bool is_worth_threads(const Plan& plan) {
-  constexpr int64_t kLeastWork = 5 << 20;
-  const auto is_loop = [](const LayerRecord& layer) { return layer.type == static_cast<uint16_t>(LayerType::Loop); };
-  const std::span<const LayerRecord> layers = plan.asset.layers();
-  return plan.has_shared_work &&
-         (plan.steps.back().work_before >= kLeastWork || std::any_of(layers.begin(), layers.end(), is_loop));
-}
-
-}  // namespace
 
 Executor::Executor(Plan& plan, const kernels::Kernels& kernels, const WorkerOptions& options)
     : plan_(plan), options_(options), tile_{&kernels, &state} {
@@ -130,7 +118,7 @@ Status Executor::follow_control() {
 }
 
 Status Executor::advance(Pacer* pacer) {
-  Sharing sharing(options_.jobs && is_worth_threads(plan_) ? options_.jobs : nullptr);
+  Sharing sharing(plan_.is_worth_threads ? options_.jobs : nullptr);
   const Profiler& profiler = options_.profiler;
   while (!done()) {
     const uint32_t index = layer_;

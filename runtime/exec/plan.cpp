@@ -75,11 +75,12 @@ Status Plan::prepare_layers() {
   int64_t total = 0, certain = 0;
   // Where the branch or loop ends that a run may or may not enter.
   uint32_t uncertain_until = 0;
-  has_shared_work = false;
+  bool has_shared_work = false, has_loop = false;
   for (uint32_t i = 0; i < layer_count(); ++i) {
     Step& step = steps[i];
     step.work_before = total;
     step.task = {};
+    has_loop |= asset.layers()[i].type == static_cast<uint16_t>(LayerType::Loop);
     if (step.mode == Step::control) uncertain_until = std::max(uncertain_until, step.partner);
     if (step.mode == Step::dynamic) total += tile_work(0);
     if (step.mode != Step::planned) continue;
@@ -94,6 +95,9 @@ Status Plan::prepare_layers() {
     if (certain > work.limit()) return asset.blame(i, work.failure());
   }
 
+  // Waking a thread takes some microseconds, which a short run does not win back. A loop's length is not known.
+  constexpr int64_t kLeastSharedRun = 5 << 20;
+  is_worth_threads = has_shared_work && (total >= kLeastSharedRun || has_loop);
   steps.back().work_before = total;
   steps.back().next_active = layer_count();
   for (uint32_t i = layer_count(); i-- > 0;)

@@ -95,8 +95,8 @@ class Plan {
   std::span<Step> steps;
   Locals locals;
   size_t arena_bytes = 0;
-  /// Whether any phase is worth sharing between threads.
-  bool has_shared_work = false;
+  /// Whether a run repays waking other threads.
+  bool is_worth_threads = false;
 
  private:
   friend class ShapePass;

@@ -28,6 +28,16 @@ bool is_dense(const Shape& shape, const Shape& strides) {
   return true;
 }
 
+/// Adds a phase that copies adjacent bytes.
+void copy_run(Prepare& c, int64_t bytes, Place from, int64_t from_byte, Place to, int64_t to_byte) {
+  c.ranges(
+      bytes, kElementWork / 4,
+      [=](const Tile& t, int64_t begin, int64_t end) {
+        std::memmove(to.in(t) + to_byte + begin, from.in(t) + from_byte + begin, end - begin);
+      },
+      kAlignment);
+}
+
 /// copy_mapped, with the axes behind the last mapped one merged into blocks.
 struct MappedCopy {
   IndexMaps maps;
@@ -115,13 +125,8 @@ void copy_block(const Tile& t, int64_t size, int64_t rows, int64_t columns, cons
 void copy_strided(Prepare& c, const Shape& shape, int64_t element_size, const Strided& from, const Strided& to) {
   if (shape.count() == 0) return;
   if (is_dense(shape, from.strides) && is_dense(shape, to.strides)) {
-    return c.ranges(
-        shape.count() * element_size, kElementWork / 4,
-        [source = from.place, from_byte = from.offset * element_size, target = to.place,
-         to_byte = to.offset * element_size](const Tile& t, int64_t begin, int64_t end) {
-          std::memmove(target.in(t) + to_byte + begin, source.in(t) + from_byte + begin, end - begin);
-        },
-        kAlignment);
+    return copy_run(c, shape.count() * element_size, from.place, from.offset * element_size, to.place,
+                    to.offset * element_size);
   }
   const Shape strides[] = {from.strides, to.strides};
   const Walk walk(c, shape, strides, kElementWork * 2, true);
@@ -139,12 +144,7 @@ void copy_strided(Prepare& c, const Shape& shape, int64_t element_size, const St
 
 void copy_bytes(Prepare& c) {
   const auto bytes = static_cast<int64_t>(byte_size(c.input(0).type, c.in(0).count()));
-  c.ranges(
-      bytes, kElementWork / 4,
-      [](const Tile& t, int64_t begin, int64_t end) {
-        std::memmove(t.out<std::byte>() + begin, t.in<std::byte>(0) + begin, end - begin);
-      },
-      kAlignment);
+  copy_run(c, bytes, kFirstInput, 0, kFirstOutput, 0);
 }
 
 void copy_mapped(Prepare& c, const IndexMaps& maps, uint64_t fill) {
