@@ -43,6 +43,11 @@ Call::Call(Legalizer& owner, const OnnxNode& source, std::vector<Binding> inputs
     is_broken_ |= !inputs_[i] && !node.inputs[i].empty() && graph.session.failed();
 }
 
+bool Call::has(int input) {
+  asked_inputs_ = std::max(asked_inputs_, input + 1);
+  return input < input_count() && inputs_[input];
+}
+
 const Binding& Call::binding(int input) {
   return require(has(input), "input {} is missing", input) ? inputs_[input] : missing_;
 }
@@ -100,6 +105,12 @@ int64_t Call::integer(std::string_view name, std::optional<int64_t> fallback) {
   const OnnxAttribute* a = expected(name, fallback.has_value());
   return a && require(a->ints.size() == 1, "the attribute '{}' is not an integer", name) ? a->ints[0]
                                                                                          : fallback.value_or(0);
+}
+
+bool Call::flag(std::string_view name, bool fallback) {
+  const int64_t value = integer(name, fallback);
+  require(in_range(value, 0, 1), "the attribute '{}' is {}, expected 0 or 1", name, value);
+  return value == 1;
 }
 
 double Call::real(std::string_view name, std::optional<double> fallback) {
@@ -170,6 +181,9 @@ std::vector<Binding> Call::finish() {
     if (!consumed_[i])
       refuse("unknown attribute '{}'; expected only those that the operator has at opset {}", attributes_[i].name,
              opset);
+  }
+  for (int i = asked_inputs_; i < input_count() && !is_broken_; ++i) {
+    if (inputs_[i]) refuse("unknown input {}; expected only those that the operator has at opset {}", i, opset);
   }
   for (int i = 0; i < output_count(); ++i) require(!wants(i) || outputs_[i], "it has no output {}", i);
   return std::move(outputs_);

@@ -38,8 +38,9 @@ struct NamedAttribute {
   const OnnxAttribute* value;
 };
 
-/// One ONNX node, as its legalizer sees it. Reading an attribute consumes it, and one that is left over is an error.
-/// After an error the accessors return absent or default values, so a legalizer may carry on to its end.
+/// One ONNX node, as its legalizer sees it. Reading an attribute consumes it, and one that is left over is an error, as
+/// is an input behind the last that was asked for. After an error the accessors return absent or default values, so a
+/// legalizer may carry on to its end.
 class Call {
  public:
   Call(Legalizer& owner, const OnnxNode& source, std::vector<Binding> inputs, std::vector<NamedAttribute> attributes,
@@ -52,7 +53,7 @@ class Call {
   const int64_t opset;
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
-  bool has(int input) const { return input < input_count() && inputs_[input]; }
+  bool has(int input);
   /// A tensor that must be there.
   Expr in(int input);
   /// Absent if it is left out.
@@ -79,7 +80,10 @@ class Call {
   const OnnxAttribute* attribute(std::string_view name);
   /// Without a fallback, the attribute must be there.
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = std::nullopt);
-  bool flag(std::string_view name, bool fallback = false) { return integer(name, fallback) != 0; }
+  /// Only 0 or 1, since runtimes disagree on what other numbers mean.
+  bool flag(std::string_view name, bool fallback = false);
+  /// For the flags that the specification turns on with any other number than 0.
+  bool is_nonzero(std::string_view name) { return integer(name, 0) != 0; }
   double real(std::string_view name, std::optional<double> fallback = std::nullopt);
   std::string text(std::string_view name, std::optional<std::string_view> fallback = std::nullopt);
   /// The index of a text attribute among `choices`. The first is the default, unless `fallback` says otherwise.
@@ -110,7 +114,7 @@ class Call {
   }
   bool failed() const { return graph.failed(); }
 
-  /// Checks that all attributes were consumed and all outputs set, and returns the outputs.
+  /// Checks that no attribute or input is left over and that all outputs are set, and returns the outputs.
   std::vector<Binding> finish();
 
  private:
@@ -120,6 +124,7 @@ class Call {
   std::vector<Binding> inputs_, outputs_;
   std::vector<NamedAttribute> attributes_;
   std::vector<bool> consumed_;
+  int asked_inputs_ = 0;
   Binding missing_;
   /// An input is missing because of an earlier error.
   bool is_broken_ = false;

@@ -1,5 +1,6 @@
 #include "legalize/operators.h"
 #include "legalize/positions.h"
+#include "legalize/variables.h"
 
 // Operators that pick or place elements by their indices.
 namespace sennet::importer {
@@ -222,8 +223,11 @@ void reverse_sequence(Call& call) {
                     "found batch_axis {} and time_axis {}, expected 0 and 1 in either order", batch_axis, time_axis)) {
     return;
   }
-  const Expr batch = size_of(x, batch_axis);
-  const Expr lengths = unsqueeze(reshape(to_int64(call.in(1)), std::vector<Entry>{batch}), {time_axis});
+  Expr lengths = list(call.graph, {call.in(1)});
+  const Expr are_sizes = reduce(ReduceParams::minimum, less_equal(like(lengths, 0), lengths), Axes{0}, false);
+  lengths = guarded(lengths, are_sizes & equal(size_of(lengths, 0), size_of(x, batch_axis)),
+                    "each sample needs one length that is not negative");
+  lengths = unsqueeze(lengths, {time_axis});
   const Expr steps = unsqueeze(iota(size_of(x, time_axis)), {batch_axis});
   const Expr is_reversed = less(steps, lengths);
   const Expr sources = where(is_reversed, lengths - 1 - steps, steps);

@@ -23,8 +23,9 @@ void fused_gemm(Call& call) {
 void fused_matmul(Call& call) {
   const auto operand = [&](int input, const char* transposed, const char* batch_transposed) {
     Expr x = call.in(input);
-    if (call.flag(batch_transposed)) x = transpose(x, moving_axis(call.rank(x), 0, call.rank(x) - 2));
-    return call.flag(transposed) ? transpose(x, moving_axis(call.rank(x), call.rank(x) - 1, call.rank(x) - 2)) : x;
+    if (call.is_nonzero(batch_transposed)) x = transpose(x, moving_axis(call.rank(x), 0, call.rank(x) - 2));
+    return call.is_nonzero(transposed) ? transpose(x, moving_axis(call.rank(x), call.rank(x) - 1, call.rank(x) - 2))
+                                       : x;
   };
   const Expr a = operand(0, "transA", "transBatchA"), b = operand(1, "transB", "transBatchB");
   call.out(scaled(matmul(a, b), call.real("alpha", 1)));
@@ -57,9 +58,9 @@ Expr gemm(Call& call, Expr a, Expr b, Expr c, double alpha, double beta) {
   // of 1.
   if (call.opset < 7 && a.rank() > 2) a = flatten(a, 1);
   if (a.rank() < 2) a = flatten(a, -1);
-  a = call.flag("transA") ? transpose(a, {1, 0}) : with_rank(a, 2);
+  a = call.is_nonzero("transA") ? transpose(a, {1, 0}) : with_rank(a, 2);
   b = with_rank(b, 2);
-  const bool transposes_b = call.flag("transB");
+  const bool transposes_b = call.is_nonzero("transB");
   if (beta == 0 || c.count() == 0) c = call.graph.absent();
   if (c) c = scaled(c, beta);
   Expr y = call.graph.absent();

@@ -80,7 +80,7 @@ void qlinear_matmul(Call& call) {
 }
 
 void qgemm(Call& call) {
-  const bool transposes_a = call.flag("transA"), transposes_b = call.flag("transB");
+  const bool transposes_a = call.is_nonzero("transA"), transposes_b = call.is_nonzero("transB");
   WholeNumbers a = centered_along(call, {0, 2}, transposes_a ? 1 : 0);
   WholeNumbers b = centered_along(call, {3, 5}, transposes_b ? 0 : 1);
   a.value = transposes_a ? transpose(a.value, {1, 0}) : with_rank(a.value, 2);

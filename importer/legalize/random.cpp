@@ -73,7 +73,7 @@ Expr dropped_share(Call& call) {
   Graph& graph = call.graph;
   if (call.opset < 12) {
     const double ratio = call.real("ratio", 0.5);
-    return graph.scalar(call.opset < 7 && !call.flag("is_test", true) ? ratio : 0);
+    return graph.scalar(call.opset < 7 && call.integer("is_test", 1) == 0 ? ratio : 0);
   }
   if (!call.has(2) || call.in(2).scalar() == 0) return graph.scalar(0);
   const Expr ratio = call.has(1) ? call.in(1) : graph.scalar(0.5);

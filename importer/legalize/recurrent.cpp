@@ -62,7 +62,8 @@ class Recurrence {
   Expr part(Input input, int rank, int index, int64_t axis = 0) {
     if (!call_.has(input)) return graph_.absent();
     const Expr all = with_rank(call_.in(input), rank);
-    return squeeze(direction_ == 2 ? slice(all, axis, index, index + 1) : all, {axis});
+    // The second takes all the rest, so that squeezing refuses more than two.
+    return squeeze(direction_ == 2 ? slice(all, axis, index, index == 0 ? 1 : kToTheEnd) : all, {axis});
   }
 
   Expr first_state(Input input, int index, Expr x, Expr hidden) {
@@ -130,7 +131,8 @@ class Recurrence {
 };
 
 void gru(Call& call) {
-  const auto cell = call.flag("linear_before_reset") ? RecurrentParams::gru_linear_before_reset : RecurrentParams::gru;
+  const auto cell =
+      call.is_nonzero("linear_before_reset") ? RecurrentParams::gru_linear_before_reset : RecurrentParams::gru;
   Recurrence(call, cell, 3, {"Sigmoid", "Tanh"}).legalize();
 }
 

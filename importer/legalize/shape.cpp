@@ -1,5 +1,6 @@
 #include "legalize/free_batch.h"
 #include "legalize/legalizer.h"
+#include "legalize/variables.h"
 
 // Operators that only move elements.
 namespace sennet::importer {
@@ -47,21 +48,25 @@ void join(Call& call) {
 
 void split(Call& call) {
   const int64_t axis = call.integer("axis", 0), count = call.output_count();
-  const Expr x = call.in(0), sizes = call.ints_or_input("split", 1), total = list(call.graph, {size_of(x, axis)});
+  Expr x = call.in(0);
+  const Expr sizes = call.ints_or_input("split", 1), total = list(call.graph, {size_of(x, axis)});
   call.require(call.integer("num_outputs", count) == count && count > 0, "num_outputs is not the number of outputs");
   const bool is_even = !sizes || sizes.count() == 0;
   call.require(is_even || !sizes.count().known() || sizes.count() == count, "found {} sizes for {} outputs",
                sizes.count(), count);
-  Expr start = call.graph.ints({0});
+  std::vector<Expr> cuts = {call.graph.ints({0})};
+  Expr is_in_order = call.graph.scalar_int(1, DataType::boolean);
   for (int i = 0; i < count && !call.failed(); ++i) {
-    const Expr size = is_even ? (total + static_cast<double>(count - 1)) / static_cast<double>(count)
-                              : slice(sizes, 0, i, i + 1),
-               end = start + size;
-    if (call.wants(i)) call.out(i, slice(x, axis, start, end));
-    start = end;
+    const Expr start = cuts.back();
+    cuts.push_back(start + (is_even ? (total + static_cast<double>(count - 1)) / static_cast<double>(count)
+                                    : slice(sizes, 0, i, i + 1)));
+    // Unlike less_equal, this form is decided at import for every size that is known not to be negative.
+    if (!is_even) is_in_order = is_in_order & less(start - 1, cuts.back());
   }
-  if (!is_even && start.is_constant() && total.is_constant() && start != total) {
-    call.graph.fail(error(ErrorCode::invalid_input, "the sizes do not add up to the axis's {}", x.size(axis)));
+  if (!is_even)
+    x = guarded(x, is_in_order & equal(cuts.back(), total), "the sizes are negative, or do not add up to the axis");
+  for (int i = 0; i < count && !call.failed(); ++i) {
+    if (call.wants(i)) call.out(i, slice(x, axis, cuts[i], cuts[i + 1]));
   }
 }
 
@@ -105,6 +110,8 @@ void crop(Call& call) {
   Expr x = call.in(0);
   for (int i = 0; i < 2; ++i) {
     const int64_t near = border[1 - i], far = border[3 - i];
+    call.require(!x.size(2 + i).known_below(near + (size.empty() ? far : size[i])),
+                 "the crop does not fit an image of shape {}", call.in(0).shape());
     x = slice(x, 2 + i, near, !size.empty() ? near + size[i] : far > 0 ? -far : kToTheEnd);
   }
   call.out(x);

@@ -3,6 +3,7 @@
 
 #include "kernels/scalar_math.h"
 #include "legalize/operators.h"
+#include "legalize/variables.h"
 
 namespace sennet::importer {
 namespace {
@@ -34,9 +35,8 @@ Expr resized(Expr x, int64_t axis, Expr size) {
 
 /// Of x [..., n, 1 or 2].
 Expr fft(Call& call, Expr x, bool inverse) {
-  const Dim parts = x.size(-1);
-  call.require(!parts.known() || parts == 1 || parts == 2,
-               "the last axis has size {}, expected 1 (real) or 2 (complex)", parts);
+  x = guarded(x, equal((size_of(x, -1) + 1) / 2, call.graph.scalar_int(1)),
+              "the last axis must have size 1 (real) or 2 (complex)");
   return call.graph.add({LayerType::Fft, {resized(x, -1, call.graph.scalar_int(2))}, numbers(FftParams{inverse})});
 }
 

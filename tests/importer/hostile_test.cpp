@@ -78,6 +78,13 @@ TEST_CASE("a node that makes no sense is refused by name") {
       {"FC(x, random[5,36], random[7])", "bias of shape [7], expected [5]"},
       {"Conv<auto_pad=\"SAME_UPPER\">(Slice(x, [0], [0], [1]), float[1,0,1048576,1048576]{})", "no channels"},
       {"MaxPool<kernel_shape=[1,1], pads=[1,1,1,1]>(Slice(x, [0], [0], [2]))", "image is empty"},
+      {"Relu(x, x)", "unknown input 1"},
+      {"Clip(x, _, 1.0, 2.0)", "unknown input 3"},
+      {"ReduceSum<keepdims=2>(x)", "'keepdims' is 2, expected 0 or 1"},
+      {"Crop<border=[0,1,0,0], scale=[3,3]>(x)", "does not fit"},
+      {"Crop<border=[2,0,2,0]>(x)", "does not fit"},
+      {"Split<axis=1>(x, [3])", "do not add up"},
+      {"RNN<direction=\"bidirectional\">(random[2,1,3], random[2,4,3], random[3,4,4])", "found 2, expected 1"},
       {"Softmax<axis=4>(x)", "axis 4"},
       {"Transpose<perm=[0,1,1,2]>(x)", "permutation"},
       {"Expand(x, [-2,1,1,1])", "negative"},
@@ -113,6 +120,11 @@ TEST_CASE("a tensor's sizes are checked before its data is read") {
 
 TEST_CASE("an attribute is read as the kind that it holds") {
   CHECK(run(imported(Onnx("() => (y) { y = Constant<value_floats=3>() }")), {})[0].values() == std::vector{3.0f});
+}
+
+TEST_CASE("an omitted input is no extra one, and Gemm transposes for any number but 0") {
+  const Model model = imported(Onnx("(float[2,1] x) => (y) { y = Relu(Gemm<transA=2>(x, float[2,1]{1,10}), _) }"));
+  CHECK(run(model, {floats({2, 1}, {1, 2})})[0] == floats({1, 1}, {21}));
 }
 
 TEST_CASE("axes that import could not check are left to the run") {

@@ -184,6 +184,29 @@ TEST_CASE("faults: bad values in an input end the run, and the next one is right
   }
 }
 
+TEST_CASE("faults: sizes that only a run knows are checked there") {
+  const Tensor five = floats({5}, {1, 2, 3, 4, 5});
+  check_fault("(float[N] x) => (a, b) { a, b = Split(x, [2,3]) }", {floats({6}, {0})}, {five}, "do not add up");
+  for (const Tensor& sizes : {ints({2}, {2, 2}), ints({2}, {6, -1}), ints({2}, {INT64_MIN, INT64_MIN + 5})}) {
+    check_fault("(float[5] x, int64[2] sizes) => (a, b) { a, b = Split(x, sizes) }", {five, sizes},
+                {five, ints({2}, {2, 3})}, "do not add up");
+  }
+  for (const Tensor& lengths : {ints({2}, {-1, 2}), ints({1}, {2})}) {
+    check_fault("(float[3,N] x, int64[M] lengths) => (y) { y = ReverseSequence(x, lengths) }",
+                {floats({3, 2}, {1}), lengths}, {floats({3, 2}, {1}), ints({2}, {0, 3})},
+                "each sample needs one length");
+  }
+  check_fault("(float[1,4,N] x) => (y) { y = DFT(x) }", {floats({1, 4, 3}, {1})}, {floats({1, 4, 2}, {1})},
+              "1 (real) or 2 (complex)");
+}
+
+TEST_CASE("faults: sizes that add up by construction cost a run no check") {
+  const Model model = imported(Onnx(R"((float[N] p, float[M] q) => (a, b) {
+    a, b = Split(Concat<axis=0>(p, q), Concat<axis=0>(Shape(q), Shape(p))) })"));
+  for (int i = 0; i < model.layer_count(); ++i) CHECK(model.layer(i).type != "If");
+  CHECK(run(model, {floats({1}, {1}), floats({2}, {2, 3})}) == Tensors{floats({2}, {1, 2}), floats({1}, {3})});
+}
+
 TEST_CASE("faults: a coordinate that is NaN or infinite lies outside the image") {
   const Model model = imported(Onnx("(float[1,1,2,2] grid) => (y) { y = GridSample(float[1,1,2,2]{1}, grid) }"));
   CHECK(run(model, {floats({1, 1, 2, 2}, {NAN, 0, 0, INFINITY})})[0] == floats({1, 1, 1, 2}, {0, 0}));
