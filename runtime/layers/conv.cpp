@@ -49,14 +49,20 @@ ConvWeights infer_conv_weights(Infer& c, const ConvParams& p, Dim channels) {
   const int rank = static_cast<int>(p.window.rank);
   c.require(p.layout == WeightLayout::panels || c.type(1) == DataType::float32, "only panels may hold {}", c.type(1));
   c.require(channels != 0, "the input has no channels");
+  // Weights without elements could claim any number of taps, and work that nothing counts.
+  const auto taps_from = [&](const Dims& packed, int first) {
+    const Dims taps = Dims().append(packed, first, first + rank);
+    c.require(taps.product() != 0, "the kernel is empty");
+    return taps;
+  };
   if (p.layout == WeightLayout::depthwise) {
     const Dims packed = c.in(1, rank + 1, rank + 1);
     c.same(c.in(2), {packed.back()}, "the bias");
-    return {Dims().append(packed, 0, rank), c.same(channels, packed.back(), "input channels")};
+    return {taps_from(packed, 0), c.same(channels, packed.back(), "input channels")};
   }
   const Dims packed = c.in(1, rank + 4, rank + 4);
   const Dim outputs = infer_panel_outputs(c, packed, channels);
-  if (!is_winograd(p.layout)) return {Dims().append(packed, 2, rank + 2), outputs};
+  if (!is_winograd(p.layout)) return {taps_from(packed, 2), outputs};
   const auto [m, taps, side] = winograd_shape(p.layout);
   c.same({packed[0], packed[2], packed[3]}, {1, side, side}, "Winograd's groups and positions");
   return {{taps, taps}, outputs};

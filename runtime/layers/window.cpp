@@ -13,7 +13,6 @@ bool check_window(const Window& window) {
 
 Dim window_positions(Infer& c, const Window& window, int axis, Dim size, Dim taps, bool ceil_mode) {
   const WindowAxis& a = window.axes[axis];
-  c.require(!taps.known_below(1), "the kernel is empty");
   if (window.auto_pad != AutoPad::none) return divide_up(size, a.stride);
   c.require(size != 0, "the image is empty");
   const Dim reach = (taps - 1) * a.dilation + 1, slack = size + (a.before + a.after) - reach;

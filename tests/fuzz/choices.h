@@ -34,6 +34,8 @@ class Choices {
 
   /// A size at which vectors and tiles end.
   int64_t small_size();
+  /// For a tensor without elements, whose other sizes cost a file nothing.
+  int64_t huge_size() { return (int64_t{1} << (16 + below(16))) - 1; }
   /// Near `usual`, small, or at the edge of an integer type.
   int64_t wild_integer(int64_t usual = 0);
   float wild_float();

@@ -39,6 +39,18 @@ class AssetEditor {
     change<Word>(table, [&](Word& word, Word) { word = static_cast<Word>(choices_.wild_integer(word)); });
   }
 
+  /// Gives a constant or a port one size of 0 and one that is huge.
+  template <class Record>
+  void hollow_out(Table table) {
+    change<Record>(table, [&](const Record& record, const Record&) {
+      for (const int64_t size : {choices_.huge_size(), int64_t{0}}) {
+        const int64_t at = int64_t{record.shape.first} + choices_.below(record.shape.count % (kMaxRank + 1));
+        if (at < count<int64_t>(kNumbers))
+          std::memcpy(asset_.data() + header_.tables[kNumbers].offset + at * sizeof size, &size, sizeof size);
+      }
+    });
+  }
+
  private:
   Bytes& asset_;
   Choices& choices_;
@@ -73,7 +85,7 @@ void change_value(ValueRecord& value, const ValueRecord& other, Choices& choices
 void mutate_asset(Bytes& asset, Choices& choices) {
   if (asset.size() < sizeof(Header)) return;
   AssetEditor editor(asset, choices);
-  const int kind = choices.below(20);
+  const int kind = choices.below(22);
   if (kind < 7) return editor.change_word<int64_t>(kNumbers);
   if (kind < 9) return editor.change_word<int64_t>(kWeights);
   if (kind < 11) {
@@ -88,6 +100,8 @@ void mutate_asset(Bytes& asset, Choices& choices) {
     return editor.change<LayerRecord>(kLayers, [&](auto& a, const auto& b) { change_layer(a, b, choices); });
   if (kind == 16)
     return editor.change<ValueRecord>(kValues, [&](auto& a, const auto& b) { change_value(a, b, choices); });
+  if (kind == 18) return editor.hollow_out<ValueRecord>(kValues);
+  if (kind == 19) return editor.hollow_out<PortRecord>(kInputs);
   if (kind == 17) return editor.change_word<uint8_t>(kInstructions);
   editor.change_word<int32_t>(static_cast<Table>(choices.below(kWeights)));
 }

@@ -51,15 +51,14 @@ void change_element(proto::Tensor& tensor, Choices& choices) {
 void change_shape(proto::Tensor& tensor, Choices& choices) {
   std::vector<int64_t> sizes(tensor.dims().begin(), tensor.dims().end());
   const auto at = sizes.begin() + choices.below(std::ssize(sizes));
-  const int kind = sizes.empty() ? 0 : choices.below(6);
+  const int kind = sizes.empty() ? 0 : choices.below(7);
   if (kind == 0) {
     sizes.insert(at, choices.below(2) + 1, 1);
   } else if (kind == 1) {
     sizes.erase(at);
-  } else if (kind == 2) {
-    // Without elements, the other sizes cost the file nothing.
+  } else if (kind < 4) {
     *at = 0;
-    const int64_t size = choices.wild_integer();
+    const int64_t size = choices.one_in(4) ? choices.wild_integer() : choices.huge_size();
     choices.among(sizes) = size;
   } else {
     *at = choices.small_size();
@@ -128,7 +127,10 @@ void mutate_tensor(ModelParts& parts, Choices& choices) {
     return change_input(*choices.among(*main.mutable_input()).mutable_type()->mutable_tensor_type(), choices);
   if (kind < 5) {
     const int from = choices.below(8) + 1;
-    return change_everywhere(parts, from, choices.small_size());
+    if (!choices.one_in(4)) return change_everywhere(parts, from, choices.small_size());
+    change_everywhere(parts, from, 0);
+    const int other = choices.below(8) + 1;
+    return change_everywhere(parts, other, choices.huge_size());
   }
 
   if (parts.tensors.empty()) return;

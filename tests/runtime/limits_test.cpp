@@ -196,6 +196,8 @@ TEST_CASE("faults: sizes that only a run knows are checked there") {
                 {floats({3, 2}, {1}), lengths}, {floats({3, 2}, {1}), ints({2}, {0, 3})},
                 "each sample needs one length");
   }
+  check_fault("(float[1,1,H,W] w) => (y) { y = ConvTranspose<output_shape=[3,3]>(random[1,1,3,3], w) }",
+              {Tensor(DataType::float32, {1, 1, INT32_MAX, 0})}, {floats({1, 1, 1, 1}, {2})}, "kernel is empty");
   check_fault("(float[1,4,N] x) => (y) { y = DFT(x) }", {floats({1, 4, 3}, {1})}, {floats({1, 4, 2}, {1})},
               "1 (real) or 2 (complex)");
 }
