@@ -71,6 +71,12 @@ void add_import_flags(CLI::App& command, ImportFlags& flags) {
   add_limit(command, "--max-bake-work", options.limits.max_bake_work, "In multiply-adds");
 }
 
+void add_worker_limits(CLI::App& command, WorkerOptions& options) {
+  add_byte_limit(command, "--max-worker-memory", options.max_memory, "Of the arena and all else in a run");
+  add_limit(command, "--max-loop-iterations", options.max_loop_iterations, "Of all loops in one run");
+  add_limit(command, "--max-work", options.max_work, "Of one run, in multiply-adds");
+}
+
 void add_worker_flags(CLI::App& command, WorkerFlags& flags) {
   std::map<std::string, Isa> sets;
   for (const Isa isa :
@@ -84,9 +90,7 @@ void add_worker_flags(CLI::App& command, WorkerFlags& flags) {
       ->check(CLI::Range(1, kMaxThreads))
       ->capture_default_str();
   command.add_option("--seed", flags.options.seed, "For random operators")->capture_default_str();
-  add_byte_limit(command, "--max-worker-memory", flags.options.max_memory, "Of the arena and all else in a run");
-  add_limit(command, "--max-loop-iterations", flags.options.max_loop_iterations, "Of all loops in one run");
-  add_limit(command, "--max-work", flags.options.max_work, "Of one run, in multiply-adds");
+  add_worker_limits(command, flags.options);
 }
 
 void add_input_flags(CLI::App& command, InputFlags& flags, const char* group = "Inputs") {
@@ -121,6 +125,8 @@ void define_import(CLI::App& command, Arguments& arguments) {
   command.add_option("--depfile", arguments.depfile, "List the files that were read, for Make or Ninja")
       ->type_name("FILE");
   add_input_flags(command, arguments.inputs, "Inputs (to measure the error of --weights f16 or i8)");
+  command.option_defaults()->group("Limits of measuring the arena and that error");
+  add_worker_limits(command, arguments.worker.options);
 }
 
 void define_inspect(CLI::App& command, Arguments& arguments) {

@@ -28,11 +28,11 @@ Footprint footprint_of(const Model& model, const Worker& worker) {
   return footprint;
 }
 
-std::optional<Footprint> trial_footprint(const Model& model) {
+std::optional<Footprint> trial_footprint(const Model& model, const WorkerOptions& options) {
   try {
     Inputs inputs(model);
     inputs.make_up_missing();
-    Worker worker = take(Worker::create(model));
+    Worker worker = take(Worker::create(model, options));
     inputs.bind(worker);
     check(worker.prepare());
     return footprint_of(model, worker);

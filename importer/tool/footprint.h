@@ -24,7 +24,7 @@ struct Footprint {
 Footprint footprint_of(const Model& model, const Worker& worker);
 bool has_free_sizes(const Model& model);
 /// With every free size at 1. Nothing for a model that cannot be prepared so.
-std::optional<Footprint> trial_footprint(const Model& model);
+std::optional<Footprint> trial_footprint(const Model& model, const WorkerOptions& options);
 
 /// "12 nodes in, 5 layers out, 1.2 MB of weights, 96.0 KB of arena".
 std::string summary_text(const Model& model, const std::optional<Footprint>& trial, bool inputs_made_up = true);

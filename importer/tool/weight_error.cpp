@@ -5,22 +5,25 @@
 #include "tool/deviation.h"
 #include "tool/failure.h"
 #include "tool/text.h"
+#include "tool/worker_factory.h"
 
 namespace sennet::tool {
 
-Table weight_errors(const ModelSource& source, const Model& model, const InputFlags& flags, const Console& console) {
+Table weight_errors(const ModelSource& source, const Model& model, const Arguments& arguments, const Console& console) {
+  const InputFlags& flags = arguments.inputs;
+  const WorkerFactory factory(arguments.worker);
   Table table("ll");
   try {
     Inputs inputs(model, read_input_files(flags.files), flags);
     inputs.make_up_missing();
-    Worker rounded = take(Worker::create(model));
+    Worker rounded = factory.create(model);
     inputs.bind(rounded);
     check(rounded.run());
 
     ImportOptions options = source.options();
     options.weights = WeightFormat::float32;
     const Model original = take(import_onnx(source.path().c_str(), options));
-    const Worker exact = run_with(original, model, inputs, take(Worker::create(original)));
+    const Worker exact = run_with(original, model, inputs, factory.create(original));
     for (int index = 0; index < model.output_count(); ++index) {
       const std::string_view name = model.output(index).name;
       if (model.find_constant(name)) continue;

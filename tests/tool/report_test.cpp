@@ -70,6 +70,15 @@ TEST_CASE_FIXTURE(Sandbox, "import lists the files that it read, and writes over
   fails(2, {"import", "my model.onnx", "-o", "m.sennet", "--embed", "2-d.c"}, {"'2-d'"});
 }
 
+TEST_CASE_FIXTURE(Sandbox, "what import measures stays within the limits of a run") {
+  OnnxFile().input("x", {500, 500}).node("MatMul", {"x", "x"}, "y").output("y").save("m.onnx");
+  CHECK(holds(succeeds({"import", "m.onnx", "-o", "m.sennet"}), "arena"));
+  CHECK(!holds(succeeds({"import", "m.onnx", "-o", "m.sennet", "--max-worker-memory", "500KB"}), "arena"));
+  const Outcome limited = sennet({"import", "m.onnx", "-o", "m.sennet", "--weights", "i8", "--max-work", "1000000"});
+  CHECK(limited.status == 0);
+  CHECK(holds(limited.err, "max_work"));
+}
+
 TEST_CASE_FIXTURE(Sandbox, "import reports what rounding the weights costs") {
   // Each column holds 1 and 1/3, of which the input picks the second.
   OnnxFile file;
