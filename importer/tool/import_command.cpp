@@ -19,7 +19,11 @@ namespace fs = std::filesystem;
 /// As Make, Ninja and CMake read it.
 std::string depfile_path(const fs::path& path) {
   std::string text;
-  for (const char character : fs::absolute(path).lexically_normal().generic_string()) {
+  const std::string absolute = fs::absolute(path).lexically_normal().generic_string();
+  for (const char character : absolute) {
+    // A model names its weight files, and Make would run what follows one of these as a command.
+    if (character == ';' || character == '\n' || character == '\r')
+      throw Failure("a depfile cannot list " + in_quotes(absolute) + ", which has a ';' or a line break; rename it");
     if (character == ' ' || character == '#') text += '\\';
     if (character == '$') text += '$';
     text += character;

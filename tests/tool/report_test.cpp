@@ -70,6 +70,25 @@ TEST_CASE_FIXTURE(Sandbox, "import lists the files that it read, and writes over
   fails(2, {"import", "my model.onnx", "-o", "m.sennet", "--embed", "2-d.c"}, {"'2-d'"});
 }
 
+#ifdef __unix__
+TEST_CASE_FIXTURE(Sandbox, "the name of a weight file cannot add a command to a depfile") {
+  for (const std::string location : {"w.data", "w;command", "w\n\tcommand"}) {
+    OnnxFile file = subtraction();
+    proto::Tensor& weights = *file.model.mutable_graph()->add_initializer();
+    weights.set_name("w");
+    weights.set_data_type(static_cast<int>(DataType::float32));
+    weights.set_data_location(1);
+    weights.add_external_data()->set_key("location");
+    weights.mutable_external_data(0)->set_value(location);
+    file.save("m.onnx");
+    write_file(location, "1234");
+    const std::vector<std::string> words = {"import", "m.onnx", "-o", "m.sennet", "--depfile", "m.d"};
+    location == "w.data" ? void(succeeds(words)) : fails(1, words, {"command", "rename"});
+    CHECK(read_file("m.d").ends_with("/w.data\n"));
+  }
+}
+#endif
+
 TEST_CASE_FIXTURE(Sandbox, "what import measures stays within the limits of a run") {
   OnnxFile().input("x", {500, 500}).node("MatMul", {"x", "x"}, "y").output("y").save("m.onnx");
   CHECK(holds(succeeds({"import", "m.onnx", "-o", "m.sennet"}), "arena"));
