@@ -21,7 +21,7 @@ std::vector<std::string> ancestors(const OnnxOutline& outline, const std::string
   std::vector<std::pair<std::string, size_t>> path;
   if (outline.producers.contains(value)) path.emplace_back(value, 0);
   while (!path.empty()) {
-    const std::vector<std::string>& inputs = outline.producers.at(path.back().first).inputs;
+    const std::vector<std::string>& inputs = outline.producers.at(path.back().first)->inputs;
     if (const size_t next = path.back().second++; next < inputs.size()) {
       if (outline.producers.contains(inputs[next]) && seen.insert(inputs[next]).second) {
         path.emplace_back(inputs[next], 0);
@@ -62,7 +62,7 @@ class Search {
       // A value that agrees clears its ancestors, but the suspect's own inputs are always probed.
       std::vector<std::string> open = ancestors(outline, suspect.value);
       std::erase_if(open, [&](const std::string& value) {
-        const std::vector<std::string>& direct = outline.producers.at(suspect.value).inputs;
+        const std::vector<std::string>& direct = outline.producers.at(suspect.value)->inputs;
         return probed.contains(value) ||
                (cleared.contains(value) && std::find(direct.begin(), direct.end(), value) == direct.end());
       });
@@ -131,8 +131,8 @@ std::string find_divergence(const ModelSource& source, const Model& model, const
   const Suspect cause = search.first_cause(outline, *output);
   std::string text = "optimized and unoptimized imports part ways at " + in_quotes(cause.value);
   if (const auto producer = outline.producers.find(cause.value); producer != outline.producers.end()) {
-    const std::string& node = producer->second.node;
-    text += " (" + printable(producer->second.op_type) + (node.empty() ? "" : " node " + in_quotes(node)) + ")";
+    const std::string& node = producer->second->node;
+    text += " (" + printable(producer->second->op_type) + (node.empty() ? "" : " node " + in_quotes(node)) + ")";
   }
   return text + ", which " + cause.difference;
 }

@@ -2,6 +2,7 @@
 
 #include <cinttypes>
 #include <cstdio>
+#include <map>
 
 #include "tool/json.h"
 #include "tool/tensors.h"
@@ -74,10 +75,10 @@ void print_model_json(std::ostream& out, const Model& model, const Inspection& i
   json["outputs"] = list_of(model.output_count(), [&](int i) { return tensor_json(model.output(i)); });
   json["state"] = list_of(model.state_count(), [&](int i) { return state_json(model, model.state(i)); });
   json["constants"] = list_of(model.constant_count(), [&](int i) { return constant_json(model.constant(i)); });
-  json["metadata"] = Json::object();
-  for (int i = 0; i < model.metadata_count(); ++i) {
-    json["metadata"][std::string(model.metadata(i).key)] = model.metadata(i).value;
-  }
+  // Json itself would search all keys for each one that is added.
+  std::map<std::string, std::string_view> metadata;
+  for (int i = 0; i < model.metadata_count(); ++i) metadata.emplace(model.metadata(i).key, model.metadata(i).value);
+  json["metadata"] = metadata;
   json["warnings"] = list_of(model.warning_count(), [&](int i) { return Json(model.warning(i)); });
   json["layers"] = Json::array();
   for (const InspectedLayer& layer : inspection.layers) {

@@ -24,7 +24,8 @@ OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& 
   for (const importer::OnnxNode& node : model->graph.nodes) {
     std::vector<std::string_view> reads;
     importer::collect_reads(node, reads);
-    const OnnxOutline::Producer producer = {node.op_type, node.name, {reads.begin(), reads.end()}};
+    const auto producer = std::make_shared<OnnxOutline::Producer>();
+    *producer = {node.op_type, node.name, {reads.begin(), reads.end()}};
     for (const std::string& output : node.outputs) {
       if (!output.empty()) outline.producers[output] = producer;
     }

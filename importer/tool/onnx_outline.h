@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,8 +19,8 @@ struct OnnxOutline {
     /// With what its branches and bodies read from outside.
     std::vector<std::string> inputs;
   };
-  /// By the name of each value that a node of the main graph computes.
-  std::map<std::string, Producer> producers;
+  /// By the name of each value that a node of the main graph computes. Shared, since a Loop may have very many.
+  std::map<std::string, std::shared_ptr<const Producer>> producers;
   std::set<std::filesystem::path> weight_files;
 };
 

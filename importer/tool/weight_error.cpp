@@ -1,6 +1,7 @@
 #include "tool/weight_error.h"
 
 #include <ostream>
+#include <set>
 
 #include "tool/deviation.h"
 #include "tool/failure.h"
@@ -24,9 +25,11 @@ Table weight_errors(const ModelSource& source, const Model& model, const Argumen
     options.weights = WeightFormat::float32;
     const Model original = take(import_onnx(source.path().c_str(), options));
     const Worker exact = run_with(original, model, inputs, factory.create(original));
+    std::set<std::string_view> constants;
+    for (int index = 0; index < model.constant_count(); ++index) constants.insert(model.constant(index).name);
     for (int index = 0; index < model.output_count(); ++index) {
       const std::string_view name = model.output(index).name;
-      if (model.find_constant(name)) continue;
+      if (constants.contains(name)) continue;
       table.add({std::string(name), deviation_text(deviation(rounded.output(index), exact.output(index)))});
     }
   } catch (const Failure& failure) {
