@@ -18,7 +18,7 @@ namespace {
 const Target& target = target_named(FUZZ_TARGET);
 
 /// Far beyond what the limits allow one input. It counts CPU time, so a busy machine raises no false alarm.
-constexpr int kMostSeconds = 10;
+constexpr int kMostSeconds = 4;
 
 void set_alarm(int seconds) {
   const itimerval timer = {{}, {seconds, 0}};
