@@ -100,9 +100,9 @@ void mutate_asset(Bytes& asset, Choices& choices) {
     return editor.change<LayerRecord>(kLayers, [&](auto& a, const auto& b) { change_layer(a, b, choices); });
   if (kind == 16)
     return editor.change<ValueRecord>(kValues, [&](auto& a, const auto& b) { change_value(a, b, choices); });
+  if (kind == 17) return editor.change_word<uint8_t>(kInstructions);
   if (kind == 18) return editor.hollow_out<ValueRecord>(kValues);
   if (kind == 19) return editor.hollow_out<PortRecord>(kInputs);
-  if (kind == 17) return editor.change_word<uint8_t>(kInstructions);
   editor.change_word<int32_t>(static_cast<Table>(choices.below(kWeights)));
 }
 

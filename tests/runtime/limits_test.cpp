@@ -205,7 +205,7 @@ TEST_CASE("faults: sizes that only a run knows are checked there") {
 TEST_CASE("faults: sizes that add up by construction cost a run no check") {
   const Model model = imported(Onnx(R"((float[N] p, float[M] q) => (a, b) {
     a, b = Split(Concat<axis=0>(p, q), Concat<axis=0>(Shape(q), Shape(p))) })"));
-  for (int i = 0; i < model.layer_count(); ++i) CHECK(model.layer(i).type != "If");
+  CHECK(count_layers(model, "If") == 0);
   CHECK(run(model, {floats({1}, {1}), floats({2}, {2, 3})}) == Tensors{floats({2}, {1, 2}), floats({1}, {3})});
 }
 
