@@ -9,6 +9,9 @@ struct Port {
   std::string name;
   std::vector<std::string> size_names;
   Layout layout = Layout::as_exported;
+  /// What an input holds while the caller has not set it, in the input's type and axis order. Null without a default.
+  SharedBytes default_elements;
+  Shape default_shape;
 };
 
 /// What an asset holds beside its layers.
