@@ -45,6 +45,7 @@ endif()
 
 find_package(Threads REQUIRED)
 add_subdirectory(support)
+add_subdirectory(headers)
 add_subdirectory(targets)
 sennet_add_suite(kernels sennet_test_support)
 add_subdirectory(kernels/avx512_emulation)

@@ -35,6 +35,7 @@ class Emitter {
     for (const auto& [key, value] : interface.metadata) metadata.push_back({text(key), text(value)});
     std::vector<Range> warnings;
     for (const std::string& warning : graph_.session.warnings) warnings.push_back(text(warning));
+    for (size_t i = 0; i < inputs.size(); ++i) add_default(i, interface.inputs[i]);
 
     const auto bytes = [](const auto& table) { return std::as_bytes(std::span(table)); };
     return write({bytes(values_), bytes(layers_), bytes(layer_ids_), bytes(numbers_), bytes(instructions_),
@@ -43,6 +44,12 @@ class Emitter {
   }
 
  private:
+  /// The oldest that has all this asset needs, so that older releases open whatever they can run.
+  uint32_t format_version() const {
+    if (!defaults_.empty()) return 2;
+    return 1;
+  }
+
   /// Each output that is not constant needs a layer of its own, so that it can be bound.
   void separate_outputs(size_t count) {
     graph_.simplifies = false;
@@ -74,15 +81,28 @@ class Emitter {
     return append<int64_t>(numbers_, {shape.begin(), shape.end()});
   }
 
+  /// Takes the next room among the weights.
+  ValueRecord place_constant(DataType type, const Dims& shape, uint64_t size) {
+    const uint64_t offset = round_up<uint64_t>(weight_bytes_, size >= kAlignment ? kAlignment : 8);
+    weight_bytes_ = offset + size;
+    return {ValueRecord::constant, static_cast<uint16_t>(type), 0, sizes(shape), offset};
+  }
+
+  /// Defaults lie behind all other weights.
+  void add_default(size_t input, const Port& named) {
+    if (!named.default_elements) return;
+    const TensorView tensor(named.default_elements.get(), graph_.inputs[input].type(), named.default_shape);
+    defaults_.push_back({static_cast<uint32_t>(input), static_cast<ValueId>(values_.size())});
+    values_.push_back(place_constant(tensor.type, Dims(tensor.shape), tensor.bytes()));
+    default_weights_.emplace_back(tensor, values_.back().offset);
+  }
+
   ValueId id(const Expr& value) {
     ValueId& known = ids_[value.id()];
     if (known != kAbsent || !value) return known;
     ValueRecord record = {static_cast<ValueRecord::Kind>(value.value().kind), static_cast<uint16_t>(value.type())};
     if (record.kind == ValueRecord::constant || is_packed_constant(value)) {
-      const uint64_t size = byte_size(value.type(), value.count().factor);
-      record = {ValueRecord::constant, record.type, 0, sizes(value.shape()),
-                round_up<uint64_t>(weight_bytes_, size >= kAlignment ? kAlignment : 8)};
-      weight_bytes_ = record.offset + size;
+      record = place_constant(value.type(), value.shape(), byte_size(value.type(), value.count().factor));
       weights_.emplace_back(value, record.offset);
     }
     values_.push_back(record);
@@ -142,15 +162,25 @@ class Emitter {
       const TensorView source = (pack ? pack->in(0) : value).constant();
       graph_.session.done_with({static_cast<const std::byte*>(source.data), source.bytes()});
     }
+    for (const auto& [tensor, offset] : default_weights_) {
+      std::memset(start + written, 0, offset - written);
+      std::memcpy(start + offset, tensor.data, tensor.bytes());
+      written = offset + tensor.bytes();
+    }
   }
 
   Model write(std::initializer_list<std::span<const std::byte>> tables) {
-    Header header = {.version = kFormatVersion};
+    Header header = {.version = format_version()};
     std::memcpy(header.magic, kMagic, sizeof kMagic);
     uint64_t end = sizeof header;
     for (size_t i = 0; i < tables.size(); ++i) {
       header.tables[i] = {round_up<uint64_t>(end, 8), tables.begin()[i].size()};
       end = header.tables[i].offset + header.tables[i].bytes;
+    }
+    const std::span<const std::byte> defaults = std::as_bytes(std::span(defaults_));
+    if (!defaults.empty()) {
+      header.tables[kInputDefaults] = {round_up<uint64_t>(end, 8), defaults.size()};
+      end = header.tables[kInputDefaults].offset + defaults.size();
     }
     const uint64_t weights_at = round_up(end, kAlignment);
     header.tables[kWeights] = {weights_at, weight_bytes_};
@@ -165,6 +195,7 @@ class Emitter {
     std::memcpy(memory, &header, sizeof header);
     for (size_t i = 0; i < tables.size(); ++i)
       std::copy(tables.begin()[i].begin(), tables.begin()[i].end(), memory + header.tables[i].offset);
+    std::copy(defaults.begin(), defaults.end(), memory + header.tables[kInputDefaults].offset);
     write_weights(memory + weights_at);
     Status status = graph_.take_error();
     if (status && !session.failed()) status = validate_asset(asset);
@@ -186,6 +217,8 @@ class Emitter {
   std::vector<Instruction> instructions_;
   std::vector<char> text_;
   std::vector<std::pair<Expr, uint64_t>> weights_;
+  std::vector<InputDefaultRecord> defaults_;
+  std::vector<std::pair<TensorView, uint64_t>> default_weights_;
   uint64_t weight_bytes_ = 0;
 };
 

@@ -4,6 +4,23 @@
 
 namespace sennet::runtime {
 
+bool fits_port(const Asset& asset, const PortRecord& port, const Shape& shape) {
+  if (shape.count() < 0 || std::any_of(shape.begin(), shape.end(), [](int64_t size) { return size > kMaxSize; }))
+    return false;
+  const auto declared = asset.entries<int64_t>(kNumbers, port.shape);
+  return !port.has_shape ||
+         std::equal(declared.begin(), declared.end(), shape.begin(), shape.end(),
+                    [](int64_t wanted, int64_t size) { return wanted == kDynamic || wanted == size; });
+}
+
+TensorView Asset::input_default(size_t input) const {
+  const auto records = table<InputDefaultRecord>(kInputDefaults);
+  const auto found = std::partition_point(records.begin(), records.end(),
+                                          [&](const InputDefaultRecord& record) { return record.input < input; });
+  if (found == records.end() || found->input != input) return {};
+  return constant(found->value);
+}
+
 int Asset::find_port(std::span<const PortRecord> ports, std::string_view name) const {
   int without_suffix = -1;
   for (size_t i = 0; i < ports.size(); ++i) {

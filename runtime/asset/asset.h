@@ -8,6 +8,12 @@ namespace sennet {
 /// Makes a Model of bytes that were validated, and that `owner.free` releases.
 struct ModelAccess {
   static Model adopt(std::span<const std::byte> bytes, const Allocator& owner);
+  /// A Model of the same bytes, which last until both have ended. Allocates nothing.
+  static Model share(const Model& model);
+  /// Makes the empty `model` another owner of the bytes of `other`.
+  static void join(Model& model, const Model& other);
+  /// Leaves `model` empty, and frees its bytes if it was their last owner.
+  static void leave(Model& model);
 };
 
 }  // namespace sennet
@@ -58,6 +64,8 @@ class Asset {
             entries<Instruction>(kInstructions, record.program)};
   }
 
+  /// An empty view if the input has none.
+  TensorView input_default(size_t input) const;
   /// -1 if there is none of that name.
   int find_port(std::span<const PortRecord> ports, std::string_view name) const;
   /// Puts the layer's type and name in front of a message about it.
@@ -66,5 +74,8 @@ class Asset {
  private:
   std::span<const std::byte> bytes_;
 };
+
+/// Whether a tensor of that shape can be given to the port.
+bool fits_port(const Asset& asset, const PortRecord& port, const Shape& shape);
 
 }  // namespace sennet::runtime

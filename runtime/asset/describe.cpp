@@ -53,6 +53,10 @@ uint32_t Model::output_value(int index) const { return port_value(bytes_, kOutpu
 int Model::find_input(std::string_view name) const { return Asset(bytes_).find_port(Asset(bytes_).inputs(), name); }
 int Model::find_output(std::string_view name) const { return Asset(bytes_).find_port(Asset(bytes_).outputs(), name); }
 
+TensorView Model::input_default(int index) const {
+  return index < 0 ? TensorView() : Asset(bytes_).input_default(static_cast<size_t>(index));
+}
+
 StateInfo Model::state(int index) const {
   const auto* record = record_at<StateRecord>(bytes_, kStates, index);
   return record ? StateInfo{record->input, record->output, record->batch_axis} : StateInfo{-1, -1};

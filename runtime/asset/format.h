@@ -10,7 +10,8 @@
 namespace sennet::runtime {
 
 inline constexpr unsigned char kMagic[8] = {0x89, 'S', 'E', 'N', 'N', 'E', 'T', '\n'};
-inline constexpr uint32_t kFormatVersion = 1;
+/// The newest that this release reads. An asset carries the oldest version that has all it needs.
+inline constexpr uint32_t kFormatVersion = 2;
 /// Of branches and loops inside each other.
 inline constexpr int kMaxNesting = 256;
 
@@ -33,6 +34,7 @@ enum Table : uint8_t {
   kMetadata,
   kWarnings,
   kWeights,
+  kInputDefaults,  ///< Since version 2.
   kTableCapacity = 16,
 };
 
@@ -78,6 +80,12 @@ struct StateRecord {
   int32_t input, output, batch_axis;
   /// The ordinary input and axis whose size the batch axis follows, or -1.
   int32_t leader, leader_axis;
+};
+
+/// The constant that an input holds until the caller sets it. Records are in the order of their inputs.
+struct InputDefaultRecord {
+  uint32_t input;
+  ValueId value;
 };
 
 struct NamedConstantRecord {

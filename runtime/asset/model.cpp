@@ -5,18 +5,11 @@
 #include "core/message.h"
 #include "platform/file.h"
 
-// How a Model gets and gives up its bytes.
+// How a Model gets its bytes, and saves them.
 namespace sennet {
 
 using runtime::Asset;
 using runtime::error;
-
-Model ModelAccess::adopt(std::span<const std::byte> bytes, const Allocator& owner) {
-  Model model;
-  model.bytes_ = bytes;
-  model.owner_ = owner;
-  return model;
-}
 
 namespace {
 
@@ -58,20 +51,6 @@ Result<Model> Model::copy(std::span<const std::byte> asset, const LoadOptions& o
 bool Model::is_asset(std::span<const std::byte> start) {
   return start.size() >= sizeof runtime::kMagic &&
          std::memcmp(start.data(), runtime::kMagic, sizeof runtime::kMagic) == 0;
-}
-
-Model::Model(Model&& other) noexcept
-    : bytes_(std::exchange(other.bytes_, {})), owner_(std::exchange(other.owner_, {})) {}
-
-Model& Model::operator=(Model&& other) noexcept {
-  Model taken(std::move(other));
-  std::swap(bytes_, taken.bytes_);
-  std::swap(owner_, taken.owner_);
-  return *this;
-}
-
-Model::~Model() {
-  if (owner_.free && !bytes_.empty()) owner_.free(owner_.user, const_cast<std::byte*>(bytes_.data()), bytes_.size());
 }
 
 Status Model::save(const char* path) const {

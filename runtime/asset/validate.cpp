@@ -56,10 +56,12 @@ class Validator {
     const auto input_is_sound = [&](const PortRecord& p) {
       return port_is_sound(p) && is(p.value, ValueRecord::input) && std::exchange(last_input, p.value) < p.value;
     };
-    if (!all(a_.inputs(), input_is_sound) ||
-        !all(a_.outputs(), [&](const PortRecord& p) { return port_is_sound(p); })) {
-      return damaged("input or output");
-    }
+    // An output that is an input has a layer that copies it, so that no output lies in an input's memory.
+    const auto output_is_sound = [&](const PortRecord& p) {
+      return port_is_sound(p) && !is(p.value, ValueRecord::input);
+    };
+    if (!all(a_.inputs(), input_is_sound) || !all(a_.outputs(), output_is_sound)) return damaged("input or output");
+    if (!defaults_are_sound()) return damaged("default of an input");
     if (a_.states().size() > kMaxStates || !all(a_.states(), [&](const StateRecord& s) { return state_is_sound(s); }))
       return damaged("state");
     if (!all(a_.table<NamedConstantRecord>(kNamedConstants),
@@ -109,6 +111,21 @@ class Validator {
     return is_text(p.name) && exists(p.value) && p.layout <= static_cast<int>(Layout::channels_last) &&
            is_shape(p.shape, kDynamic) &&
            std::all_of(p.size_names, p.size_names + kMaxRank, [&](Range name) { return is_text(name); });
+  }
+
+  bool defaults_are_sound() const {
+    const auto records = a_.table<InputDefaultRecord>(kInputDefaults);
+    if (a_.header().version < 2) return records.empty();
+    size_t next_input = 0;
+    for (const InputDefaultRecord& record : records) {
+      if (record.input < next_input || record.input >= a_.inputs().size()) return false;
+      if (!is(record.value, ValueRecord::constant)) return false;
+      const PortRecord& port = a_.inputs()[record.input];
+      const TensorView tensor = a_.constant(record.value);
+      if (tensor.type != a_.type(port.value) || !fits_port(a_, port, tensor.shape)) return false;
+      next_input = record.input + size_t{1};
+    }
+    return true;
   }
 
   bool state_is_sound(const StateRecord& s) const {

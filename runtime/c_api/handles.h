@@ -5,6 +5,7 @@
 
 #include "c_api/bridge.h"
 #include "core/memory.h"
+#include "exec/scheduler_owner.h"
 #include "sennet/scheduler.h"
 
 struct sennet_model {
@@ -17,6 +18,7 @@ struct sennet_scheduler {
   /// One of these two is in use.
   sennet::ThreadPool pool;
   std::optional<sennet::Scheduler> hooked;
+  sennet::runtime::SchedulerOwner owner;
 };
 
 namespace sennet::c_api {

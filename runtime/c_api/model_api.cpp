@@ -84,6 +84,10 @@ int32_t sennet_model_input(const sennet_model* model, int32_t index, sennet_tens
   return in_range(index, sennet_model_input_count(model)) && write_tensor_info(model->model.input(index), info);
 }
 
+int32_t sennet_model_input_default(const sennet_model* model, int32_t index, sennet_tensor* tensor) {
+  return write_tensor(model_of(model).input_default(index), tensor);
+}
+
 int32_t sennet_model_output(const sennet_model* model, int32_t index, sennet_tensor_info* info) {
   return in_range(index, sennet_model_output_count(model)) && write_tensor_info(model->model.output(index), info);
 }

@@ -17,7 +17,12 @@ Result<sennet_scheduler*> create_scheduler(const sennet_scheduler_options& optio
   const Result<void*> memory = allocate_handle(allocator, sizeof(sennet_scheduler), alignof(sennet_scheduler));
   if (!memory) return memory.status();
   auto* handle = new (*memory) sennet_scheduler{allocator, *std::move(pool), std::nullopt};
-  if (options.submit) handle->hooked.emplace(JobHooks{options.submit, options.yield, options.user, threads});
+  handle->owner.object = handle;
+  handle->owner.destroy = [](void* object) { destroy_handle(static_cast<sennet_scheduler*>(object)); };
+  if (options.submit) {
+    handle->hooked.emplace(JobHooks{options.submit, options.yield, options.user, threads, options.runs_every_job != 0});
+    handle->owner.adopt(*handle->hooked);
+  }
   return handle;
 }
 
@@ -28,4 +33,15 @@ sennet_code sennet_scheduler_create(const sennet_scheduler_options* options, sen
   return create_handle(options, scheduler, error, create_scheduler);
 }
 
-void sennet_scheduler_destroy(sennet_scheduler* scheduler) { destroy_handle(scheduler); }
+int32_t sennet_scheduler_drained(const sennet_scheduler* scheduler) {
+  if (!scheduler) return 1;
+  return scheduler->hooked ? scheduler->hooked->drained() : scheduler->pool.scheduler()->drained();
+}
+
+void sennet_scheduler_job_dropped(sennet_scheduler* scheduler, void* argument) {
+  if (scheduler && scheduler->hooked) scheduler->hooked->job_dropped(argument);
+}
+
+void sennet_scheduler_destroy(sennet_scheduler* scheduler) {
+  if (scheduler) scheduler->owner.release();
+}

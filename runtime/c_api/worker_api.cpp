@@ -75,6 +75,22 @@ sennet_code sennet_worker_restore_state(sennet_worker* worker, const void* buffe
   return report(worker_of(worker).restore_state(bytes_of(buffer, size)), error);
 }
 
+size_t sennet_worker_state_row_size(const sennet_worker* worker) { return worker_of(worker).state_row_size(); }
+
+sennet_code sennet_worker_read_state_row(const sennet_worker* worker, int64_t row, void* buffer, size_t size,
+                                         sennet_error* error) {
+  return report(worker_of(worker).read_state_row(row, bytes_of(buffer, size)), error);
+}
+
+sennet_code sennet_worker_write_state_row(sennet_worker* worker, int64_t row, const void* buffer, size_t size,
+                                          sennet_error* error) {
+  return report(worker_of(worker).write_state_row(row, bytes_of(buffer, size)), error);
+}
+
+sennet_code sennet_worker_move_state_row(sennet_worker* worker, int64_t from, int64_t to, sennet_error* error) {
+  return report(worker_of(worker).move_state_row(from, to), error);
+}
+
 sennet_isa sennet_worker_isa(const sennet_worker* worker) { return static_cast<sennet_isa>(worker_of(worker).isa()); }
 int32_t sennet_worker_threads(const sennet_worker* worker) { return worker_of(worker).threads(); }
 uint32_t sennet_worker_arithmetic_version(const sennet_worker* worker) {

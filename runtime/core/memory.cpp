@@ -64,7 +64,9 @@ bool Buffer::reserve(Heap& heap, uint64_t size, size_t kept) {
   size = round_up<uint64_t>(std::max<uint64_t>(size, 1), kAlignment);
   std::byte* grown = heap.take(size);
   if (!grown) return false;
-  if (data_) std::memcpy(grown, data_, std::min(kept, capacity_));
+  kept = std::min(kept, capacity_);
+  if (data_) std::memcpy(grown, data_, kept);
+  std::memset(grown + kept, 0, static_cast<size_t>(size) - kept);
   discard(heap);
   data_ = grown;
   capacity_ = static_cast<size_t>(size);
@@ -107,6 +109,13 @@ bool Pool::reserve(size_t size) {
   free_chunks();
   first_ = new_chunk(size);
   return first_ != nullptr;
+}
+
+bool Pool::contains(const void* byte) const {
+  for (const Chunk* chunk = first_; chunk; chunk = chunk->next) {
+    if (overlap(chunk + 1, chunk->size, byte, 1)) return true;
+  }
+  return false;
 }
 
 void Pool::free_chunks() {

@@ -24,6 +24,12 @@ void release(const Allocator& allocator, void* memory, size_t size);
 /// `allocator` itself, or the functions that stand in for an empty one.
 Allocator or_default(const Allocator& allocator);
 
+/// Whether two pieces of memory have a byte in common.
+inline bool overlap(const void* first, size_t first_size, const void* second, size_t second_size) {
+  const auto distance = reinterpret_cast<uintptr_t>(second) - reinterpret_cast<uintptr_t>(first);
+  return first_size > 0 && second_size > 0 && (distance < first_size || 0 - distance < second_size);
+}
+
 /// An allocator with a limit, which remembers why it last failed.
 class Heap {
  public:
@@ -51,12 +57,14 @@ class Heap {
 /// Memory that only ever grows. Its owner calls discard().
 class Buffer {
  public:
-  /// False if there is no memory, in which case it is unchanged. Growing keeps the first `kept` bytes.
+  /// False if there is no memory, in which case it is unchanged. Growing keeps the first `kept` bytes, and clears the
+  /// rest, so that nothing can read what the host once had there.
   bool reserve(Heap& heap, uint64_t size, size_t kept = 0);
   void discard(Heap& heap);
 
   std::byte* data() const { return data_; }
   size_t capacity() const { return capacity_; }
+  bool contains(const void* byte) const { return overlap(data_, capacity_, byte, 1); }
 
  private:
   std::byte* data_ = nullptr;
@@ -77,6 +85,7 @@ class Pool {
   /// Resets, and makes room for `size` bytes in one chunk.
   bool reserve(size_t size);
   size_t used() const { return used_; }
+  bool contains(const void* byte) const;
 
   /// Value-initialized, or null.
   template <class T>

@@ -10,15 +10,6 @@ struct SavedHeader {
 
 }  // namespace
 
-bool fits_port(const Asset& asset, const PortRecord& port, const Shape& shape) {
-  if (shape.count() < 0 || std::any_of(shape.begin(), shape.end(), [](int64_t size) { return size > kMaxSize; }))
-    return false;
-  const auto declared = asset.entries<int64_t>(kNumbers, port.shape);
-  return !port.has_shape ||
-         std::equal(declared.begin(), declared.end(), shape.begin(), shape.end(),
-                    [](int64_t wanted, int64_t size) { return wanted == kDynamic || wanted == size; });
-}
-
 CarriedState::~CarriedState() {
   for (Tensor& tensor : tensors_) tensor.buffer.discard(plan_.heap);
 }
@@ -29,8 +20,11 @@ bool CarriedState::initialize(Pool& tables) {
   tensors_ = {table, count()};
   for (size_t i = 0; i < count(); ++i) {
     Shape shape = plan_.asset.shape(port(i).shape);
+    const TensorView initial = plan_.asset.input_default(records_[i].input);
     for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] == kDynamic) shape[axis] = axis == records_[i].batch_axis && records_[i].leader >= 0 ? 0 : 1;
+      if (shape[axis] != kDynamic) continue;
+      shape[axis] = initial ? initial.shape[axis] : 1;
+      if (axis == records_[i].batch_axis && records_[i].leader >= 0) shape[axis] = 0;
     }
     if (!reserve(i, shape)) return false;
     tensors_[i].shape = shape;
@@ -74,9 +68,10 @@ void CarriedState::resize(size_t index, const Shape& shape) {
     const auto block = static_cast<size_t>(after > before ? blocks - 1 - i : i);
     std::byte* to = tensor.buffer.data() + block * after;
     std::memmove(to, tensor.buffer.data() + block * before, std::min(before, after));
-    if (after > before) std::memset(to + before, 0, after - before);
   }
+  const int64_t old_rows = rows_of(index).count;
   tensor.shape = shape;
+  start_rows(index, tensor.buffer.data(), old_rows, kMaxSize);
 }
 
 Status CarriedState::follow_inputs(bool only_reserve) {
@@ -92,6 +87,7 @@ Status CarriedState::follow_inputs(bool only_reserve) {
 Status CarriedState::set(int index, const TensorView& tensor) {
   if (!reserve(index, tensor.shape)) return plan_.heap.failure();
   tensors_[index].shape = tensor.shape;
+  tensors_[index].live_rows = kMaxSize;
   if (tensor.bytes()) std::memmove(tensors_[index].buffer.data(), tensor.data, tensor.bytes());
   return {};
 }
@@ -112,20 +108,13 @@ Status CarriedState::commit() {
   return {};
 }
 
-void CarriedState::reset(int64_t row) {
-  for (size_t i = 0; i < count(); ++i) {
-    const Tensor& tensor = tensors_[i];
-    const int axis = records_[i].batch_axis;
-    const size_t bytes = bytes_of(i, tensor.shape);
-    if (row < 0 || (axis < 0 && row == 0)) {
-      std::memset(tensor.buffer.data(), 0, bytes);
-    } else if (axis >= 0 && row < tensor.shape[axis] && bytes > 0) {
-      const auto block = static_cast<size_t>(bytes / product(tensor.shape, 0, axis)),
-                 width = static_cast<size_t>(block / tensor.shape[axis]);
-      for (auto at = static_cast<size_t>(row * width); at < bytes; at += block)
-        std::memset(tensor.buffer.data() + at, 0, width);
-    }
-  }
+bool CarriedState::holds(const void* byte) const {
+  return std::any_of(tensors_.begin(), tensors_.end(),
+                     [&](const Tensor& tensor) { return tensor.buffer.contains(byte); });
+}
+
+TensorView CarriedState::view(size_t index) const {
+  return {tensors_[index].buffer.data(), plan_.asset.type(port(index).value), tensors_[index].shape};
 }
 
 /// Of the states' names and types, so that a save outlives a new import of the same model.
@@ -154,7 +143,9 @@ void CarriedState::save(const RunState& run, std::byte* to) const {
   write(&header, sizeof header);
   for (size_t i = 0; i < count(); ++i) {
     write(tensors_[i].shape.begin(), tensors_[i].shape.rank() * sizeof(int64_t));
+    std::byte* elements = to;
     write(tensors_[i].buffer.data(), bytes_of(i, tensors_[i].shape));
+    start_rows(i, elements, tensors_[i].live_rows, kMaxSize);
   }
 }
 
@@ -181,6 +172,7 @@ Status CarriedState::restore(std::span<const std::byte> saved, RunState& run, bo
       if (applies) reshaped |= std::exchange(tensors_[i].shape, shape) != shape;
     }
   }
+  keep_all_rows();
   run.seed = header.seed;
   run.completed_runs = header.completed_runs;
   return {};

@@ -15,6 +15,11 @@ void Executor::rewind() {
   layer_work_ = state.loop_iterations = 0;
   plan_.work.refill();
   fraction_ = 0;
+  if (!plan_.has_dynamic_values) return;
+  // What this run does not write must not show the last run's elements.
+  for (ValueId value = 1; value < plan_.slots.size(); ++value) {
+    if (plan_.slots[value].kind == Slot::dynamic) plan_.frame.operands[value].shape = {0};
+  }
 }
 
 float Executor::fraction_done() {
@@ -60,6 +65,12 @@ bool Executor::run_phases(Pacer* pacer, Sharing& sharing) {
   return true;
 }
 
+void Executor::clear_values(const Step& step, uint32_t index) {
+  const auto clear = [&](ValueId value) { std::memset(plan_.frame.pointers[value], 0, plan_.bytes_of(value)); };
+  for (ValueId value = step.first_cleared; value != kAbsent; value = plan_.slots[value].next_cleared) clear(value);
+  if (step.clears_its_room) clear(plan_.asset.layer(index).outputs[0]);
+}
+
 Status Executor::begin_dynamic_layer() {
   const Layer layer = plan_.asset.layer(layer_);
   const ShapeRule rule(layer, plan_.frame);
@@ -78,6 +89,10 @@ Status Executor::begin_dynamic_layer() {
     const uint64_t bytes = byte_size(operand.type, shape.count());
     const uint64_t wanted = bytes > buffer.capacity() && buffer.data() ? bytes + bytes / 2 : bytes;
     if (!buffer.reserve(plan_.heap, wanted, appends ? buffer.capacity() : 0)) return plan_.heap.failure();
+    // A stack is written row by row, and nothing says that every row will be.
+    const size_t stacked = appends ? plan_.bytes_of(layer.outputs[i]) : 0;
+    if (layer.type == LayerType::Stack && bytes > stacked)
+      std::memset(buffer.data() + stacked, 0, static_cast<size_t>(bytes - stacked));
     operand.shape = shape;
     plan_.frame.pointers[layer.outputs[i]] = buffer.data();
   }
@@ -125,14 +140,17 @@ Status Executor::advance(Pacer* pacer) {
     const Step& step = plan_.steps[index];
     if (!phase_ && step.mode == Step::planned) {
       if (!plan_.work.spend(step.task.cost)) return plan_.asset.blame(index, plan_.work.failure());
+      clear_values(step, index);
       begin_task(step.task, plan_.locals);
     } else if (!phase_) {
       if (step.mode == Step::fails) return {ErrorCode::invalid_input, step.failure};
       constexpr int64_t kBookkeepingWork = 4096;
       if (pacer && !pacer->allow(1, kBookkeepingWork, 1, true)) return {};
       if (!plan_.work.spend(kBookkeepingWork)) return plan_.asset.blame(index, plan_.work.failure());
+      if (step.mode == Step::control) clear_values(step, index);
       const Status status = step.mode == Step::control ? follow_control() : begin_dynamic_layer();
       if (!status) return plan_.asset.blame(index, status);
+      if (step.mode == Step::dynamic) clear_values(step, index);
       if (pacer) pacer->charge(kBookkeepingWork);
       if (step.mode == Step::control) continue;
     }

@@ -23,6 +23,8 @@ class Executor {
   /// False if the pacer stopped it, or a tile failed.
   bool run_phases(Pacer* pacer, Sharing& sharing);
   void begin_task(const Task& task, const Locals& locals);
+  /// Clears what the step asks for, once its outputs have their memory.
+  void clear_values(const Step& step, uint32_t index);
   Status begin_dynamic_layer();
   /// Sets the layer that comes next.
   Status follow_control();

@@ -56,6 +56,7 @@ Status Plan::make(bool reserving) {
   const auto plan_layers = [this] {
     work.refill();
     if (Status status = infer_shapes(); !status) return status;
+    find_values_to_clear();
     share_memory();
     return prepare_layers();
   };
@@ -165,6 +166,12 @@ Status Plan::place(bool reserving) {
       move_root(value, frame.pointers[value]);
   }
   return {};
+}
+
+bool Plan::holds(const void* byte) const {
+  if (arena_.contains(byte) || pool_.contains(byte)) return true;
+  const auto has_it = [&](const PortRecord& output) { return slots[output.value].buffer.contains(byte); };
+  return has_dynamic_values && std::any_of(asset.outputs().begin(), asset.outputs().end(), has_it);
 }
 
 void Plan::move_root(ValueId root, const void* memory) const {

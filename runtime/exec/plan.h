@@ -30,6 +30,8 @@ struct Slot {
   bool in_arena = false;
   /// It is an output of the model.
   bool is_output = false;
+  /// A run may read it without having written all of it, so the run clears it first.
+  bool starts_cleared = false;
   /// For a root: the output that fills it, or -1.
   int32_t holds_output = -1;
 
@@ -38,6 +40,11 @@ struct Slot {
   size_t offset = 0;
   /// The layers that need it. For a root, that need any of its aliases.
   uint32_t writer = 0, first = 0, last = 0;
+  /// Of the first layer to write it in a run: where the innermost branch or loop around that layer ends, which is 0 if
+  /// there is no such layer, and where the outermost begins.
+  uint32_t block_end = 0, outermost_block = 0;
+  /// The next value that the same step clears.
+  ValueId next_cleared = kAbsent;
   size_t arena_offset = 0;
   Buffer buffer;
 };
@@ -53,6 +60,10 @@ struct Step {
   };
   Mode mode = skip;
   bool is_view = false;
+  /// It fills only the start of output 0, and something may read the rest.
+  bool clears_its_room = false;
+  /// The first of the values to clear before it runs.
+  ValueId first_cleared = kAbsent;
   /// If to Else to EndIf, and Loop and EndLoop to each other.
   uint32_t partner = 0;
   /// The first layer from here on that is not skipped.
@@ -82,6 +93,8 @@ class Plan {
   size_t bytes_of(ValueId value) const {
     return byte_size(frame.operands[value].type, frame.operands[value].shape.count());
   }
+  /// Whether a byte lies where the plan keeps results, which the next run or prepare may overwrite or free.
+  bool holds(const void* byte) const;
   uint32_t layer_count() const { return static_cast<uint32_t>(steps.size() - 1); }
 
   const Asset asset;
@@ -97,12 +110,14 @@ class Plan {
   size_t arena_bytes = 0;
   /// Whether a run repays waking other threads.
   bool is_worth_threads = false;
+  bool has_dynamic_values = false;
 
  private:
   friend class ShapePass;
   friend class AliasPass;
 
   Status infer_shapes();
+  void find_values_to_clear();
   void share_memory();
   Status prepare_layers();
   Status place(bool reserving);

@@ -58,7 +58,7 @@ class AliasPass {
       for (const ValueId output : layer.outputs) {
         Slot& slot = slots_[output];
         if (output == kAbsent || slot.kind != Slot::planned || (!runs && !def.has(kAssigns))) continue;
-        if (!slot.in_arena) slot.first = i;
+        if (!slot.in_arena) slot.first = slot.starts_cleared ? std::min(i, slot.outermost_block) : i;
         slot.in_arena = true;
         if (!runs) continue;
         slot.writer = i;
@@ -77,7 +77,7 @@ class AliasPass {
   bool alias(ValueId value, ValueId host, size_t offset, int64_t pitch) {
     const ValueId root_id = slots_[host].root;
     Slot &slot = slots_[value], &root = slots_[root_id];
-    if (slot.has_parts || (pitch && slot.must_be_dense)) return false;
+    if (slot.has_parts || slot.starts_cleared || (pitch && slot.must_be_dense)) return false;
     if (slot.is_output) {
       if (!root.in_arena || root.holds_output >= 0 || p_.bytes_of(root_id) != p_.bytes_of(value)) return false;
       root.holds_output = slot.holds_output;

@@ -37,7 +37,8 @@ class ShapePass {
   void reset() {
     p_.pool_.reset();
     p_.nearly_known_ = 0;
-    for (Step& step : p_.steps) step.mode = Step::skip;
+    p_.has_dynamic_values = false;
+    for (Step& step : p_.steps) step = {.partner = step.partner};
     for (ValueId value = 1; value < p_.slots.size(); ++value) {
       Slot& slot = p_.slots[value];
       const bool is_constant = p_.asset.values()[value].kind == ValueRecord::constant;
@@ -115,6 +116,7 @@ class ShapePass {
   }
 
   void define_dynamic(ValueId value) {
+    p_.has_dynamic_values = true;
     define(value, {0}).kind = Slot::dynamic;
     if (value != kAbsent) p_.frame.pointers[value] = p_.slots[value].buffer.data();
   }
@@ -126,6 +128,8 @@ class ShapePass {
       p_.frame.pointers[output] =
           p_.steps[index].is_view ? p_.frame.pointers[layer.inputs[0]] : p_.pool_.take(p_.bytes_of(output));
       if (!p_.frame.pointers[output]) return p_.heap.failure();
+      // A layer may leave part of its room unfilled.
+      if (!p_.steps[index].is_view) std::memset(p_.frame.pointers[output], 0, p_.bytes_of(output));
     }
     if (p_.steps[index].is_view) return {};
     Status status = p_.evaluator.prepare(layer, p_.frame);

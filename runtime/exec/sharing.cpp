@@ -1,5 +1,7 @@
 #include "exec/sharing.h"
 
+#include "exec/job_ledger.h"
+#include "exec/scheduler_owner.h"
 #include "platform/cpu.h"
 #include "platform/float_mode.h"
 #include "platform/thread.h"
@@ -64,18 +66,42 @@ struct Exchange {
   std::atomic<uint64_t> mailboxes_in_use = 0;
   /// Each running job has a seat, which picks its scratch. Seat 0 is the worker's own.
   std::atomic<uint64_t> seats = 1;
-  /// Queued or running.
-  std::atomic<int> jobs = 0;
+  /// Workers that are inside one of the hooks. A job that starts meanwhile may be running on such a worker's thread.
+  std::atomic<int> workers_in_hooks = 0;
+  JobLedger ledger;
+  SchedulerOwner* owner = nullptr;
+  /// A job's argument is the address of one of these, which all point here. Which one tells the job's period.
+  Exchange* tickets[JobLedger::kPeriods] = {};
   Mailbox mailboxes[kMailboxes];
 
-  void call_for_help() {
-    int count = jobs.load(std::memory_order_relaxed);
-    for (int wanted = hooks.threads - 1; wanted > 0 && count < hooks.threads - 1;) {
-      if (!jobs.compare_exchange_weak(count, count + 1)) continue;
-      hooks.submit(
-          hooks.user, [](void* self) { static_cast<Exchange*>(self)->help(); }, this);
-      ++count;
-      --wanted;
+  static void run_job(void* argument) {
+    auto* ticket = static_cast<Exchange**>(argument);
+    Exchange& self = **ticket;
+    self.ledger.start_job(static_cast<int>(ticket - self.tickets));
+    self.help();
+    self.ledger.end_job();
+  }
+
+  void call_for_help(const Mailbox& mailbox) {
+    // A job that finds all tiles taken withdraws the offer.
+    for (int helpers = 1; helpers < hooks.threads && mailbox.offer.load(std::memory_order_relaxed); ++helpers) {
+      const int period = ledger.add_job(hooks.threads - 1);
+      if (period < 0) return;
+      ++workers_in_hooks;
+      hooks.submit(hooks.user, run_job, &tickets[period]);
+      --workers_in_hooks;
+    }
+  }
+
+  void wait_for_visitors(const Mailbox& mailbox) {
+    for (int waited = 0; mailbox.visitors > 0; waited = std::min(waited + 1, kPatience)) {
+      if (waited < kPatience || !hooks.yield) {
+        platform::cpu_relax();
+        continue;
+      }
+      ++workers_in_hooks;
+      hooks.yield(hooks.user);
+      --workers_in_hooks;
     }
   }
 
@@ -91,18 +117,27 @@ struct Exchange {
   }
 
   void help() {
-    if (const int seat = claim_bit(seats, hooks.threads); seat > 0) {
-      const platform::ScopedFloatMode float_mode;
-      uint64_t in_use = 0;
-      for (int idle = 0; idle < kPatience && (in_use = mailboxes_in_use.load(std::memory_order_relaxed)); ++idle) {
-        for (int i = 0; in_use >> i; ++i) idle = visit(mailboxes[i], seat) ? 0 : idle;
-        // On a core that another thread wants, a job gives way here, where it holds no tile that a worker would wait
-        // for.
-        idle % kSpinsPerYield == kSpinsPerYield - 1 ? platform::yield_thread() : platform::cpu_relax();
+    const int seat = claim_bit(seats, hooks.threads);
+    if (seat < 0) return;
+    const platform::ScopedFloatMode float_mode;
+    bool may_block_a_worker = true;
+    for (int idle = 0; idle < kPatience; ++idle) {
+      const uint64_t in_use = mailboxes_in_use.load(std::memory_order_relaxed);
+      if (!in_use) break;
+      for (int i = 0; in_use >> i; ++i) {
+        if (visit(mailboxes[i], seat)) idle = 0;
       }
-      release_bit(seats, seat);
+      // A worker that runs this job inside a hook offers nothing more until the job returns.
+      if (may_block_a_worker && workers_in_hooks > 0) break;
+      may_block_a_worker = false;
+      // On a core that another thread wants, a job gives way here, where it holds no tile that a worker would wait for.
+      if (idle % kSpinsPerYield == kSpinsPerYield - 1) {
+        platform::yield_thread();
+      } else {
+        platform::cpu_relax();
+      }
     }
-    --jobs;
+    release_bit(seats, seat);
   }
 };
 
@@ -119,11 +154,31 @@ Scheduler::Scheduler(const JobHooks& hooks) {
   static_assert(sizeof(runtime::Exchange) <= sizeof storage_);
   auto* exchange = new (storage_) runtime::Exchange{hooks};
   exchange->hooks.threads = hooks.submit ? std::clamp(hooks.threads, 1, kMaxThreads) : 1;
+  std::fill(std::begin(exchange->tickets), std::end(exchange->tickets), exchange);
 }
 
 int Scheduler::threads() const { return SchedulerAccess::exchange(*this).hooks.threads; }
 
+bool Scheduler::drained() const { return SchedulerAccess::exchange(*this).ledger.drained(); }
+
+void Scheduler::job_dropped(void* argument) {
+  runtime::Exchange& exchange = SchedulerAccess::exchange(*this);
+  for (int period = 0; period < runtime::JobLedger::kPeriods; ++period) {
+    if (argument != &exchange.tickets[period]) continue;
+    exchange.ledger.start_job(period);
+    exchange.ledger.end_job();
+    return;
+  }
+}
+
 namespace runtime {
+
+void SchedulerOwner::adopt(Scheduler& scheduler) { SchedulerAccess::exchange(scheduler).owner = this; }
+
+SchedulerHold::SchedulerHold(Scheduler* scheduler) {
+  if (scheduler) owner_ = SchedulerAccess::exchange(*scheduler).owner;
+  if (owner_) ++owner_->holders;
+}
 
 Sharing::Sharing(Scheduler* scheduler) : scheduler_(scheduler) {
   if (!scheduler || scheduler->threads() == 1) return;
@@ -145,14 +200,13 @@ void Sharing::run(const Phase& phase, const Tile& tile, const Locals& locals, in
     offer.shares[i].next.store(begin + divide_up((end - begin) * i, offer.share_count), std::memory_order_relaxed);
     offer.shares[i].end = begin + divide_up((end - begin) * (i + 1), offer.share_count);
   }
+  if (!has_offered_ && !exchange.hooks.runs_every_job) exchange.ledger.count_call();
+  has_offered_ = true;
   mailbox_->offer = &offer;
-  exchange.call_for_help();
+  exchange.call_for_help(*mailbox_);
   offer.work(0);
   mailbox_->offer = nullptr;
-  for (int waited = 0; mailbox_->visitors > 0; waited = std::min(waited + 1, kPatience)) {
-    const bool yields = waited == kPatience && exchange.hooks.yield;
-    yields ? exchange.hooks.yield(exchange.hooks.user) : platform::cpu_relax();
-  }
+  exchange.wait_for_visitors(*mailbox_);
 }
 
 }  // namespace runtime

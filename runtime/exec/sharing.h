@@ -24,6 +24,7 @@ class Sharing {
  private:
   Scheduler* scheduler_;
   Mailbox* mailbox_ = nullptr;
+  bool has_offered_ = false;
 };
 
 }  // namespace sennet::runtime

@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "core/message.h"
+#include "exec/scheduler_owner.h"
 #include "platform/thread.h"
 #include "sennet/scheduler.h"
 
@@ -12,14 +13,26 @@ struct ThreadPool::State {
   // After the scheduler, so that the threads end first.
   platform::SleepingThreads threads;
   Allocator allocator;
+  runtime::SchedulerOwner owner;
 
   State(int count, const Allocator& source)
       : scheduler({.submit = [](void* self, void (*job)(void*),
                                 void* argument) { static_cast<State*>(self)->threads.request(job, argument); },
                    .yield = [](void*) { platform::yield_thread(); },
                    .user = this,
-                   .threads = count}),
-        allocator(source) {}
+                   .threads = count,
+                   .runs_every_job = true}),
+        allocator(source),
+        owner{destroy, this} {
+    owner.adopt(scheduler);
+  }
+
+  static void destroy(void* self) {
+    auto* state = static_cast<State*>(self);
+    const Allocator source = state->allocator;
+    state->~State();
+    runtime::release(source, state, sizeof(State));
+  }
 };
 
 Result<ThreadPool> ThreadPool::create(int threads, const Allocator& allocator) {
@@ -45,10 +58,7 @@ ThreadPool& ThreadPool::operator=(ThreadPool&& other) noexcept {
 }
 
 ThreadPool::~ThreadPool() {
-  if (!state_) return;
-  const Allocator allocator = state_->allocator;
-  state_->~State();
-  runtime::release(allocator, state_, sizeof(State));
+  if (state_) state_->owner.release();
 }
 
 Scheduler* ThreadPool::scheduler() const { return state_ ? &state_->scheduler : nullptr; }

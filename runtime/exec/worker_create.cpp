@@ -1,6 +1,5 @@
 #include "exec/worker_state.h"
 #include "layers/custom.h"
-#include "platform/float_mode.h"
 
 // How a Worker gets and gives up its memory.
 namespace sennet {
@@ -55,15 +54,40 @@ Result<Worker> create_reserved(const Model& model, std::span<const Shape> larges
 
 }  // namespace
 
-Worker::State::State(const Model& model, const WorkerOptions& settings, const KernelChoice& kernel_choice,
+Worker::State::State(const Model& network, const WorkerOptions& settings, const KernelChoice& kernel_choice,
                      const Heap& source)
-    : options(settings),
+    : model(ModelAccess::share(network)),
+      scheduler_hold(settings.jobs),
+      options(settings),
       choice(kernel_choice),
       heap(source),
       tables(heap),
       plan(Asset(model.bytes()), heap, *choice.kernels, options.jobs ? options.jobs->threads() : 1, options.max_work),
       carried(plan),
       executor(plan, *choice.kernels, options) {}
+
+Worker::State::~State() {
+  for (Input& input : inputs) input.copy.discard(heap);
+}
+
+bool Worker::State::initialize() {
+  const Asset& asset = plan.asset;
+  auto* input_table = tables.array<Input>(asset.inputs().size());
+  auto* output_table = tables.array<BoundOutput>(asset.outputs().size());
+  auto* custom_layers = tables.array<CustomLayer>(options.custom_layers.size());
+  if (!input_table || !output_table || !custom_layers) return false;
+  inputs = {input_table, asset.inputs().size()};
+  outputs = {output_table, asset.outputs().size()};
+  std::copy(options.custom_layers.begin(), options.custom_layers.end(), custom_layers);
+  options.custom_layers = {custom_layers, options.custom_layers.size()};
+  if (!plan.initialize(options.custom_layers) || !carried.initialize(tables)) return false;
+
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    const TensorView tensor = asset.input_default(i);
+    if (tensor && carried.index_of_input(i) < 0) bind_input(i, tensor);
+  }
+  return true;
+}
 
 Result<Worker> Worker::create(const Model& model, const WorkerOptions& options) {
   if (model.bytes().empty()) return Status(ErrorCode::invalid_argument, "the model is empty");
@@ -77,13 +101,8 @@ Result<Worker> Worker::create(const Model& model, const WorkerOptions& options) 
   std::byte* memory = heap.take(sizeof(State));
   if (!memory) return heap.failure();
   Worker worker;
-  State& s = *(worker.state_ = new (memory) State(model, options, choice, heap));
-  auto* inputs = s.tables.array<State::Input>(asset.inputs().size());
-  auto* outputs = s.tables.array<State::BoundOutput>(asset.outputs().size());
-  if (!inputs || !outputs || !s.plan.initialize(options.custom_layers) || !s.carried.initialize(s.tables))
-    return s.heap.failure();
-  s.inputs = {inputs, asset.inputs().size()};
-  s.outputs = {outputs, asset.outputs().size()};
+  worker.state_ = new (memory) State(model, options, choice, heap);
+  if (!worker.state_->initialize()) return worker.state_->heap.failure();
   return worker;
 }
 
@@ -133,16 +152,17 @@ Status Worker::reserve(std::span<const Shape> largest) {
   s.prepared = false;
   for (size_t i = 0; i < std::max(s.inputs.size(), largest.size()); ++i) {
     if (s.carried.index_of_input(static_cast<int>(i)) >= 0) continue;
-    if (i >= largest.size() || i >= s.inputs.size()) {
+    const TensorView fallback = s.plan.asset.input_default(i);
+    if (i >= s.inputs.size() || (i >= largest.size() && !fallback)) {
       return error(ErrorCode::invalid_argument, "found {} shapes to reserve, expected {}", largest.size(),
                    s.inputs.size());
     }
-    if (Status status = s.check_input_shape(static_cast<int>(i), largest[i]); !status) return status;
-    s.plan.frame.operands[s.plan.asset.inputs()[i].value].shape = largest[i];
+    const Shape& shape = i < largest.size() ? largest[i] : fallback.shape;
+    if (Status status = s.check_input_shape(static_cast<int>(i), shape); !status) return status;
+    s.plan.frame.operands[s.plan.asset.inputs()[i].value].shape = shape;
   }
-  if (Status status = s.carried.follow_inputs(true); !status) return status;
-  const platform::ScopedFloatMode float_mode;
-  return s.plan.make(true);
+  if (Status status = s.make_plan(true); !status) return status;
+  return s.reserve_input_copies() ? Status() : s.heap.failure();
 }
 
 }  // namespace sennet

@@ -29,61 +29,74 @@ Status Worker::State::prepare() {
     plan.frame.pointers[port.value] = const_cast<void*>(inputs[i].data);
   }
   // The state keeps its rows until the new shapes have proved good.
-  if (Status status = carried.follow_inputs(true); !status) return status;
-  const platform::ScopedFloatMode float_mode;
-  if (Status status = plan.make(false); !status) return status;
+  if (Status status = make_plan(false); !status) {
+    carried.keep_all_rows();
+    return status;
+  }
   prepared = bindings_changed = true;
+  results = Results::shapes;
   return carried.follow_inputs(false);
 }
 
-bool Worker::State::is_written_in_place(size_t output) const {
-  return plan.slots[plan.slots[plan.asset.outputs()[output].value].root].holds_output == static_cast<int32_t>(output);
+Status Worker::State::make_plan(bool reserving) {
+  results = Results::none;
+  for (BoundOutput& output : outputs) output = {output.memory, output.bytes};
+  if (Status status = carried.follow_inputs(true); !status) return status;
+  const platform::ScopedFloatMode float_mode;
+  return plan.make(reserving);
 }
 
 Status Worker::State::start() {
   if (!prepared) {
     if (Status status = prepare(); !status) return status;
   }
-  for (size_t i = 0; bindings_changed && i < outputs.size(); ++i) {
-    if (!is_written_in_place(i)) continue;
-    // Memory that is too small is left alone, and finish() reports it.
-    const ValueId root = plan.slots[plan.asset.outputs()[i].value].root;
-    plan.move_root(root, outputs[i].memory && outputs[i].bytes >= plan.bytes_of(root) ? outputs[i].memory
-                                                                                      : plan.arena_address(root));
-  }
-  bindings_changed = false;
   executor.rewind();
+  results = Results::shapes;
+  state_was_edited = false;
+  for (BoundOutput& output : outputs) output.holds_result = output.lost_result = false;
+  if (bindings_changed) {
+    if (Status status = check_bound_outputs_are_apart(); !status) return status;
+    place_bound_outputs();
+    bindings_changed = false;
+  }
   running = true;
   return {};
 }
 
 Status Worker::State::finish() {
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!outputs[i].memory) continue;
-    const PortRecord& port = plan.asset.outputs()[i];
-    const size_t bytes = plan.bytes_of(port.value);
-    if (bytes > outputs[i].bytes) {
-      return error(ErrorCode::invalid_argument, "output '{}' takes {} bytes, but is bound to {}",
-                   plan.asset.text(port.name), bytes, outputs[i].bytes);
-    }
-    if (bytes && !is_written_in_place(i)) std::memmove(outputs[i].memory, plan.frame.pointers[port.value], bytes);
+  // Even if the run now fails, output() tells how much room was needed.
+  results = Results::elements;
+  if (Status status = check_bound_outputs_fit(); !status) return status;
+  if (plan.has_dynamic_values) {
+    if (Status status = check_bound_outputs_are_apart(); !status) return status;
   }
-  Status status = carried.commit();
-  if (status) ++executor.state.completed_runs;
-  return status;
+  if (Status status = carried.commit(); !status) return status;
+  deliver_outputs();
+  ++executor.state.completed_runs;
+  return {};
 }
 
 Status Worker::State::advance(Pacer* pacer) {
   const platform::ScopedFloatMode float_mode;
-  Status status = executor.advance(pacer);
-  running = status && !executor.done();
-  if (!status) return status;
+  if (Status status = executor.advance(pacer); !status) {
+    running = false;
+    results = Results::none;
+    return status;
+  }
+  running = !executor.done();
   return running ? Status() : finish();
 }
 
 Status Worker::prepare() {
   if (Status status = State::check_idle(state_); !status) return status;
-  return state_->prepared ? Status() : state_->prepare();
+  State& s = *state_;
+  if (!s.prepared) return s.prepare();
+  // The plan stands, and outputs that have no result show their shapes again.
+  if (s.results == State::Results::none) s.results = State::Results::shapes;
+  for (State::BoundOutput& output : s.outputs) {
+    if (std::exchange(output.lost_result, false)) s.results = State::Results::shapes;
+  }
+  return {};
 }
 
 Status Worker::start() {
@@ -103,13 +116,15 @@ Result<Progress> Worker::step(const Budget& budget) {
     return Status(ErrorCode::unsupported, "this build has no clock, so a budget of time needs WorkerOptions::clock");
   }
   const platform::ScopedFloatMode float_mode;
-  Pacer pacer(budget, state_->options.clock, state_->nanoseconds_per_work);
+  Pacer pacer(budget, state_->options.clock, state_->pace);
   if (const Status status = state_->advance(&pacer); !status) return status;
   return Progress{!state_->running, state_->executor.fraction_done()};
 }
 
 void Worker::cancel() {
-  if (state_) state_->running = false;
+  if (!running()) return;
+  state_->running = false;
+  state_->results = State::Results::none;
 }
 
 bool Worker::running() const { return state_ && state_->running; }

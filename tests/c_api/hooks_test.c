@@ -70,6 +70,40 @@ static void calls_the_hosts_hooks(int own_threads) {
   CHECK(heap.calls > 0 && heap.held == 0);
 }
 
+static void keep_argument(void* user, void (*job)(void*), void* argument) {
+  (void)job;
+  void** arguments = user;
+  CHECK(!arguments[1]);
+  arguments[arguments[0] ? 1 : 0] = argument;
+}
+
+static void reports_dropped_jobs(void) {
+  Heap heap = {0};
+  void* arguments[2] = {NULL, NULL};
+  const sennet_scheduler_options jobs = {sizeof jobs,       allocator_of(&heap), keep_argument,
+                                         .user = arguments, .threads = 3,        .runs_every_job = 1};
+  sennet_worker_options options = {sizeof options};
+  CHECK_OK(sennet_scheduler_create(&jobs, &options.scheduler, &error));
+  sennet_model* model = NULL;
+  CHECK_OK(sennet_import_onnx(GESTURES_ONNX, NULL, &model, &error));
+  float probabilities[kBatch * kGestures];
+  classify(model, &options, probabilities);
+  for (int i = 0; i < 2; ++i) {
+    CHECK(!sennet_scheduler_drained(options.scheduler));
+    sennet_scheduler_job_dropped(options.scheduler, arguments[i]);
+  }
+  CHECK(sennet_scheduler_drained(options.scheduler));
+
+  /* A worker keeps the scheduler. */
+  sennet_worker* worker = NULL;
+  CHECK_OK(sennet_worker_create(model, &options, &worker, &error));
+  sennet_scheduler_destroy(options.scheduler);
+  CHECK(heap.held > 0 && sennet_worker_threads(worker) == 3);
+  sennet_worker_destroy(worker);
+  CHECK(heap.held == 0);
+  sennet_model_destroy(model);
+}
+
 static void observes_an_import(void) {
   Calls calls = {0};
   const void* contents = NULL;
@@ -111,6 +145,7 @@ static void converts_textures(void) {
 void test_hooks(void) {
   calls_the_hosts_hooks(0);
   calls_the_hosts_hooks(1);
+  reports_dropped_jobs();
   observes_an_import();
   converts_textures();
 }

@@ -132,7 +132,39 @@ static void survives_each_failing_allocation(const sennet_model* model) {
   }
 }
 
+static void moves_rows_and_feeds_back(void) {
+  /* The worker outlives its model's handle. */
+  sennet_model* model = import_counter(NULL);
+  const sennet_worker_options options = counter_worker_options();
+  sennet_worker* worker = NULL;
+  CHECK_OK(sennet_worker_create(model, &options, &worker, &error));
+  sennet_tensor output;
+  CHECK(!sennet_model_input_default(model, 0, &output));
+  sennet_model_destroy(model);
+  CHECK_OK(sennet_worker_set_input(worker, 0, &kInput, &error));
+  CHECK(runs_to(worker, 1, 1));
+
+  float row[2] = {0};
+  CHECK(sennet_worker_state_row_size(worker) == sizeof row);
+  CHECK_OK(sennet_worker_move_state_row(worker, 1, 0, &error));
+  CHECK_OK(sennet_worker_read_state_row(worker, 0, row, sizeof row, &error));
+  CHECK(row[0] == 3 && row[1] == 4);
+  CHECK_OK(sennet_worker_write_state_row(worker, 0, kX, sizeof row, &error));
+  CHECK(sennet_worker_write_state_row(worker, 2, kX, sizeof row, &error) == SENNET_INVALID_ARGUMENT);
+  CHECK(sennet_worker_read_state_row(worker, 0, NULL, sizeof row, &error) == SENNET_INVALID_ARGUMENT);
+  CHECK(runs_to(worker, 2, 1));
+
+  /* y starts with 3 * 2 + 100, which is added to the sum of 2, twice. */
+  CHECK(sennet_worker_output(worker, 0, &output));
+  CHECK_OK(sennet_worker_set_input(worker, 0, &output, &error));
+  CHECK_OK(sennet_worker_run(worker, &error));
+  CHECK_OK(sennet_worker_run(worker, &error));
+  CHECK(sennet_worker_output(worker, 0, &output) && *(const float*)output.data == 3 * (2 + 2 * 106) + 100);
+  sennet_worker_destroy(worker);
+}
+
 void test_workers(void) {
+  moves_rows_and_feeds_back();
   sennet_model* model = import_counter(NULL);
   runs(model);
   lives_in_a_block(model);

@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <array>
+
 #include "allocators.h"
 #include "networks.h"
 
@@ -114,6 +116,89 @@ TEST_CASE_FIXTURE(Summer, "state: a save that is cut short or of another model c
   for (size_t size = 0; size < saved.size(); ++size) CHECK(!worker.restore_state(std::span(saved).first(size)));
   CHECK(!worker.restore_state(saved_state(must(Worker::create(network("policy"))))));
   CHECK(add({0, 0}) == sums({2, 3}));
+}
+
+TEST_CASE_FIXTURE(Summer, "state: its outputs show it after a reset or a restore, and can be an input") {
+  float bound[3];
+  must(worker.bind_output(0, bound, sizeof bound));
+  add({1, 2, 3});
+  const std::vector<std::byte> saved = saved_state(worker);
+  must(worker.reset_state(1));
+  CHECK(outputs_of(worker, model) == sums({1, 0, 3}));
+  must(worker.reset_state());
+  CHECK(outputs_of(worker, model) == sums({0, 0, 0}));
+  add({9});
+  must(worker.restore_state(saved));
+  CHECK(outputs_of(worker, model) == sums({1, 2, 3}));
+
+  must(worker.set_input("x", worker.output(0)));
+  must(worker.run());
+  must(worker.run());
+  CHECK(outputs_of(worker, model) == sums({3, 6, 9}));
+}
+
+TEST_CASE_FIXTURE(Summer, "state: a row that leaves the batch is forgotten, even with no run between") {
+  const float zeros[3] = {};
+  for (const int64_t rows : {2, 0}) {
+    must(worker.reset_state());
+    add({1, 2, 3});
+    must(worker.set_input(0, {zeros, {rows, 1}}));
+    const std::vector<std::byte> saved = saved_state(worker);
+    const Tensors expected = rows == 2 ? sums({1, 2, 0}) : sums({0, 0, 0});
+    CHECK(add({0, 0, 0}) == expected);
+    must(worker.restore_state(saved));
+    CHECK(add({0, 0, 0}) == expected);
+  }
+}
+
+TEST_CASE_FIXTURE(Summer, "state: one row is read, written and moved") {
+  using Row = std::array<float, 3>;
+  const auto read = [&](int64_t row) {
+    Row elements = {-1, -1, -1};
+    must(worker.read_state_row(row, std::as_writable_bytes(std::span(elements))));
+    return elements;
+  };
+  const Row seven = {7, 7, 70};
+  const auto write = [&](int64_t row) { return worker.write_state_row(row, std::as_bytes(std::span(seven))); };
+  const float zeros[5] = {};
+  REQUIRE(worker.state_row_size() == sizeof(Row));
+  CHECK(mentions(write(0), "no row 0"));
+  add({1, 2, 3});
+  CHECK(read(1) == Row{2, 2, 20});
+  must(worker.move_state_row(2, 0));
+  must(worker.move_state_row(1, 1));
+  CHECK(add({1, 1, 1}) == sums({4, 3, 1}));
+
+  SUBCASE("the last agent takes a dead one's row after the batch has shrunk") {
+    must(worker.set_input(0, {zeros, {2, 1}}));
+    must(worker.move_state_row(2, 1));
+    CHECK(add({0, 0}) == sums({4, 1}));
+  }
+  SUBCASE("an agent joins with a memory") {
+    CHECK(mentions(write(4), "set the inputs of the larger batch first"));
+    must(worker.set_input(0, {zeros, {5, 1}}));
+    CHECK(read(4) == Row{0, 0, 0});
+    must(write(4));
+    CHECK(add({0, 0, 0, 0, 0}) == sums({4, 3, 1, 0, 7}));
+  }
+  SUBCASE("a row that is written while the batch is small keeps that") {
+    must(worker.set_input(0, {zeros, {1, 1}}));
+    must(write(2));
+    CHECK(add({0, 0, 0}) == sums({4, 0, 7}));
+  }
+  SUBCASE("bad calls change nothing") {
+    std::byte too_small[11] = {};
+    CHECK(mentions(worker.read_state_row(0, too_small), "takes 12"));
+    CHECK(mentions(worker.write_state_row(0, too_small), "takes 12"));
+    CHECK(!worker.move_state_row(0, 3));
+    CHECK(!worker.move_state_row(-1, 0));
+    must(worker.set_input(0, {zeros, {3, 1}}));
+    must(worker.start());
+    CHECK(mentions(worker.move_state_row(0, 1), "under way"));
+    CHECK(mentions(write(0), "under way"));
+    worker.cancel();
+    CHECK(add({0, 0, 0}) == sums({4, 3, 1}));
+  }
 }
 
 TEST_CASE("state: outputs that hand one state's input to another see the old values") {

@@ -12,4 +12,11 @@
 #define SENNET_API [[gnu::visibility("default")]]
 #endif
 
+/* Marks a member function whose result points into its object, so that Clang warns where the object ends first. */
+#if defined(__cplusplus) && defined(__clang__)
+#define SENNET_POINTS_INSIDE [[clang::lifetimebound]]
+#else
+#define SENNET_POINTS_INSIDE
+#endif
+
 #endif

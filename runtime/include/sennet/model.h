@@ -9,6 +9,9 @@
 #include "sennet/status.h"
 #include "sennet/tensor.h"
 
+#pragma push_macro("Status")
+#undef Status
+
 namespace sennet {
 
 /// The alignment of an asset's first byte that gives full speed. Model::borrow needs at least 8.
@@ -72,13 +75,20 @@ struct LoadOptions {
 };
 
 /// An imported network: a read-only view of one block of bytes, the asset. Any number of threads may use it at once.
-/// It may be moved while workers use it, but must outlive them. An index out of range gives an empty description.
+/// It may be moved, assigned to or destroyed while workers use it: they keep the asset, and the last to end frees it.
+/// Strings and tensors that it returns point into the asset. An index out of range gives an empty description.
 class SENNET_API Model {
  public:
   /// Maps a .sennet file, whose path is UTF-8. The file must not be changed in place while the Model lives.
   static Result<Model> load(const char* path, const LoadOptions& options = {});
-  /// Points into `asset`, which must stay unchanged while the Model lives. Allocates nothing.
+  /// Points into `asset`, which must stay unchanged while the Model or a worker of it lives. Allocates nothing.
   static Result<Model> borrow(std::span<const std::byte> asset, const LoadOptions& options = {});
+  /// A temporary container would be gone before the Model is used, so it is copied instead.
+  template <detail::TemporaryOwner Container>
+    requires std::is_convertible_v<Container, std::span<const std::byte>>
+  static Result<Model> borrow(Container&& asset, const LoadOptions& options = {}) {
+    return copy(std::forward<Container>(asset), options);
+  }
   /// Keeps a copy of `asset`, which may have any alignment.
   static Result<Model> copy(std::span<const std::byte> asset, const LoadOptions& options = {});
   /// Whether these bytes start as an asset does. Eight of them are enough.
@@ -92,7 +102,7 @@ class SENNET_API Model {
 
   /// Writes the asset beside `path` and renames it, so that a failure leaves an existing file as it was.
   Status save(const char* path) const;
-  std::span<const std::byte> bytes() const { return bytes_; }
+  std::span<const std::byte> bytes() const SENNET_POINTS_INSIDE { return bytes_; }
   /// Reads the whole asset and compares it with the hash in its header.
   Status check_hash() const;
   uint64_t content_hash() const;
@@ -104,25 +114,27 @@ class SENNET_API Model {
   /// The index, or -1. TensorFlow's "name:0" is also found as "name".
   int find_input(std::string_view name) const;
   int find_output(std::string_view name) const;
+  /// What a worker gives this input until the caller sets it, or an empty view if the input has no default.
+  TensorView input_default(int index) const SENNET_POINTS_INSIDE;
 
   int state_count() const;
   StateInfo state(int index) const;
 
   /// Outputs that never change, and named constants of up to 1 KB that no node reads.
   int constant_count() const;
-  NamedTensor constant(int index) const;
+  NamedTensor constant(int index) const SENNET_POINTS_INSIDE;
   /// An empty view if there is none of that name.
-  TensorView find_constant(std::string_view name) const;
+  TensorView find_constant(std::string_view name) const SENNET_POINTS_INSIDE;
 
   /// The file's metadata_props, and "onnx.producer", "onnx.opset" and "onnx.nodes".
   int metadata_count() const;
-  MetadataEntry metadata(int index) const;
+  MetadataEntry metadata(int index) const SENNET_POINTS_INSIDE;
   /// Empty if there is no such key.
-  std::string_view find_metadata(std::string_view key) const;
+  std::string_view find_metadata(std::string_view key) const SENNET_POINTS_INSIDE;
 
   /// What import had to say.
   int warning_count() const;
-  std::string_view warning(int index) const;
+  std::string_view warning(int index) const SENNET_POINTS_INSIDE;
 
   /// For tools. Which layers a file turns into may change between releases.
   int layer_count() const;
@@ -137,6 +149,11 @@ class SENNET_API Model {
 
   std::span<const std::byte> bytes_;
   Allocator owner_;  // Only `free` is used, and is null for borrowed bytes.
+  // The list of all that own these bytes together.
+  mutable const Model* previous_owner_ = nullptr;
+  mutable const Model* next_owner_ = nullptr;
 };
 
 }  // namespace sennet
+
+#pragma pop_macro("Status")

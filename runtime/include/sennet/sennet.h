@@ -117,12 +117,13 @@ typedef struct sennet_load_options {
 
 SENNET_API sennet_code sennet_model_load(const char* path, const sennet_load_options* options, sennet_model** model,
                                          sennet_error* error);
-/** `asset` must outlive the model, and be aligned to 8 bytes, or to 64 for full speed. Allocates only the handle. */
+/** `asset` must outlive the model and its workers, and be aligned to 8 bytes, or to 64 for full speed. Allocates only
+ *  the handle. */
 SENNET_API sennet_code sennet_model_borrow(const void* asset, size_t size, const sennet_load_options* options,
                                            sennet_model** model, sennet_error* error);
 SENNET_API sennet_code sennet_model_copy(const void* asset, size_t size, const sennet_load_options* options,
                                          sennet_model** model, sennet_error* error);
-/** Destroy its workers first. */
+/** Its workers stay usable: the last of them frees the asset. */
 SENNET_API void sennet_model_destroy(sennet_model* model);
 
 SENNET_API int32_t sennet_is_asset(const void* start, size_t size);
@@ -180,6 +181,7 @@ SENNET_API int32_t sennet_model_find_output(const sennet_model* model, const cha
 
 /* These return 1, or 0 with nothing written if there is no such entry. */
 SENNET_API int32_t sennet_model_input(const sennet_model* model, int32_t index, sennet_tensor_info* info);
+SENNET_API int32_t sennet_model_input_default(const sennet_model* model, int32_t index, sennet_tensor* tensor);
 SENNET_API int32_t sennet_model_output(const sennet_model* model, int32_t index, sennet_tensor_info* info);
 SENNET_API int32_t sennet_model_state(const sennet_model* model, int32_t index, sennet_state_info* info);
 SENNET_API int32_t sennet_model_layer(const sennet_model* model, int32_t index, sennet_layer_info* info);
@@ -208,11 +210,19 @@ typedef struct sennet_scheduler_options {
   void* user;
   /** How many may work on one run, the caller's included, up to 64. The default is 1. */
   int32_t threads;
+  /** Ignored: it lies where a shorter version of this struct has padding. */
+  int32_t unused;
+  /** Promises that each job is run or reported as dropped, so that no other is ever submitted in its place. */
+  int32_t runs_every_job;
 } sennet_scheduler_options;
 
 SENNET_API sennet_code sennet_scheduler_create(const sennet_scheduler_options* options, sennet_scheduler** scheduler,
                                                sennet_error* error);
-/** Only after its workers are destroyed, and once no job that it submitted can still run. */
+/** Whether every job that it submitted has returned or was reported as dropped. */
+SENNET_API int32_t sennet_scheduler_drained(const sennet_scheduler* scheduler);
+/** Reports that the job which was submitted with this argument will never run. */
+SENNET_API void sennet_scheduler_job_dropped(sennet_scheduler* scheduler, void* argument);
+/** The scheduler ends now, or with the last worker that uses it. No job that it gave to `submit` may run after that. */
 SENNET_API void sennet_scheduler_destroy(sennet_scheduler* scheduler);
 
 /* ---- Custom layers ---- */
@@ -287,14 +297,15 @@ SENNET_API void sennet_worker_destroy(sennet_worker* worker);
 
 SENNET_API sennet_code sennet_worker_reserve(sennet_worker* worker, const sennet_shape* largest, int32_t count,
                                              sennet_error* error);
-/** The elements are not copied: each run reads them, so managed memory must stay pinned. */
+/** The elements are not copied: each run reads them, so managed memory must stay pinned. Those of the worker's own
+ *  outputs are copied. */
 SENNET_API sennet_code sennet_worker_set_input(sennet_worker* worker, int32_t index, const sennet_tensor* tensor,
                                                sennet_error* error);
 SENNET_API sennet_code sennet_worker_bind_output(sennet_worker* worker, int32_t index, void* memory, size_t size,
                                                  sennet_error* error);
 SENNET_API sennet_code sennet_worker_prepare(sennet_worker* worker, sennet_error* error);
 SENNET_API sennet_code sennet_worker_run(sennet_worker* worker, sennet_error* error);
-/** Returns 1, or 0 if there is no such output yet. The elements are valid until the next run starts. */
+/** Returns 1, or 0 if there is no such output or no result. The elements are valid until the next run starts. */
 SENNET_API int32_t sennet_worker_output(const sennet_worker* worker, int32_t index, sennet_tensor* tensor);
 
 typedef struct sennet_progress {
@@ -322,6 +333,13 @@ SENNET_API sennet_code sennet_worker_save_state(const sennet_worker* worker, voi
                                                 sennet_error* error);
 SENNET_API sennet_code sennet_worker_restore_state(sennet_worker* worker, const void* buffer, size_t size,
                                                    sennet_error* error);
+SENNET_API size_t sennet_worker_state_row_size(const sennet_worker* worker);
+SENNET_API sennet_code sennet_worker_read_state_row(const sennet_worker* worker, int64_t row, void* buffer, size_t size,
+                                                    sennet_error* error);
+SENNET_API sennet_code sennet_worker_write_state_row(sennet_worker* worker, int64_t row, const void* buffer,
+                                                     size_t size, sennet_error* error);
+SENNET_API sennet_code sennet_worker_move_state_row(sennet_worker* worker, int64_t from, int64_t to,
+                                                    sennet_error* error);
 
 typedef struct sennet_layer_stats {
   size_t struct_size;

@@ -6,6 +6,10 @@
 
 #include "sennet/export.h"
 
+// X11 defines Status as a macro. Each header that uses the name sets the macro aside, and puts it back at its end.
+#pragma push_macro("Status")
+#undef Status
+
 namespace sennet {
 
 /// Later releases may append codes.
@@ -34,12 +38,15 @@ class [[nodiscard]] SENNET_API Status {
   explicit operator bool() const { return ok(); }
   ErrorCode code() const { return code_; }
   /// Zero-terminated, and empty on success. Its wording may change between releases.
-  const char* message() const { return message_; }
+  const char* message() const SENNET_POINTS_INSIDE { return message_; }
 
  private:
   ErrorCode code_ = ErrorCode::ok;
   char message_[kMessageCapacity];
 };
+
+/// The same type, for code in which X11 has made `Status` a macro.
+using Outcome = Status;
 
 /// A value, or the reason why there is none. After an error the value is a default-constructed T.
 template <class T>
@@ -50,13 +57,14 @@ class [[nodiscard]] Result {
 
   bool ok() const { return status_.ok(); }
   explicit operator bool() const { return ok(); }
-  const Status& status() const { return status_; }
+  const Status& status() const SENNET_POINTS_INSIDE { return status_; }
 
   T& operator*() & { return value_; }
   const T& operator*() const& { return value_; }
-  T&& operator*() && { return std::move(value_); }
-  T* operator->() { return &value_; }
-  const T* operator->() const { return &value_; }
+  /// By value, so that `const Model& model = *Model::load(path)` keeps the model alive.
+  T operator*() && { return std::move(value_); }
+  T* operator->() SENNET_POINTS_INSIDE { return &value_; }
+  const T* operator->() const SENNET_POINTS_INSIDE { return &value_; }
 
  private:
   T value_{};
@@ -64,3 +72,5 @@ class [[nodiscard]] Result {
 };
 
 }  // namespace sennet
+
+#pragma pop_macro("Status")

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "sennet/export.h"
+#include "sennet/language.h"
 
 namespace sennet {
 

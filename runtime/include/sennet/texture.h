@@ -5,7 +5,11 @@
 #include <span>
 
 #include "sennet/isa.h"
+#include "sennet/language.h"
 #include "sennet/status.h"
+
+#pragma push_macro("Status")
+#undef Status
 
 namespace sennet {
 
@@ -88,3 +92,5 @@ SENNET_API Status tensor_to_texture(std::span<const float> tensor, const ImageLa
                                     const TextureOptions& options = {});
 
 }  // namespace sennet
+
+#pragma pop_macro("Status")

@@ -11,6 +11,9 @@
 #include "sennet/model.h"
 #include "sennet/scheduler.h"
 
+#pragma push_macro("Status")
+#undef Status
+
 namespace sennet {
 
 /// A monotonic clock for frame budgets. The default is the platform's.
@@ -37,7 +40,7 @@ struct WorkerOptions {
   uint64_t seed = 0;
   Clock clock;
   Profiler profiler;
-  /// The array must outlive the worker.
+  /// The array is copied. The names in it must outlive the worker.
   std::span<const CustomLayer> custom_layers;
   /// The most bytes that the worker holds at once.
   uint64_t max_memory = uint64_t{4} << 30;
@@ -49,7 +52,7 @@ struct WorkerOptions {
 
 /// How much one Worker::step may do. A step always advances by at least one tile.
 struct Budget {
-  /// Stops before the tile that would end late. 0 means no limit.
+  /// Stops before the tile that would end late. It may be shorter than a tick of the clock. 0 means no limit.
   int64_t nanoseconds = 0;
   /// Stops once this much is done, in units of about one multiply-add. With the same release, asset and inputs, a run
   /// takes the same number of steps on every machine and at any thread count. 0 means no limit.
@@ -88,6 +91,7 @@ struct LayerStats {
 /// error. Calls that change inputs, bindings or state are refused between start() and the end of that run.
 class SENNET_API Worker {
  public:
+  /// The worker shares the asset with `model`, which may end first.
   static Result<Worker> create(const Model& model, const WorkerOptions& options = {});
 
   /// The size of the block that create_in needs for the same arguments. Uses `options.allocator` while it measures.
@@ -105,17 +109,21 @@ class SENNET_API Worker {
   ~Worker();
 
   /// Takes the memory for these shapes, one for each input in order, so that smaller batches allocate nothing. The
-  /// entries of state inputs are ignored, and may be left off the end.
+  /// entries of state inputs are ignored. They and those of inputs with a default may be left off the end.
   Status reserve(std::span<const Shape> largest);
 
   /// Binds the caller's memory, with no copy. Each run reads it, and none writes it. It stays bound until the next call
-  /// for that input, and a new pointer with the same shape needs no new prepare. For a state input, the elements are
-  /// copied into the state instead.
+  /// for that input, and a new pointer with the same shape needs no new prepare. An input that was never set has its
+  /// default, if the model gives one. For a state input, the elements are copied into the state instead.
+  ///
+  /// A view of the worker's own memory, such as output() or a part of it, is copied now, and every later run reads that
+  /// copy. The room for it is kept. reserve() takes it ahead for inputs that an output matches in type and size.
   Status set_input(int index, const TensorView& tensor);
   Status set_input(std::string_view name, const TensorView& tensor);
 
-  /// Makes runs write this output into the caller's memory, which must not overlap an input or another output, and
-  /// holds nothing useful until a run is done. A run whose output is larger than `bytes` fails. Null unbinds.
+  /// Makes runs write this output into the caller's memory, which holds nothing useful until a run is done. Memory that
+  /// overlaps an input is written only at the end of a run that succeeds. A run fails if the output is larger than
+  /// `bytes`, or overlaps another bound output. Null unbinds.
   Status bind_output(int index, void* memory, size_t bytes);
   Status bind_output(std::string_view name, void* memory, size_t bytes);
 
@@ -133,18 +141,26 @@ class SENNET_API Worker {
   void cancel();
   bool running() const;
 
-  /// Valid until the next run starts or the shapes change. After prepare() alone it has the shape, unless that depends
-  /// on data. An empty view if there is no such output.
-  TensorView output(int index) const;
-  TensorView output(std::string_view name) const;
+  /// The result of the last run, valid until the next run starts, reserve() is called, or new shapes are prepared.
+  /// After prepare() alone it has the shape, unless that depends on data. The output of a state shows the state itself
+  /// once that was reset, restored or changed by row.
+  ///
+  /// An empty view if there is no such output or no result: after a run was cancelled or a layer failed, or if the
+  /// result went straight to memory that is no longer bound.
+  TensorView output(int index) const SENNET_POINTS_INSIDE;
+  TensorView output(std::string_view name) const SENNET_POINTS_INSIDE;
 
   /// Restarts the random generator. Each run that completes then draws new numbers.
   void seed(uint64_t seed);
   /// Row i of a random tensor draws from stream i, or from `streams[i]` where that exists, so that an agent keeps its
   /// draws in any batch. The array is not copied, and each run reads it.
   void set_random_streams(std::span<const uint64_t> streams);
+  /// A temporary would be gone before the run reads it.
+  template <detail::TemporaryOwner Container>
+  void set_random_streams(Container&& streams) = delete;
 
-  /// Sets all state to zero. When the batch changes, rows keep their state and new rows start at zero.
+  /// Sets all state to what it starts with: zero, or its input's default. When the batch changes, rows keep their state
+  /// and new rows start afresh, also if the batch shrinks and grows again with no run between.
   Status reset_state();
   /// Does that for one row of the batch.
   Status reset_state(int64_t row);
@@ -154,6 +170,17 @@ class SENNET_API Worker {
   Status save_state(std::span<std::byte> buffer) const;
   /// Changes nothing if it fails.
   Status restore_state(std::span<const std::byte> buffer);
+
+  /// The bytes of one agent's state: its elements in each of the model's states, in their order and with no gaps.
+  size_t state_row_size() const;
+  // A row is one of the last run's batch, or of the batch that the inputs have now. A state without a batch axis has
+  // only row 0. These calls change nothing if they fail, and leave the random generator alone.
+  /// Fills the first state_row_size() bytes of `buffer`.
+  Status read_state_row(int64_t row, std::span<std::byte> buffer) const;
+  /// Takes exactly state_row_size() bytes, which may come from another worker of the same model.
+  Status write_state_row(int64_t row, std::span<const std::byte> buffer);
+  /// Gives row `to` the state of row `from`, and resets `from`. Does nothing if they are the same.
+  Status move_state_row(int64_t from, int64_t to);
 
   /// The kernel set in use.
   Isa isa() const;
@@ -172,3 +199,5 @@ class SENNET_API Worker {
 };
 
 }  // namespace sennet
+
+#pragma pop_macro("Status")
