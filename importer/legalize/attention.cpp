@@ -55,21 +55,47 @@ Expr given_mask(Call& call, Expr key_count) {
              graph.scalar(-INFINITY));
 }
 
-/// The sum of all the masks that the node asks for, or absent.
-Expr score_bias(Call& call, Expr q, Expr k) {
-  const Expr key_count = size_of(k, 2);
-  Expr sum = call.has(3) ? given_mask(call, key_count) : call.graph.absent();
+/// How many keys a query sees on one side of its own position. Negative for all.
+int64_t window_size(Call& call, std::string_view attribute) {
+  const int64_t size = call.opset >= 25 ? call.integer(attribute, -1) : -1;
+  call.require(size >= -1, "{} is {}, expected -1 or more", attribute, size);
+  return std::min(size, kMaxSize);
+}
+
+struct ScoreBias {
+  /// Of all the masks that the node asks for, or absent.
+  Expr sum;
+  /// With 4 axes, the last of size 1: whether a query sees no key at all. Absent if each sees one.
+  Expr is_blind;
+};
+
+ScoreBias score_bias(Call& call, Expr q, Expr k) {
+  Graph& graph = call.graph;
+  const Expr query_count = size_of(q, 2), key_count = size_of(k, 2), keys = iota(key_count);
+  Expr sum = call.has(3) ? given_mask(call, key_count) : graph.absent();
   const auto allow_only = [&](Expr allowed) { sum = sum ? sum + bias_of(allowed) : bias_of(allowed); };
-  if (call.flag("is_causal")) {
-    Expr last_key = unsqueeze(iota(size_of(q, 2)), {1});
-    if (call.has(4)) last_key = last_key + size_of(call.in(4), 2);
-    allow_only(less_equal(iota(key_count), last_key));
-  }
+
+  // Among the keys, the queries follow the past, or are the last ones before the padding.
+  Expr positions = unsqueeze(iota(query_count), {1});
+  if (call.has(4)) positions = positions + size_of(call.in(4), 2);
   if (call.has(6)) {
     const Expr lengths = unsqueeze(with_rank(to_int64(call.in(6)), 1), {1, 2, 3});
-    allow_only(less(iota(key_count), lengths));
+    allow_only(less(keys, lengths));
+    positions = positions + (lengths - query_count);
   }
-  return sum;
+  const int64_t left = window_size(call, "left_window_size"), right = window_size(call, "right_window_size");
+  if (left >= 0) allow_only(less_equal(positions - graph.scalar_int(left), keys));
+  // The limits on the right come last, since by themselves they leave the first key to every query.
+  const bool may_be_blind = static_cast<bool>(sum);
+  if (right >= 0) allow_only(less_equal(keys, positions + graph.scalar_int(right)));
+  if (call.flag("is_causal")) allow_only(less_equal(keys, positions));
+  if (!may_be_blind) return {sum, graph.absent()};
+
+  const Expr with_all_axes = expand(sum, graph.ints({1, 1, 1, 1}));
+  const Expr highest = reduce(ReduceParams::maximum, with_rank(with_all_axes, 4), Axes{3}, true);
+  const Expr is_blind = equal(highest, graph.scalar(-INFINITY));
+  const bool all_see = reduce(ReduceParams::maximum, is_blind, graph.absent(), false).scalar() == 0;
+  return {sum, all_see ? graph.absent() : is_blind};
 }
 
 Expr score_scale(Call& call, Expr q) {
@@ -81,6 +107,7 @@ void attention(Call& call) {
   const int rank = call.rank(call.in(0));
   call.require(rank == 3 || rank == 4, "the queries have {} axes, expected 3 or 4", rank);
   call.require(call.has(4) == call.has(5), "past_key and past_value must be given together");
+  call.require(!call.has(4) || !call.has(6), "nonpad_kv_seqlen cannot be given together with past_key");
   call.type("softmax_precision", DataType::float32);  // Every float is computed as float32.
   const Expr q = heads_first(call, 0, "q_num_heads", rank);
   Expr k = heads_first(call, 1, "kv_num_heads", rank), v = heads_first(call, 2, "kv_num_heads", rank);
@@ -93,16 +120,22 @@ void attention(Call& call) {
   k = shared_by(call, k, q);
   v = shared_by(call, v, q);
 
-  const Expr bias = score_bias(call, q, k), scale = score_scale(call, q);
+  const auto [bias, is_blind] = score_bias(call, q, k);
+  const Expr scale = score_scale(call, q);
   const double cap = call.real("softcap", 0);
   const Expr scores = matmul(q, transpose(k, {0, 1, 3, 2})) * scale;
-  const Expr masked = bias ? scores + bias : scores;
-  const Expr capped = cap > 0 ? apply(Op::tanh, masked / cap) * cap : masked;
-  const Expr weights = softmax(capped, -1);
-  const Expr y = matmul(weights, v);
-  call.out(rank == 3 ? join_heads(swap_heads_and_tokens(y)) : y);
+  const Expr capped = cap > 0 ? apply(Op::tanh, scores / cap) * cap : scores;
+  const Expr masked = bias ? capped + bias : capped;
+  const Expr weights = softmax(masked, -1);
 
-  const Expr stages[] = {scores, masked, capped, weights};
+  // A query that sees no key gives zeros. Replacing its NaNs afterwards leaves the products to be one layer.
+  const Expr zero = call.graph.scalar(0);
+  Expr y = matmul(weights, v);
+  if (rank == 3) y = swap_heads_and_tokens(y);
+  if (is_blind) y = where(rank == 3 ? swap_heads_and_tokens(is_blind) : is_blind, zero, y);
+  call.out(rank == 3 ? join_heads(y) : y);
+
+  const Expr stages[] = {scores, capped, masked, is_blind ? where(is_blind, zero, weights) : weights};
   const int64_t stage = call.integer("qk_matmul_output_mode", 0);
   if (call.require(in_range(stage, 0, 3), "qk_matmul_output_mode is {}, expected 0 to 3", stage))
     call.out(3, stages[stage]);
@@ -141,7 +174,8 @@ void rotary_embedding(Call& call) {
 }
 
 constexpr OperatorDef kOperators[] = {
-    {"Attention", 23, attention, "The softmax runs in float32, whatever `softmax_precision` says."},
+    {"Attention", 23, attention,
+     "As onnx 1.24 defines it. The softmax runs in float32, whatever `softmax_precision` says."},
     {"RotaryEmbedding", 23, rotary_embedding},
 };
 
