@@ -1,4 +1,5 @@
 #include "graph/graph.h"
+#include "graph/infer_zeros.h"
 
 namespace sennet::importer {
 namespace {
@@ -19,7 +20,12 @@ class SymbolicRule final : public Infer {
   const void* data(int input) const override { return node_.in(input).value().data.get(); }
   Dim element(int input, int64_t index) override {
     const std::vector<Dim>& elements = node_.in(input).value().elements;
-    return static_cast<size_t>(index) < elements.size() ? elements[index] : unknown();
+    if (index >= std::ssize(elements)) return unknown();
+    // A fixed rest is usually the number of channels, which the passes need more than the shape of an empty tensor.
+    const std::span<const Dim> target = copying_target(node_);
+    if (!target.empty() && may_copy_size(in(0), target, static_cast<int>(index)) && !leaves_fixed_rest(in(0), target))
+      return unknown();
+    return elements[index];
   }
   Dim unknown() override { return graph_.symbols.unknown(); }
 

@@ -6,7 +6,7 @@ namespace sennet::importer {
 namespace {
 
 /// False if the Slice does more than drop outputs that padding made.
-bool remove_padding(ConvParams& p, const Node& crop) {
+bool remove_padding(ConvParams& p, Expr weights, const Node& crop) {
   const int rank = static_cast<int>(p.window.rank) + 2;
   const auto starts = crop.in(1).ints(), ends = crop.in(2).ints(), axes = crop.in(3).ints(), steps = crop.in(4).ints();
   if (!starts || !ends || !axes || axes->size() != 1 || starts->size() != 1 || ends->size() != 1 ||
@@ -25,7 +25,11 @@ bool remove_padding(ConvParams& p, const Node& crop) {
   if (!in_range(start, 0, a.before / a.stride) || dropped > a.after / a.stride) return false;
   a.before -= start * a.stride;
   a.after -= dropped * a.stride;
-  return true;
+  if (size.known()) return true;
+
+  // A Slice may leave nothing of a short input, where a window that no longer fits would be an error.
+  const Dim taps = weights.size(p.layout == WeightLayout::depthwise ? axis - 1 : axis + 1);
+  return ((taps - 1) * a.dilation).known_below(a.before + a.after + 1);
 }
 
 }  // namespace
@@ -35,7 +39,8 @@ int fold_cropping(Graph& graph) {
     const Node* conv = node.type == LayerType::Slice ? node.in(0).sole_producer() : nullptr;
     if (!conv || conv->type != LayerType::Conv) return graph.absent();
     auto p = conv->as<ConvParams>();
-    return remove_padding(p, node) ? graph.add({LayerType::Conv, conv->inputs, numbers(p)}) : graph.absent();
+    return remove_padding(p, conv->in(1), node) ? graph.add({LayerType::Conv, conv->inputs, numbers(p)})
+                                                : graph.absent();
   });
 }
 

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/infer_zeros.h"
 #include "graph/ops.h"
 
 // Clean-up that looks at one node and its producers. It runs as each node is added, and again in every pass.
@@ -31,6 +32,10 @@ bool all_equal(const Expr& list, int64_t value) {
 Expr simplify_reshape(const Node& node) {
   const Expr x = node.in(0), out = node.out();
   if (!out.has_rank()) return nothing(node);
+  const std::span<const Dim> target = copying_target(node);
+  for (int axis = 0; axis < std::ssize(target); ++axis) {
+    if (may_copy_size(x.shape(), target, axis)) return nothing(node);
+  }
   const Node* before = x.made_by(LayerType::Reshape);
   for (const Expr& source : {before ? before->in(0) : x, x}) {
     if (!source.has_rank()) continue;

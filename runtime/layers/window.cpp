@@ -1,6 +1,14 @@
 #include "layers/window.h"
 
 namespace sennet::runtime {
+namespace {
+
+/// Such a window has something to read even where the image is empty.
+bool pads_with_zeros(const Layer& layer) {
+  return layer.type == LayerType::Conv && layer.as<ConvParams>().pad_mode == PadMode::constant;
+}
+
+}  // namespace
 
 bool check_window(const Window& window) {
   return in_range(window.rank, 1, 3) && up_to(window.auto_pad, AutoPad::same_lower) &&
@@ -14,8 +22,10 @@ bool check_window(const Window& window) {
 Dim window_positions(Infer& c, const Window& window, int axis, Dim size, Dim taps, bool ceil_mode) {
   const WindowAxis& a = window.axes[axis];
   if (window.auto_pad != AutoPad::none) return divide_up(size, a.stride);
-  c.require(size != 0, "the image is empty");
+  c.require(size != 0 || pads_with_zeros(c.layer), "the image is empty");
   const Dim reach = (taps - 1) * a.dilation + 1, slack = size + (a.before + a.after) - reach;
+  // Padding that keeps the size of every other image also keeps that of an empty one.
+  if (size == 0 && slack == -1) return 0;
   c.require(!slack.known_below(ceil_mode ? 1 - a.stride : 0), "a window of {} does not fit in a padded size of {}",
             reach, slack + reach);
   if (!ceil_mode) return slack / a.stride + 1;
