@@ -7,7 +7,8 @@ namespace sennet::importer {
 
 using Axes = std::vector<int64_t>;
 
-// Arithmetic, on float32 or on integers. Integer division truncates. A plain number takes the other operand's type.
+// Arithmetic, on float32 or on integers. The operators, minimum and maximum also take float64.
+// Integer division truncates. A plain number takes the other operand's type.
 Expr apply(Op op, Expr x, double alpha = 0, double beta = 0);
 Expr apply(Op op, Expr a, Expr b);
 /// The ScaleBias layer: x scale + bias.

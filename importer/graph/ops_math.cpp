@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 
 #include "graph/ops.h"
 
@@ -9,7 +10,12 @@ Expr arithmetic(Op op, IntegerParams::Kind kind, Expr a, Expr b) {
   if (a.type() != b.type())
     a.graph().fail(
         error(ErrorCode::invalid_model, "found operands of types {} and {}, expected one type", a.type(), b.type()));
-  return a.type() == DataType::float32 ? apply(op, a, b) : integer(kind, a, b);
+  if (a.type() == DataType::float32) return apply(op, a, b);
+  if (a.type() != DataType::float64) return integer(kind, a, b);
+  if (op != Op::min && op != Op::max) return a.graph().add({LayerType::Double, {a, b}, numbers(IntegerParams{kind})});
+  const Expr is_nan = logical_not(equal(b, b));
+  const Expr wins = op == Op::min ? less(b, a) : less(a, b);
+  return where(is_nan | wins, b, a);
 }
 
 Expr compare(CompareParams::Kind kind, Expr a, Expr b) {
@@ -17,6 +23,58 @@ Expr compare(CompareParams::Kind kind, Expr a, Expr b) {
 }
 
 Expr top_bit_flipped(Expr x) { return integer(IntegerParams::bit_xor, x, x.graph().scalar_int(INT64_MIN)); }
+
+constexpr int64_t kInfinityBits = int64_t{0x7ff} << 52;
+constexpr int64_t kQuietBit = int64_t{1} << 51;
+
+/// Numbers in the order of a float64 tensor's, with both zeros alike and NaN on top.
+Expr ordered_bits(Expr x) {
+  Graph& graph = x.graph();
+  const Expr bits = graph.add({LayerType::BitCast, {x}, {static_cast<int64_t>(DataType::int64)}});
+  const Expr magnitude = bits & graph.scalar_int(INT64_MAX);
+  const Expr ordered = where(less(bits, like(bits, 0)), 0 - magnitude, magnitude);
+  return where(equal(x, x), ordered, graph.scalar_int(kInfinityBits | kQuietBit));
+}
+
+Expr from_ordered_bits(Expr ordered) {
+  // The extreme of no elements is an end of int64's range.
+  Graph& graph = ordered.graph();
+  const Expr is_highest = equal(ordered, graph.scalar_int(INT64_MAX));
+  const Expr infinity = graph.scalar_int(kInfinityBits);
+  ordered = where(is_highest, infinity, maximum(ordered, 0 - infinity));
+  const Expr bits = where(less(ordered, like(ordered, 0)), top_bit_flipped(0 - ordered), ordered);
+  return graph.add({LayerType::BitCast, {bits}, {static_cast<int64_t>(DataType::float64)}});
+}
+
+/// Whether the way that `x` is made rules out -0 and minus infinity, as that of a variance does.
+bool is_never_negative(Expr x, int depth = 6) {
+  if (const std::optional<double> number = x.scalar()) return !std::signbit(*number);
+  const Node* node = x.producer();
+  if (!node || depth == 0) return false;
+  const auto input_is = [&](size_t input) { return is_never_negative(node->in(input), depth - 1); };
+  if (node->type == LayerType::Reduce) {
+    const ReduceParams::Kind kind = node->as<ReduceParams>().kind;
+    return kind == ReduceParams::sum_squares || (kind != ReduceParams::maximum && input_is(0));
+  }
+  if (node->type == LayerType::Reshape || node->type == LayerType::Transpose) return input_is(0);
+  if (node->type == LayerType::Pool) return node->as<PoolParams>().kind != PoolParams::maximum && input_is(0);
+  const Instruction* only = single_instruction(node);
+  if (!only) return false;
+  if (only->op == Op::mul && node->in(0) == node->in(1)) return true;
+  if (only->op == Op::add || only->op == Op::mul || only->op == Op::div) return input_is(0) && input_is(1);
+  if (only->op == Op::clamp) return only->alpha > 0 && only->beta > 0;
+  return only->op == Op::abs || only->op == Op::exp;
+}
+
+/// x to the power of 1/2 with Op::sqrt, or of -1/2 with Op::rsqrt. Unlike a root, a power takes -0 and minus infinity
+/// for their magnitudes.
+Expr half_power(Op root, Expr x) {
+  if (is_never_negative(x)) return apply(root, x);
+  // Infinity where x is minus infinity, and elsewhere the lowest number. Unlike a Where, this fuses into one program.
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const Expr least = apply(Op::threshold, apply(Op::neg, x), kLargest) - kLargest;
+  return apply(Op::abs, apply(root, maximum(x, least)));
+}
 
 }  // namespace
 
@@ -52,8 +110,8 @@ Expr power(Expr x, Expr exponent) {
   if (*y == 2) return x * x;
   if (*y == 3) return x * x * x;
   if (*y == 4) return power(x * x, like(x, 2));
-  if (*y == 0.5) return apply(Op::sqrt, x);
-  if (*y == -0.5) return apply(Op::rsqrt, x);
+  if (*y == 0.5) return half_power(Op::sqrt, x);
+  if (*y == -0.5) return half_power(Op::rsqrt, x);
   if (*y == -1) return apply(Op::reciprocal, x);
   return *y == std::floor(*y) ? apply(Op::pow, x, exponent) : apply(Op::pow_fraction, x, *y);
 }
@@ -69,10 +127,14 @@ Expr cast(Expr x, DataType type) {
 }
 
 Expr to_ordered(Expr x) {
+  if (x.type() == DataType::float64) return ordered_bits(x);
   return x.type() == DataType::float32 ? x : x.type() == DataType::uint64 ? top_bit_flipped(to_int64(x)) : to_int64(x);
 }
 
-Expr from_ordered(Expr x, DataType type) { return cast(type == DataType::uint64 ? top_bit_flipped(x) : x, type); }
+Expr from_ordered(Expr x, DataType type) {
+  if (type == DataType::float64) return from_ordered_bits(x);
+  return cast(type == DataType::uint64 ? top_bit_flipped(x) : x, type);
+}
 
 Expr reduce(ReduceParams::Kind kind, Expr x, Expr axes, bool keeps_axes, bool none_if_empty) {
   const DataType type = x.type();

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "legalize/float64.h"
 #include "legalize/operators.h"
 #include "legalize/shared.h"
 
@@ -8,6 +9,8 @@ namespace sennet::importer {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kSeluAlpha = 1.67326319217681884765625;
+constexpr double kSeluGamma = 1.05070102214813232421875;
 
 template <Op kOp>
 void plain(Call& call) {
@@ -24,41 +27,64 @@ void with_alpha(Call& call, Op op, double alpha, double beta = 0) {
   call.out(apply(op, call.in(0), call.real("alpha", alpha), beta));
 }
 
+template <Op kOp>
+void to_whole(Call& call) {
+  out_exact(call, 0, rounded_whole(kOp, exact_input(call, 0)));
+}
+
 void absolute(Call& call) {
-  const Expr x = call.in(0);
-  call.out(x.type() == DataType::float32 ? apply(Op::abs, x) : is_signed_integer(x.type()) ? maximum(x, 0 - x) : x);
+  const Expr x = exact_input(call, 0);
+  if (x.type() == DataType::float32) return call.out(apply(Op::abs, x));
+  const bool has_sign = x.type() == DataType::float64 || is_signed_integer(x.type());
+  out_exact(call, 0, has_sign ? maximum(0 - x, x) : x);
+}
+
+void negate(Call& call) {
+  const Expr x = exact_input(call, 0);
+  if (x.type() == DataType::float32) return call.out(apply(Op::neg, x));
+  out_exact(call, 0, x.type() == DataType::float64 ? x * -1.0 : 0 - x);
 }
 
 void relu(Call& call) {
-  const Expr x = call.in(0);
-  call.out(x.type() == DataType::float32 ? apply(Op::clamp, x, 0, kInfinity) : maximum(x, like(x, 0)));
+  const Expr x = exact_input(call, 0);
+  out_exact(call, 0, x.type() == DataType::float32 ? apply(Op::clamp, x, 0, kInfinity) : maximum(x, like(x, 0)));
+}
+
+/// The largest finite number of a float type, as far as float32 can hold it.
+double largest_finite(DataType type) {
+  if (type == DataType::float16) return 65504;
+  if (type == DataType::bfloat16) return 0x1.fep127;
+  return type == DataType::float32 ? std::numeric_limits<float>::max() : kInfinity;
 }
 
 void clip(Call& call) {
-  Expr x = call.in(0);
   if (call.opset < 11 && call.input_count() == 1) {
     const double most = call.opset < 6 ? kInfinity : std::numeric_limits<float>::max();
-    return call.out(apply(Op::clamp, x, call.real("min", -most), call.real("max", most)));
+    return call.out(apply(Op::clamp, call.in(0), call.real("min", -most), call.real("max", most)));
   }
-  const Expr low = call.optional(1), high = call.optional(2);
-  if (x.type() == DataType::float32 && (!low || low.scalar()) && (!high || high.scalar())) {
-    return call.out(apply(Op::clamp, x, low.scalar().value_or(-kInfinity), high.scalar().value_or(kInfinity)));
-  }
+  Expr x = exact_input(call, 0, {1, 2});
+  // A bound that is left out is the end of the type's finite range, so it still stops an infinity.
+  const auto bound = [&](int input, double sign) {
+    if (call.has(input)) return exact_input(call, input, {0, 1, 2});
+    if (x.type() == DataType::float64) return like(x, sign * std::numeric_limits<double>::max());
+    return x.type() == DataType::float32 ? like(x, sign * largest_finite(call.declared(0))) : call.graph.absent();
+  };
+  const Expr low = bound(1, -1), high = bound(2, 1);
+  if (x.type() == DataType::float32 && low.scalar() && high.scalar())
+    return call.out(apply(Op::clamp, x, *low.scalar(), *high.scalar()));
   if (low) x = maximum(x, low);
-  call.out(high ? minimum(x, high) : x);
+  out_exact(call, 0, high ? minimum(x, high) : x);
 }
 
 void selu(Call& call) {
-  const double alpha = call.real("alpha", call.opset < 6 ? 1.6732 : 1.67326319217681884765625);
-  const double gamma = call.real("gamma", call.opset < 6 ? 1.0507 : 1.05070102214813232421875);
+  const double alpha = call.real("alpha", call.opset < 6 ? 1.6732 : kSeluAlpha);
+  const double gamma = call.real("gamma", call.opset < 6 ? 1.0507 : kSeluGamma);
   call.out(apply(Op::elu, call.in(0), alpha * gamma, gamma));
 }
 
-void celu(Call& call) {
-  const double alpha = call.real("alpha", 1);
-  const Expr x = call.in(0);
-  if (alpha > 0) return call.out(apply(Op::elu, x / alpha, alpha, alpha));
-  call.out(maximum(x, like(x, 0)) + minimum((apply(Op::exp, x / alpha) - 1) * alpha, like(x, 0)));
+Expr celu_of(Expr x, double alpha) {
+  if (alpha > 0) return apply(Op::elu, x / alpha, alpha, alpha);
+  return maximum(x, like(x, 0)) + minimum((apply(Op::exp, x / alpha) - 1) * alpha, like(x, 0));
 }
 
 void prelu(Call& call) {
@@ -76,7 +102,7 @@ void shrink(Call& call) {
 }
 
 void is_inf(Call& call) {
-  const Expr x = call.in(0);
+  const Expr x = exact_input(call, 0);
   // Nothing equals NaN.
   const auto matches = [&](const char* attribute, double value) {
     return equal(x, like(x, call.flag(attribute, true) ? value : std::numeric_limits<double>::quiet_NaN()));
@@ -92,17 +118,17 @@ constexpr OperatorDef kOperators[] = {
     {"Affine", 0, [](Call& c) { with_alpha(c, Op::affine, 1, c.real("beta", 0)); }},
     {"Asin", 7, plain<Op::asin>},
     {"Asinh", 9, plain<Op::asinh>},
-    {"Atan", 7, plain<Op::atan>},
+    {"Atan", 7, plain<Op::atan>, "See [the phase of a spectrum](#the-phase-of-a-spectrum)."},
     {"Atanh", 9, plain<Op::atanh>},
-    {"Ceil", 1, plain<Op::ceil>},
-    {"Celu", 12, celu},
+    {"Ceil", 1, to_whole<Op::ceil>},
+    {"Celu", 12, [](Call& c) { c.out(celu_of(c.in(0), c.real("alpha", 1))); }},
     {"Clip", 1, clip},
     {"Cos", 7, plain<Op::cos>},
     {"Cosh", 9, plain<Op::cosh>},
     {"Elu", 1, [](Call& c) { with_alpha(c, Op::elu, 1, 1); }},
     {"Erf", 9, through_float<Op::erf>},
     {"Exp", 1, plain<Op::exp>},
-    {"Floor", 1, plain<Op::floor>},
+    {"Floor", 1, to_whole<Op::floor>},
     {"Gelu", 20,
      [](Call& c) {
        c.out(apply(c.choice("approximate", {"none", "tanh"}) ? Op::gelu_tanh : Op::gelu, c.in(0)));
@@ -114,11 +140,11 @@ constexpr OperatorDef kOperators[] = {
     {"LeakyRelu", 1, [](Call& c) { with_alpha(c, Op::leaky_relu, 0.01); }},
     {"Log", 1, plain<Op::log>},
     {"Mish", 18, plain<Op::mish>},
-    {"Neg", 1, [](Call& c) { c.out(c.in(0).type() == DataType::float32 ? apply(Op::neg, c.in(0)) : 0 - c.in(0)); }},
+    {"Neg", 1, negate},
     {"PRelu", 1, prelu, "Before opset 7, a vector of slopes runs along axis 1."},
     {"Reciprocal", 1, plain<Op::reciprocal>},
     {"Relu", 1, relu},
-    {"Round", 11, plain<Op::round>},
+    {"Round", 11, to_whole<Op::round>},
     {"Selu", 1, selu},
     {"Shrink", 9, shrink, "Integers are computed in float32."},
     {"Sigmoid", 1, plain<Op::sigmoid>},
@@ -167,6 +193,7 @@ Activation named_activation(Call& call, std::string_view name, std::vector<float
       {"softsign", Op::softsign},
       {"softplus", Op::softplus},
       {"clip", Op::clamp, 2, -kInfinity, kInfinity},
+      {"hardswish", Op::hard_swish, 2, 1.0 / 6, 0.5},
   };
   const auto next = [](std::vector<float>& given, double fallback) {
     if (given.empty()) return fallback;
@@ -174,6 +201,11 @@ Activation named_activation(Call& call, std::string_view name, std::vector<float
     given.erase(given.begin());
     return value;
   };
+  if (name == "Selu") {
+    // Only FusedGemm has it, with an attribute of its own.
+    const double gamma = call.real("activation_gamma", kSeluGamma);
+    return {static_cast<int64_t>(Op::elu), next(alphas, kSeluAlpha) * gamma, gamma};
+  }
   for (const auto& known : kNamed) {
     if (!std::equal(name.begin(), name.end(), known.name.begin(), known.name.end(),
                     [](char a, char b) { return (a | 0x20) == b; }))
@@ -183,6 +215,18 @@ Activation named_activation(Call& call, std::string_view name, std::vector<float
   }
   call.refuse("unknown activation '{}'", name);
   return {};
+}
+
+Expr gemm_activation(Call& call, Expr x) {
+  const std::string name = call.text("activation");
+  if (name == "Celu") return celu_of(x, call.real("activation_alpha", 1));
+  if (name == "ParametricSoftplus") {
+    const Expr curve = apply(Op::softplus, x * call.real("activation_beta"));
+    return curve * call.real("activation_alpha");
+  }
+  std::vector<float> alphas = call.reals("activation_alpha"), betas = call.reals("activation_beta");
+  const Activation activation = named_activation(call, name, alphas, betas);
+  return apply(static_cast<Op>(activation.op), x, activation.alpha, activation.beta);
 }
 
 }  // namespace sennet::importer

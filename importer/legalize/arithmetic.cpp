@@ -1,3 +1,4 @@
+#include "legalize/float64.h"
 #include "legalize/operators.h"
 #include "legalize/shared.h"
 
@@ -20,28 +21,21 @@ Expr lined_up(Call& call, Expr b) {
 
 Expr second_operand(Call& call) { return lined_up(call, call.in(1)); }
 
-/// Operands that are still in float64 stay there, so that a time or a position keeps its range and its digits.
-template <IntegerParams::Kind kKind>
-void basic(Call& call) {
-  const std::optional<Expr> a = call.binding(0).twin, b = call.binding(1).twin;
-  if (a && b && a->type() == DataType::float64 && b->type() == DataType::float64) {
-    return call.bind(0, Binding::of(call.graph.add({LayerType::Double, {*a, lined_up(call, *b)}, {kKind}})));
-  }
-  const Expr x = call.in(0), y = second_operand(call);
-  call.out(kKind == IntegerParams::add   ? x + y
-           : kKind == IntegerParams::sub ? x - y
-           : kKind == IntegerParams::mul ? x * y
-                                         : x / y);
-}
+Expr add_operands(Expr a, Expr b) { return a + b; }
+Expr subtract_operands(Expr a, Expr b) { return a - b; }
+Expr multiply_operands(Expr a, Expr b) { return a * b; }
+Expr divide_operands(Expr a, Expr b) { return a / b; }
 
 template <Expr (*kCombine)(Expr, Expr)>
 void binary(Call& call) {
-  call.out(kCombine(call.in(0), second_operand(call)));
+  const Expr a = exact_input(call, 0, {1});
+  out_exact(call, 0, kCombine(a, lined_up(call, exact_input(call, 1, {0}))));
 }
 
 template <Expr (*kCompare)(Expr, Expr)>
 void swapped(Call& call) {
-  call.out(kCompare(second_operand(call), call.in(0)));
+  const Expr a = exact_input(call, 0, {1});
+  call.out(kCompare(lined_up(call, exact_input(call, 1, {0})), a));
 }
 
 template <IntegerParams::Kind kKind>
@@ -50,8 +44,9 @@ void bitwise(Call& call) {
 }
 
 Expr fold_inputs(Call& call, Expr (*combine)(Expr, Expr)) {
-  Expr result = call.in(0);
-  for (int i = 1; i < call.input_count(); ++i) result = combine(result, call.in(i));
+  const std::vector<Expr> inputs = exact_inputs(call);
+  Expr result = inputs[0];
+  for (size_t i = 1; i < inputs.size(); ++i) result = combine(result, inputs[i]);
   return result;
 }
 
@@ -64,14 +59,42 @@ void modulo(Call& call) {
   call.out(truncates ? rest : where(less(apply(Op::sign, rest) * b, like(b, 0)), rest + b, rest));
 }
 
+/// As a float32, an integer exponent beyond 2^24 is always even, so an odd one gives the sign separately.
+Expr float_to_integer_power(Expr x, Expr exponent) {
+  constexpr double kLargestOdd = 0x1p24 - 1;
+  const Expr result = power(x, to_float(exponent));
+  const std::optional<double> known = exponent.scalar();
+  if (type_bits(exponent.type()) <= 16 || (known && in_range(*known, -kLargestOdd, kLargestOdd))) return result;
+  const Expr is_odd = cast(exponent & like(exponent, 1), DataType::boolean);
+  const Expr is_negative = less(x, like(x, 0));
+  return where(is_odd & is_negative, apply(Op::neg, apply(Op::abs, result)), result);
+}
+
+/// As int64. Whole exponents give exact results.
+Expr integer_power(Expr x, Expr exponent) {
+  const Expr exact = integer(IntegerParams::pow, to_int64(x), to_int64(exponent));
+  if (exponent.type() != DataType::float32) return exact;
+  // Any greater power overflows, unless the base is one that float32 handles as well.
+  constexpr double kMostBits = 64;
+  const Expr is_whole = equal(apply(Op::floor, apply(Op::clamp, exponent, 0, kMostBits)), exponent);
+  if (is_whole.scalar() == 1) return exact;
+  return where(is_whole, exact, to_int64(apply(Op::pow, to_float(x), exponent)));
+}
+
 void raise(Call& call) {
   const Expr x = call.in(0), y = second_operand(call);
-  if (x.type() == DataType::float32) return call.out(power(x, to_float(y)));
-  const std::optional<double> exponent = y.scalar();
-  const bool is_whole = y.type() != DataType::float32 ||
-                        (exponent && in_range(*exponent, 0, 64) && *exponent == static_cast<int>(*exponent));
-  call.out_as(0, is_whole ? integer(IntegerParams::pow, to_int64(x), to_int64(y)) : apply(Op::pow, to_float(x), y),
-              call.declared(0));
+  if (x.type() != DataType::float32) return call.out_as(0, integer_power(x, y), call.declared(0));
+  call.out(y.type() == DataType::float32 ? power(x, y) : float_to_integer_power(x, y));
+}
+
+void bit_shift(Call& call) {
+  const Expr x = call.in(0), places = call.in(1);
+  if (call.choice("direction", {"LEFT", "RIGHT"}) == 0) return call.out(integer(IntegerParams::left, x, places));
+  if (!is_signed_integer(x.type())) return call.out(integer(IntegerParams::right, x, places));
+  // The layer fills with zeros, so a negative number is inverted before and after.
+  const Expr sign_bits = 0 - cast(less(x, like(x, 0)), x.type());
+  const Expr shifted = integer(IntegerParams::right, integer(IntegerParams::bit_xor, x, sign_bits), places);
+  call.out(integer(IntegerParams::bit_xor, shifted, sign_bits));
 }
 
 void cast_to(Call& call, DataType type) {
@@ -97,41 +120,43 @@ void bit_cast(Call& call) {
   call.bind(0, Binding::of(call.graph.add({LayerType::BitCast, {call.binding(0).stored()}, {type}})));
 }
 
-void choose(Call& call) { call.out_as(0, where(call.in(0), call.in(1), call.in(2)), call.declared(1)); }
+void choose(Call& call) {
+  const Expr condition = call.in(0), yes = exact_input(call, 1, {2});
+  const Expr chosen = where(condition, yes, exact_input(call, 2, {1}));
+  if (chosen.type() == DataType::float64) return out_exact(call, 0, chosen);
+  call.out_as(0, chosen, call.declared(1));
+}
 
 constexpr OperatorDef kOperators[] = {
-    {"Add", 1, basic<IntegerParams::add>},
+    {"Add", 1, binary<add_operands>},
     {"And", 1, bitwise<IntegerParams::bit_and>},
     {"BitCast", 26, bit_cast},
-    {"BitShift", 11,
-     [](Call& c) {
-       c.out(integer(c.choice("direction", {"LEFT", "RIGHT"}) ? IntegerParams::right : IntegerParams::left, c.in(0),
-                     c.in(1)));
-     }},
+    {"BitShift", 11, bit_shift},
     {"BitwiseAnd", 18, bitwise<IntegerParams::bit_and>},
     {"BitwiseNot", 18,
      [](Call& c) { c.out(integer(IntegerParams::bit_xor, c.in(0), c.graph.scalar_int(-1, c.in(0).type()))); }},
     {"BitwiseOr", 18, bitwise<IntegerParams::bit_or>},
     {"BitwiseXor", 18, bitwise<IntegerParams::bit_xor>},
     {"Cast", 1, [](Call& c) { cast_to(c, cast_target(c)); },
-     "Floats saturate on their way to 32-bit and 64-bit integers, and NaN becomes 0."},
+     "Floats saturate on their way to 32-bit and 64-bit integers, and NaN becomes 0. To 4 bits they round to nearest "
+     "even."},
     {"CastLike", 15, [](Call& c) { cast_to(c, c.declared(1)); }},
-    {"Div", 1, basic<IntegerParams::div>, "An integer division by zero is an error."},
+    {"Div", 1, binary<divide_operands>, "An integer division by zero is an error."},
     {"Equal", 1, binary<equal>},
     {"Greater", 1, swapped<less>},
     {"GreaterOrEqual", 12, swapped<less_equal>},
     {"Less", 1, binary<less>},
     {"LessOrEqual", 12, binary<less_equal>},
-    {"Max", 1, [](Call& c) { c.out(fold_inputs(c, maximum)); }},
-    {"Mean", 1, [](Call& c) { c.out(fold_inputs(c, operator+) / c.input_count()); }},
-    {"Min", 1, [](Call& c) { c.out(fold_inputs(c, minimum)); }},
+    {"Max", 1, [](Call& c) { out_exact(c, 0, fold_inputs(c, maximum)); }},
+    {"Mean", 1, [](Call& c) { out_exact(c, 0, fold_inputs(c, operator+) / c.input_count()); }},
+    {"Min", 1, [](Call& c) { out_exact(c, 0, fold_inputs(c, minimum)); }},
     {"Mod", 10, modulo},
-    {"Mul", 1, basic<IntegerParams::mul>},
+    {"Mul", 1, binary<multiply_operands>},
     {"Not", 1, [](Call& c) { c.out(logical_not(c.in(0))); }},
     {"Or", 1, bitwise<IntegerParams::bit_or>},
     {"Pow", 1, raise, "An integer to a fractional power is computed in float32."},
-    {"Sub", 1, basic<IntegerParams::sub>},
-    {"Sum", 1, [](Call& c) { c.out(fold_inputs(c, operator+)); }},
+    {"Sub", 1, binary<subtract_operands>},
+    {"Sum", 1, [](Call& c) { out_exact(c, 0, fold_inputs(c, operator+)); }},
     {"Where", 9, choose},
     {"Xor", 1, bitwise<IntegerParams::bit_xor>},
 };

@@ -1,6 +1,8 @@
 #include "legalize/call.h"
 
+#include "legalize/float64.h"
 #include "legalize/legalizer.h"
+#include "legalize/phase.h"
 #include "legalize/shared.h"
 
 namespace sennet::importer {
@@ -14,7 +16,7 @@ Binding Binding::of(Expr stored) {
   const DataType type = stored.type();
   if (type == DataType::float64)
     stored.graph().session.warn(
-        "float64 values lose precision: all but plain Add, Sub, Mul and Div is computed in float32");
+        "float64 values lose precision: all but plain arithmetic, rounding and comparing is computed in float32");
   return {cast(stored, compute_type(type)), type, compute_type(type) == type ? std::nullopt : std::optional(stored)};
 }
 
@@ -23,7 +25,10 @@ Expr Binding::stored() const { return twin && twin->type() == declared ? *twin :
 Binding converted(const Binding& from, DataType type) {
   if (from.declared == type) return from;
   if (type == DataType::float32 && from.twin && from.twin->type() == type) return {*from.twin, type};
-  return Binding::of(cast(from.declared == DataType::float64 ? from.stored() : from.value, type));
+  const Expr source = from.declared == DataType::float64 ? from.stored() : from.value;
+  // ONNX rounds on the way to 4 bits, though it truncates on the way to wider integers.
+  const bool rounds = is_float(from.declared) && is_4_bit(type);
+  return Binding::of(cast(rounds ? rounded_whole(Op::round, source) : source, type));
 }
 
 Call::Call(Legalizer& owner, const OnnxNode& source, std::vector<Binding> inputs,
@@ -186,6 +191,7 @@ std::vector<Binding> Call::finish() {
     if (inputs_[i]) refuse("unknown input {}; expected only those that the operator has at opset {}", i, opset);
   }
   for (int i = 0; i < output_count(); ++i) require(!wants(i) || outputs_[i], "it has no output {}", i);
+  if (!failed()) follow_phase(node, inputs_, outputs_);
   return std::move(outputs_);
 }
 

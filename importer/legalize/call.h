@@ -6,6 +6,7 @@
 namespace sennet::importer {
 
 class Legalizer;
+struct PhaseStep;
 struct Sequence;
 
 /// The type in which elements of an ONNX type are computed: float32 for all floats, and 8 bits for 4.
@@ -23,6 +24,8 @@ struct Binding {
   std::shared_ptr<const Sequence> sequence;
   /// For an optional: a bool scalar that says whether it holds anything.
   std::optional<Expr> is_present;
+  /// For a spectrum, and for the values on the way from one to its phase.
+  std::shared_ptr<const PhaseStep> phase_step;
 
   /// For a tensor in its declared type.
   static Binding of(Expr stored);

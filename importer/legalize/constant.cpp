@@ -1,4 +1,6 @@
+#include "legalize/float64.h"
 #include "legalize/legalizer.h"
+#include "legalize/variables.h"
 
 // Operators that make a tensor without reading the elements of a large one.
 namespace sennet::importer {
@@ -24,6 +26,8 @@ void constant_of_shape(Call& call) {
   const OnnxAttribute* given = call.attribute("value");
   if (!call.require(!given || given->tensor, "the attribute 'value' is not a tensor")) return;
   const Binding value = given ? call.legalizer.constant(*given->tensor) : Binding::of(call.graph.scalar(0));
+  if (value.declared == DataType::float64)
+    return out_exact(call, 0, expand(reshape(value.stored(), call.graph.ints({})), call.in(0)));
   call.out_as(0, expand(reshape(value.value, call.graph.ints({})), call.in(0)), value.declared);
 }
 
@@ -36,8 +40,20 @@ void constant_fill(Call& call) {
   call.out_as(0, expand(value, list(call.graph, {shape, extra})), type);
 }
 
+Expr float64_range(Call& call) {
+  const auto number = [&](int input) { return reshape(call.binding(input).stored(), call.graph.ints({})); };
+  const Expr start = number(0), limit = number(1), step = number(2);
+  const Expr steps = rounded_whole(Op::ceil, (limit - start) / step);
+  // Times 0, an infinity gives NaN.
+  const Expr is_finite = equal(steps * step * 0.0, like(step, 0));
+  const Expr count = guarded(maximum(to_int64(steps), call.graph.scalar_int(0)), is_finite,
+                             "the step is 0, or the start, the limit or the step is NaN or infinite");
+  return start + cast(iota(count), DataType::float64) * step;
+}
+
 void range(Call& call) {
   call.attribute("stash_type");
+  if (call.declared(0) == DataType::float64) return out_exact(call, 0, float64_range(call));
   std::vector<Expr> bounds;
   for (int i = 0; i < 3; ++i)
     bounds.push_back(call.in(i).type() == DataType::float32 ? call.in(i) : to_int64(call.in(i)));

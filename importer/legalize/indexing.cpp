@@ -1,3 +1,4 @@
+#include "legalize/float64.h"
 #include "legalize/operators.h"
 #include "legalize/positions.h"
 #include "legalize/variables.h"
@@ -127,8 +128,8 @@ void tensor_scatter(Call& call) {
 
 void one_hot(Call& call) {
   Graph& graph = call.graph;
-  Expr indices = to_int64(call.in(0));
-  const Expr depth = reshape(to_int64(call.in(1)), graph.ints({}));
+  Expr indices = to_int64(exact_input(call, 0));
+  const Expr depth = reshape(to_int64(exact_input(call, 1)), graph.ints({}));
   const Expr values = reshape(call.in(2), {2});
   const int64_t axis = call.integer("axis", -1);
   if (!call.require(depth.scalar().value_or(1) >= 1, "the depth must be positive")) return;
@@ -148,7 +149,7 @@ void one_hot(Call& call) {
 }
 
 void non_zero(Call& call) {
-  const Expr x = call.in(0), positions = true_positions(cast(x, DataType::boolean));
+  const Expr x = exact_input(call, 0), positions = true_positions(cast(x, DataType::boolean));
   call.out_as(0, x.rank() == 1 ? unsqueeze(positions, {0}) : coordinates_of(positions, shape_of(x)), DataType::int64);
 }
 
@@ -171,7 +172,7 @@ Expr starts_a_run(Expr rows) {
 }
 
 void unique(Call& call) {
-  const Expr x = call.has_attribute("axis") ? call.in(0) : flat(call.in(0));
+  const Expr input = exact_input(call, 0), x = call.has_attribute("axis") ? input : flat(input);
   const int rank = call.rank(x), axis = call.axis(call.integer("axis", 0), rank);
   const Expr rows = flatten(transpose(x, moving_axis(rank, axis, 0)), 1);
   const Expr order = rank_rows(rows);
@@ -188,7 +189,7 @@ void unique(Call& call) {
     groups = gather(scatter(by_appearance, by_appearance, iota(size_of(by_appearance, 0)), 1), groups, 0);
     counts = gather(counts, by_appearance, 0);
   }
-  call.out(gather(x, firsts, axis));
+  out_exact(call, 0, gather(x, firsts, axis));
   call.out_as(1, firsts, DataType::int64);
   call.out_as(2, groups, DataType::int64);
   call.out_as(3, counts, DataType::int64);

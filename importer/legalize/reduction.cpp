@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "legalize/float64.h"
 #include "legalize/operators.h"
 
 // Operators that work along axes.
@@ -21,6 +22,11 @@ struct Reducer {
 template <ReduceParams::Kind kKind>
 void plain(Call& call) {
   call.out(Reducer(call)(kKind, call.in(0)));
+}
+
+template <ReduceParams::Kind kKind>
+void extreme(Call& call) {
+  out_exact(call, 0, Reducer(call)(kKind, exact_input(call, 0)));
 }
 
 template <ReduceParams::Kind kKind, Op kThen>
@@ -46,16 +52,16 @@ Expr arg_max(Expr x, const SelectParams& params) {
 template <bool kSmallest>
 void arg_extreme(Call& call) {
   const int64_t axis = call.integer("axis", 0);
-  const Expr index = arg_max(call.in(0), {axis, kSmallest, call.flag("select_last_index")});
+  const Expr index = arg_max(exact_input(call, 0), {axis, kSmallest, call.flag("select_last_index")});
   call.out_as(0, call.flag("keepdims", true) ? index : squeeze(index, {axis}), DataType::int64);
 }
 
 void top_k(Call& call) {
   call.attribute("sorted");
-  const Expr x = call.in(0), k = call.ints_or_input("k", 1);
+  const Expr x = exact_input(call, 0), k = call.ints_or_input("k", 1);
   const SelectParams params = {call.integer("axis", -1), !call.flag("largest", true)};
   const std::vector<Expr> results = call.graph.add({LayerType::TopK, {to_ordered(x), k}, numbers(params)}, 2);
-  call.out(0, from_ordered(results[0], x.type()));
+  out_exact(call, 0, from_ordered(results[0], x.type()));
   call.out(1, results[1]);
 }
 
@@ -100,9 +106,9 @@ constexpr OperatorDef kOperators[] = {
     {"ReduceL2", 1, followed_by<ReduceParams::sum_squares, Op::sqrt>, kThroughFloat},
     {"ReduceLogSum", 1, followed_by<ReduceParams::sum, Op::log>, kThroughFloat},
     {"ReduceLogSumExp", 1, log_sum_exp, kThroughFloat},
-    {"ReduceMax", 1, plain<ReduceParams::maximum>},
+    {"ReduceMax", 1, extreme<ReduceParams::maximum>},
     {"ReduceMean", 1, plain<ReduceParams::mean>},
-    {"ReduceMin", 1, plain<ReduceParams::minimum>},
+    {"ReduceMin", 1, extreme<ReduceParams::minimum>},
     {"ReduceProd", 1, plain<ReduceParams::multiply>},
     {"ReduceSum", 1, plain<ReduceParams::sum>},
     {"ReduceSumSquare", 1, plain<ReduceParams::sum_squares>},

@@ -150,8 +150,10 @@ Expr part_lengths(Call& call, Expr split, Expr size) {
     return minimum(size - starts, step);
   }
   const Expr lengths = with_rank(split, 1), adds_up = equal(sum_of(lengths), size);
-  const Expr shortest = reduce(ReduceParams::minimum, lengths, Axes{0}, false);
-  return guarded(lengths, adds_up & less_equal(zero, shortest), "the lengths of the parts do not add up to the axis");
+  // Lengths beyond the axis could add up by wrapping around.
+  const Expr fits = equal(minimum(maximum(lengths, zero), size), lengths);
+  return guarded(lengths, adds_up & reduce(ReduceParams::minimum, fits, Axes{0}, false),
+                 "the lengths of the parts do not add up to the axis");
 }
 
 void split_to_sequence(Call& call) {

@@ -1,3 +1,4 @@
+#include "legalize/float64.h"
 #include "legalize/free_batch.h"
 #include "legalize/legalizer.h"
 #include "legalize/variables.h"
@@ -11,7 +12,8 @@ template <class Move>
 void move_elements(Call& call, Move move) {
   const Binding& from = call.binding(0);
   const bool has_float_twin = from.twin && from.twin->type() == DataType::float32;
-  const Expr moved = move(has_float_twin ? *from.twin : call.in(0));
+  const Expr moved = move(has_float_twin ? *from.twin : exact_input(call, 0));
+  if (moved.type() == DataType::float64) return out_exact(call, 0, moved);
   call.bind(0, {cast(moved, from.value.type()), from.declared, has_float_twin ? std::optional(moved) : std::nullopt});
 }
 
@@ -38,17 +40,16 @@ void permute(Call& call) {
 }
 
 void join(Call& call) {
-  std::vector<Expr> parts = {call.in(0)};
-  for (int i = 1; i < call.input_count(); ++i) parts.push_back(call.in(i));
+  std::vector<Expr> parts = exact_inputs(call);
   // PyTorch's placeholder for "nothing yet" has one axis, whatever the others have.
   const auto is_placeholder = [](const Expr& part) { return part.shape() == Dims{0}; };
   if (!std::all_of(parts.begin(), parts.end(), is_placeholder)) std::erase_if(parts, is_placeholder);
-  call.out(concat(parts, call.integer("axis", call.opset < 4 ? std::optional(1) : std::nullopt)));
+  out_exact(call, 0, concat(parts, call.integer("axis", call.opset < 4 ? std::optional(1) : std::nullopt)));
 }
 
 void split(Call& call) {
   const int64_t axis = call.integer("axis", 0), count = call.output_count();
-  Expr x = call.in(0);
+  Expr x = exact_input(call, 0);
   const Expr sizes = call.ints_or_input("split", 1), total = list(call.graph, {size_of(x, axis)});
   call.require(call.integer("num_outputs", count) == count && count > 0, "num_outputs is not the number of outputs");
   const bool is_even = !sizes || sizes.count() == 0;
@@ -63,10 +64,16 @@ void split(Call& call) {
     // Unlike less_equal, this form is decided at import for every size that is known not to be negative.
     if (!is_even) is_in_order = is_in_order & less(start - 1, cuts.back());
   }
+  if (is_even && call.opset < 18) {
+    const Expr rest = integer(IntegerParams::mod, total, like(total, static_cast<double>(count)));
+    x = guarded(x, equal(rest, like(rest, 0)), "equal parts do not add up to the axis");
+  }
+  if (!is_even && !sizes.count().known())
+    x = guarded(x, equal(size_of(sizes, 0), call.graph.scalar_int(count)), "each output needs one size");
   if (!is_even)
     x = guarded(x, is_in_order & equal(cuts.back(), total), "the sizes are negative, or do not add up to the axis");
   for (int i = 0; i < count && !call.failed(); ++i) {
-    if (call.wants(i)) call.out(i, slice(x, axis, cuts[i], cuts[i + 1]));
+    if (call.wants(i)) out_exact(call, i, slice(x, axis, cuts[i], cuts[i + 1]));
   }
 }
 
@@ -75,6 +82,12 @@ void cut(Call& call) {
              axes = call.ints_or_input("axes", 3);
   const Expr steps = to_int64(call.optional(4));
   move_elements(call, [&](Expr x) { return call.graph.add({LayerType::Slice, {x, starts, ends, axes, steps}}); });
+}
+
+void pick(Call& call) {
+  const Expr x = exact_input(call, 0), picked = gather(x, call.in(1), call.integer("axis", 0));
+  if (x.type() == DataType::float64) return out_exact(call, 0, picked);
+  call.out_as(0, picked, call.declared(0));
 }
 
 void pad_with(Call& call, int default_mode) {
@@ -137,14 +150,13 @@ constexpr OperatorDef kOperators[] = {
     {"Concat", 1, join},
     {"Crop", 0, crop},
     {"DepthToSpace", 1, depth_to_space},
-    {"Expand", 8, [](Call& c) { c.out(expand(c.in(0), c.in(1))); }},
+    {"Expand", 8, [](Call& c) { out_exact(c, 0, expand(exact_input(c, 0), c.in(1))); }},
     {"Flatten", 1, [](Call& c) { view(c, ReshapeParams::flatten, c.graph.absent(), c.integer("axis", 1)); }},
-    {"Gather", 1, [](Call& c) { c.out_as(0, gather(c.in(0), c.in(1), c.integer("axis", 0)), c.declared(0)); },
-     "An index out of range is an error."},
+    {"Gather", 1, pick, "An index out of range is an error."},
     {"Identity", 1, [](Call& c) { c.bind(0, c.binding(0)); }},
     {"MirrorPad", 0, [](Call& c) { pad_with(c, 2); }},
     {"Pad", 1, [](Call& c) { pad_with(c, 0); }, "Negative amounts crop before the other side is padded."},
-    {"Reshape", 1, reshape_to},
+    {"Reshape", 1, reshape_to, "See [edge values](#edge-values)."},
     {"Slice", 1, cut},
     {"SpaceToDepth", 1, space_to_depth},
     {"Split", 1, split},

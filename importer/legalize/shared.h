@@ -19,6 +19,8 @@ Expr per_channel(Expr vector, int rank);
 Expr gemm(Call& call, Expr a, Expr b, Expr c, double alpha, double beta);
 /// The activation that recurrent and fused operators give by name. Its parameters come from the fronts of the lists.
 Activation named_activation(Call& call, std::string_view name, std::vector<float>& alphas, std::vector<float>& betas);
+/// Applies the activation that a FusedGemm's attributes describe.
+Expr gemm_activation(Call& call, Expr x);
 /// Rounds as a Cast to that ONNX type does.
 Binding converted(const Binding& from, DataType type);
 

@@ -33,11 +33,32 @@ Expr resized(Expr x, int64_t axis, Expr size) {
              : pad(x, graph.ints({0}), list(graph, {more}), graph.ints({axis}), PadMode::constant, graph.absent());
 }
 
+/// The middle bin of a real signal's spectrum is real, like the first. Rounding leaves noise in its imaginary part,
+/// whose sign would choose between phases of pi and -pi. At a power of two the transform is exact there by itself.
+Expr with_real_bins_exact(Expr spectrum) {
+  const Dim known = spectrum.size(-2);
+  if (known.known() && (known.factor & (known.factor - 1)) == 0) return spectrum;
+  Graph& graph = spectrum.graph();
+  const Expr length = size_of(spectrum, -2);
+  const Expr lower_end = (length + 1) / 2, upper_start = length / 2 + 1;
+  const Expr first_count = minimum(length, like(length, 1));
+  const Expr middle_count = minimum(length, upper_start - lower_end);
+  const Expr imaginary = slice(spectrum, -1, 1, 2);
+  const Expr lower = pad(slice(imaginary, -2, 1, lower_end), list(graph, {first_count}), list(graph, {middle_count}),
+                         graph.ints({-2}), PadMode::constant, graph.absent());
+  const Expr exact = concat({lower, slice(imaginary, -2, upper_start, kToTheEnd)}, -2);
+  // The Reshape tells import that the length is the same as before.
+  return reshape(concat({slice(spectrum, -1, 0, 1), exact}, -1), shape_of(spectrum));
+}
+
 /// Of x [..., n, 1 or 2].
 Expr fft(Call& call, Expr x, bool inverse) {
+  const bool is_real = x.size(-1) == 1;
   x = guarded(x, equal((size_of(x, -1) + 1) / 2, call.graph.scalar_int(1)),
               "the last axis must have size 1 (real) or 2 (complex)");
-  return call.graph.add({LayerType::Fft, {resized(x, -1, call.graph.scalar_int(2))}, numbers(FftParams{inverse})});
+  const Expr spectrum =
+      call.graph.add({LayerType::Fft, {resized(x, -1, call.graph.scalar_int(2))}, numbers(FftParams{inverse})});
+  return is_real ? with_real_bins_exact(spectrum) : spectrum;
 }
 
 /// The bins that the spectrum of a real signal does not repeat.

@@ -57,6 +57,14 @@ uint16_t rounded_to_16_bits(double value) {
   return static_cast<uint16_t>(sign | std::min(kept + (uint64_t(std::max(exponent - 1, 0)) << kMantissa), kInfinity));
 }
 
+// By their bits, since a run's floating-point mode compares a denormal as 0.
+bool differs_from_zero(float value) { return bits_as<uint32_t>(value) << 1 != 0; }
+bool differs_from_zero(double value) { return bits_as<uint64_t>(value) << 1 != 0; }
+template <class Integer>
+bool differs_from_zero(Integer value) {
+  return value != 0;
+}
+
 template <class To, class Wide>
 To narrowed(Wide value) {
   if constexpr (std::is_same_v<To, Half>) {
@@ -64,7 +72,7 @@ To narrowed(Wide value) {
   } else if constexpr (std::is_same_v<To, BrainHalf>) {
     return {rounded_to_16_bits<7>(static_cast<double>(value))};
   } else if constexpr (std::is_same_v<To, Bool>) {
-    return {value != 0};
+    return {differs_from_zero(value)};
   } else if constexpr (std::is_floating_point_v<Wide> && std::is_integral_v<To>) {
     using Saturated = std::conditional_t<sizeof(To) < 4, int32_t, To>;
     constexpr Saturated kLow = std::numeric_limits<Saturated>::min(), kHigh = std::numeric_limits<Saturated>::max();

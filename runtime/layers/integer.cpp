@@ -112,6 +112,7 @@ void prepare_compare(Prepare& c) {
     each([](auto x, auto y) { return x <= y; });
   };
   const DataType type = c.input(0).type;
+  if (type == DataType::float64) return widened_phase<double>(c, compare);
   if (is_float(type)) return widened_phase<float>(c, compare);
   type == DataType::uint64 ? widened_phase<uint64_t>(c, compare) : widened_phase<int64_t>(c, compare);
 }
