@@ -101,6 +101,55 @@ const char* write(const File& file, std::span<const std::byte> contents) {
   return nullptr;
 }
 
+// A file is replaced through a temporary one, PATH.N.tmp, which its writer keeps open until it is renamed. One that
+// nobody has open is abandoned.
+
+bool name_temporary(WidePath& temporary, const wchar_t* path, int number) {
+  return std::swprintf(temporary, kLongestPath, L"%ls.%d.tmp", path, number) >= 0;
+}
+
+void remove_abandoned(const wchar_t* path) {
+  WidePath temporary;
+  for (int number = 0; name_temporary(temporary, path, number); ++number) {
+    // Without sharing, this fails for a file that is open.
+    HANDLE file = CreateFileW(temporary, DELETE, 0, nullptr, OPEN_EXISTING,
+                              FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT, nullptr);
+    if (file != INVALID_HANDLE_VALUE) {
+      CloseHandle(file);
+    } else if (number >= kUsualTemporaries) {
+      return;
+    }
+  }
+}
+
+/// The system then removes the file when it is closed, even by the death of the process.
+bool set_delete_on_close(const File& file, bool deletes) {
+  FILE_DISPOSITION_INFO disposition = {deletes};
+  return SetFileInformationByHandle(file.handle(), FileDispositionInfo, &disposition, sizeof disposition);
+}
+
+const char* rename_over(const wchar_t* from, const wchar_t* to) {
+  // Windows does not replace an open file, and another writer closes its result a moment after it has renamed it.
+  constexpr int kAttempts = 20;
+  constexpr DWORD kPauseMilliseconds = 5;
+  for (int attempt = 1; !MoveFileExW(from, to, MOVEFILE_REPLACE_EXISTING); ++attempt) {
+    const bool may_be_open = GetLastError() == ERROR_ACCESS_DENIED || GetLastError() == ERROR_SHARING_VIOLATION;
+    if (!may_be_open || attempt == kAttempts) return last_error();
+    Sleep(kPauseMilliseconds);
+  }
+  return nullptr;
+}
+
+const char* write_and_rename(const File& file, std::span<const std::byte> contents, const wchar_t* from,
+                             const wchar_t* to) {
+  const bool is_marked = set_delete_on_close(file, true);
+  const char* error = write(file, contents);
+  if (is_marked && !set_delete_on_close(file, false) && !error) error = last_error();
+  if (!error) error = rename_over(from, to);
+  if (error) DeleteFileW(from);
+  return error;
+}
+
 }  // namespace
 
 const char* map_file(const char* path, std::span<const std::byte>* contents) {
@@ -120,7 +169,7 @@ const char* map_file_within(const char* folder, const char* relative, std::span<
   if (const char* error = resolve(file, path)) return error;
   const size_t length = std::wcslen(root);
   const bool inside = std::wcsncmp(root, path, length) == 0 && (root[length - 1] == L'\\' || path[length] == L'\\');
-  return inside ? map(file, contents) : "it leads out of the model's folder";
+  return inside ? map(file, contents) : kLeadsOutOfFolder;
 }
 
 void unmap_file(std::span<const std::byte> contents) {
@@ -133,19 +182,15 @@ void evict_mapped(std::span<const std::byte> part) { VirtualUnlock(const_cast<st
 const char* replace_file(const char* path, std::span<const std::byte> contents) {
   WidePath wide = {}, temporary;
   if (const char* error = append(wide, path)) return error;
-  const char* error = nullptr;
-  for (int attempt = 0;; ++attempt) {
-    if (std::swprintf(temporary, kLongestPath, L"%ls.%d.tmp", wide, attempt) < 0) return kTooLong;
-    const File file(temporary, GENERIC_WRITE, CREATE_NEW, FILE_ATTRIBUTE_NORMAL);
-    if (file.is_open()) {
-      error = write(file, contents);
-      break;
-    }
-    if (GetLastError() != ERROR_FILE_EXISTS) return last_error();
+  remove_abandoned(wide);
+  for (int number = 0; name_temporary(temporary, wide, number); ++number) {
+    const File file(temporary, GENERIC_WRITE | DELETE, CREATE_NEW, FILE_ATTRIBUTE_NORMAL);
+    if (file.is_open()) return write_and_rename(file, contents, temporary, wide);
+    // Another writer's file, which is marked for deletion, denies access as a read-only folder does.
+    const bool may_be_marked = GetLastError() == ERROR_ACCESS_DENIED || GetLastError() == ERROR_DELETE_PENDING;
+    if (GetLastError() != ERROR_FILE_EXISTS && !(may_be_marked && number < kUsualTemporaries)) return last_error();
   }
-  if (!error && !MoveFileExW(temporary, wide, MOVEFILE_REPLACE_EXISTING)) error = last_error();
-  if (error) DeleteFileW(temporary);
-  return error;
+  return kTooLong;
 }
 
 }  // namespace sennet::platform

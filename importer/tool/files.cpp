@@ -5,6 +5,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "platform/file.h"
 #include "tool/failure.h"
 
 namespace sennet::tool {
@@ -14,8 +15,8 @@ namespace fs = std::filesystem;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
-[[noreturn]] void fail(const fs::path& path, const char* action, const std::error_code& error) {
-  throw Failure(path.string() + ": cannot " + action + " the file: " + error.message());
+[[noreturn]] void fail_to_read(const fs::path& path, const std::error_code& error) {
+  throw Failure(path.string() + ": cannot read the file: " + error.message());
 }
 
 }  // namespace
@@ -23,28 +24,18 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
 std::string read_file(const fs::path& path, uintmax_t most) {
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
-  if (error) fail(path, "read", error);
+  if (error) fail_to_read(path, error);
   std::string contents(static_cast<size_t>(std::min(size, most)), '\0');
   std::ifstream file(path, std::ios::binary);
-  if (!file.read(contents.data(), static_cast<std::streamsize>(contents.size()))) fail(path, "read", last_error());
+  if (!file.read(contents.data(), static_cast<std::streamsize>(contents.size()))) fail_to_read(path, last_error());
   return contents;
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
-  const fs::path partial = fs::path(path) += ".partial";
-  std::ofstream file(partial, std::ios::binary);
-  file << contents;
-  file.close();
-  std::error_code error;
-  if (file) {
-    fs::rename(partial, path, error);
-    if (!error) return;
-  } else {
-    error = last_error();
+  const std::u8string utf8 = path.u8string();
+  if (const char* reason = platform::replace_file(reinterpret_cast<const char*>(utf8.c_str()), bytes_of(contents))) {
+    throw Failure(path.string() + ": cannot write the file: " + reason);
   }
-  std::error_code ignored;
-  fs::remove(partial, ignored);
-  fail(path, "write", error);
 }
 
 NamedFile split_named_file(const std::string& word) {
