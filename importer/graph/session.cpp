@@ -6,6 +6,13 @@
 #include "platform/file.h"
 
 namespace sennet::importer {
+namespace {
+
+// Of errors, and of warnings. They bound the memory that a broken file can fill with text.
+constexpr size_t kMostMessageLines = 1000;
+constexpr size_t kMostMessages = 10'000;
+
+}  // namespace
 
 Session::~Session() {
   for (const std::span<const std::byte> file : mapped_) platform::unmap_file(file);
@@ -45,17 +52,15 @@ void Session::report(const Status& error) {
   const ErrorCode code = error.code() == ErrorCode::invalid_input ? ErrorCode::invalid_model : error.code();
   stopped_ = code != ErrorCode::invalid_model && code != ErrorCode::unsupported && code != ErrorCode::invalid_argument;
   if (!failed() || stopped_) code_ = code;
-  errors_.push_back(source.empty() ? error.message() : source + ": " + error.message());
-  tell(Severity::error, errors_.back());
-  constexpr size_t kMostErrors = 1000;
-  stopped_ |= errors_.size() == kMostErrors;
+  errors_.add(error.message());
+  ++error_count_;
+  tell(Severity::error, with_source(error.message()));
+  stopped_ |= errors_.lines().size() == kMostMessageLines || error_count_ == kMostMessages;
 }
 
 void Session::warn(const std::string& text) {
-  constexpr size_t kMostWarnings = 1000;
-  if (warnings.size() == kMostWarnings || std::find(warnings.begin(), warnings.end(), text) != warnings.end()) return;
-  warnings.push_back(text);
-  tell(Severity::warning, text);
+  if (warnings.size() == kMostMessageLines || warning_groups_.message_count() == kMostMessages) return;
+  if (warning_groups_.add(text)) tell(Severity::warning, text);
 }
 
 bool Session::progress(float fraction) {
@@ -68,10 +73,12 @@ bool Session::progress(float fraction) {
 
 Status Session::failure() const {
   constexpr size_t kRoom = Status::kMessageCapacity - 32;
-  std::string text = errors_[0];
+  const std::vector<std::string>& lines = errors_.lines();
+  std::string text = with_source(lines[0]);
   size_t shown = 1;
-  for (; shown < errors_.size() && text.size() + errors_[shown].size() < kRoom; ++shown) text += "\n" + errors_[shown];
-  if (shown < errors_.size()) text += format("\nand {} more", errors_.size() - shown);
+  for (; shown < lines.size() && text.size() + with_source(lines[shown]).size() < kRoom; ++shown)
+    text += "\n" + with_source(lines[shown]);
+  if (shown < lines.size()) text += format("\nand {} more", lines.size() - shown);
   return {code_, text};
 }
 

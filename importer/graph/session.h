@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "core/message.h"
 #include "core/work_limit.h"
+#include "graph/message_groups.h"
 #include "sennet/import.h"
 
 namespace sennet::importer {
@@ -24,6 +25,9 @@ std::string format(const char* pattern, const Parts&... parts) {
 
 /// What one import shares between its stages: options, memory, and all that it has to say.
 class Session {
+  // Ahead of `warnings`, which refers to it.
+  MessageGroups warning_groups_;
+
  public:
   explicit Session(const ImportOptions& settings)
       : options(settings),
@@ -58,8 +62,8 @@ class Session {
 
   bool failed() const { return code_ != ErrorCode::ok; }
   bool stopped() const { return stopped_; }
-  size_t error_count() const { return errors_.size(); }
-  /// As many of the errors as fit.
+  size_t error_count() const { return error_count_; }
+  /// As many of the errors as fit, with equal ones grouped.
   Status failure() const;
 
   const ImportOptions& options;
@@ -69,15 +73,18 @@ class Session {
   std::string origin;
   /// Goes in front of each error.
   std::string source;
-  std::vector<std::string> warnings;
+  /// With equal ones grouped.
+  const std::vector<std::string>& warnings = warning_groups_.lines();
 
  private:
   /// Returns false.
   bool give_up(const Status& limit);
+  std::string with_source(const std::string& text) const { return source.empty() ? text : source + ": " + text; }
   void tell(Severity severity, const std::string& text) const;
 
   std::vector<std::span<const std::byte>> mapped_;
-  std::vector<std::string> errors_;
+  MessageGroups errors_;
+  size_t error_count_ = 0;
   ErrorCode code_ = ErrorCode::ok;
   bool stopped_ = false;
   float fraction_ = 0;
