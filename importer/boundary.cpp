@@ -21,14 +21,17 @@ class Boundary {
  public:
   Boundary(Graph& graph, const OnnxModel& model)
       : graph_(graph), session_(graph.session), options_(session_.options), model_(model), legalizer_(graph, model) {
-    for (const OnnxTensor& tensor : model.graph.initializers) initialized_.insert(tensor.name);
-    produced_ = initialized_;
+    for (const OnnxTensor& tensor : model.graph.initializers) {
+      initializers_.emplace(tensor.name, &tensor);
+      produced_.insert(tensor.name);
+    }
     for (const OnnxValue& input : model.graph.inputs) produced_.insert(input.name);
     for (const OnnxNode& node : model.graph.nodes) produced_.insert(node.outputs.begin(), node.outputs.end());
   }
 
   Interface build() {
     choose_outputs();
+    choose_kept_inputs();
     declare_inputs();
     if (session_.failed()) return {};
     const std::vector<Binding> results = legalizer_.run_main(bindings_, wanted_);
@@ -75,6 +78,35 @@ class Boundary {
     }
   }
 
+  void choose_kept_inputs() {
+    const std::vector<OnnxValue>& inputs = model_.graph.inputs;
+    for (const std::string_view asked : options_.keep_inputs) {
+      const auto input =
+          std::find_if(inputs.begin(), inputs.end(), [&](const OnnxValue& own) { return is_named(own.name, asked); });
+      const char* problem = nullptr;
+      if (input == inputs.end() && initializers_.contains(asked)) {
+        problem = "it cannot be kept, since the file lists it only as an initializer, and not among the inputs";
+      } else if (input == inputs.end()) {
+        problem = "it cannot be kept, since the model has no input of that name";
+      } else if (!initializers_.contains(input->name)) {
+        problem = "it has no initializer, so it is an input without being kept";
+      } else if (option_for(options_.constants, input->name)) {
+        problem = "it cannot be both kept as an input and turned into a constant";
+      } else {
+        kept_.insert(input->name);
+      }
+      if (problem) refuse(ErrorCode::invalid_argument, "input", asked, problem);
+    }
+  }
+
+  /// A constant is the same for all rows, and so is a kept input, whose default would otherwise suit only one batch.
+  bool is_shared_by_rows(const OnnxValue& input) const {
+    if (option_for(options_.constants, input.name)) return true;
+    return kept_.contains(input.name) &&
+           std::none_of(options_.states.begin(), options_.states.end(),
+                        [&](const StatePair& pair) { return is_named(input.name, pair.input); });
+  }
+
   /// Empty if the rank is unknown.
   std::optional<Dims> input_shape(const OnnxValue& input) {
     const InputShape* pinned = option_for(options_.shapes, input.name);
@@ -83,8 +115,7 @@ class Boundary {
     // Some exporters write 0 for a size that they do not know.
     for (int axis = 0; input.type.has_shape && axis < sizes.rank(); ++axis)
       sizes[axis] = sizes[axis] == 0 ? kDynamic : sizes[axis];
-    const bool frees_batch =
-        options_.any_batch && sizes.rank() > 0 && sizes[0] == 1 && !option_for(options_.constants, input.name);
+    const bool frees_batch = options_.any_batch && sizes.rank() > 0 && sizes[0] == 1 && !is_shared_by_rows(input);
     if (frees_batch) sizes[0] = kDynamic;
     const auto agree = [](int64_t own, int64_t wish) {
       return wish >= kDynamic && (own == wish || own == kDynamic || wish == kDynamic);
@@ -128,6 +159,27 @@ class Boundary {
     return fills ? expand(value, graph_.ints({sizes.begin(), sizes.end()})) : value;
   }
 
+  void set_default(Port& port, const OnnxValue& input, DataType type) {
+    const OnnxTensor& tensor = *initializers_.at(input.name);
+    const auto fits = [&](const auto& sizes, int64_t largest_free_size) {
+      return std::equal(sizes.begin(), sizes.end(), tensor.shape.begin(), tensor.shape.end(),
+                        [&](int64_t size, int64_t own) { return size <= largest_free_size || size == own; });
+    };
+    const InputShape* pinned = option_for(options_.shapes, input.name);
+    if (!tensor.data) {
+      refuse(tensor.problem_code, "input", input.name, tensor.problem);
+    } else if (tensor.type != type || (input.type.has_shape && !fits(input.type.sizes, 0))) {
+      refuse(ErrorCode::invalid_model, "input", input.name,
+             format("its initializer is {}{}, which is not the declared type and shape", tensor.type, tensor.shape));
+    } else if (pinned && !fits(pinned->shape, kDynamic)) {
+      session_.warn(format("input '{}' has no default, since its initializer of shape {} does not fit the pinned {}",
+                           input.name, tensor.shape, pinned->shape));
+    } else {
+      port.default_elements = tensor.data;
+      port.default_shape = tensor.shape;
+    }
+  }
+
   NameSet needed_names() const {
     std::vector<std::string_view> names = wanted_;
     const Result<std::vector<const OnnxNode*>> nodes = needed_nodes(model_.graph, wanted_);
@@ -151,7 +203,7 @@ class Boundary {
     NameSet seen;
     for (const OnnxValue& input : inputs) {
       const NamedTensor* constant = option_for(options_.constants, input.name);
-      if ((initialized_.contains(input.name) && !constant) ||
+      if ((initializers_.contains(input.name) && !constant && !kept_.contains(input.name)) ||
           (!options_.outputs.empty() && !needed.contains(input.name)))
         continue;
       const Result<DataType> type = supported_type(input.type.element);
@@ -170,6 +222,7 @@ class Boundary {
         graph_.inputs.push_back(graph_.input(*type, input_shape(input)));
         graph_.declared_inputs.push_back(graph_.inputs.back());
         interface_.inputs.push_back({input.name, input.type.size_names});
+        if (kept_.contains(input.name)) set_default(interface_.inputs.back(), input, *type);
         bindings_.emplace_back(input.name, Binding::of(graph_.inputs.back()));
       }
     }
@@ -196,7 +249,9 @@ class Boundary {
       graph_.roots.push_back(graph_.constant(tensor.type, tensor.shape, tensor.data));
       interface_.constant_names.push_back(name);
     };
-    for (const OnnxTensor& tensor : model_.graph.initializers) keep(tensor.name, tensor);
+    for (const OnnxTensor& tensor : model_.graph.initializers) {
+      if (!kept_.contains(tensor.name)) keep(tensor.name, tensor);
+    }
     for (const OnnxNode& node : model_.graph.nodes) {
       if (node.op_type == "Constant" && node.outputs.size() == 1 && node.attributes.size() == 1 &&
           node.attributes[0].tensor)
@@ -209,7 +264,10 @@ class Boundary {
   const ImportOptions& options_;
   const OnnxModel& model_;
   Legalizer legalizer_;
-  NameSet initialized_, produced_;
+  std::unordered_map<std::string_view, const OnnxTensor*> initializers_;
+  NameSet produced_;
+  /// The inputs that stay inputs although they have an initializer.
+  NameSet kept_;
   std::vector<std::string_view> wanted_;
   std::vector<std::pair<std::string_view, Binding>> bindings_;
   Interface interface_;

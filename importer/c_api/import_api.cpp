@@ -58,6 +58,7 @@ ImportOptions options_from_c(sennet_import_options& given) {
   options.any_batch = given.any_batch != 0;
   options.allow_unsupported = given.allow_unsupported != 0;
   options.auto_state = given.auto_state != 0;
+  options.follow_links = given.follow_links != 0;
   options.observer = {given.observer.message ? forward_message : nullptr,
                       given.observer.progress ? forward_progress : nullptr, &given.observer};
   options.external_data = {given.external_data.read ? forward_read : nullptr, &given.external_data};
@@ -78,6 +79,7 @@ Result<sennet_model*> import_model(Source source, sennet_import_options given) {
   const auto renames = list_from_c(given.renames, given.rename_count, valid);
   const auto states = list_from_c(given.states, given.state_count, valid);
   const auto custom_layers = list_from_c(given.custom_layers, given.custom_layer_count, valid);
+  const auto keep_inputs = list_from_c(given.keep_inputs, given.keep_input_count, valid);
   if (!valid) return Status(ErrorCode::invalid_argument, "a list in the options is null or has a negative count");
 
   ImportOptions options = options_from_c(given);
@@ -87,6 +89,7 @@ Result<sennet_model*> import_model(Source source, sennet_import_options given) {
   options.renames = renames;
   options.states = states;
   options.custom_layers = custom_layers;
+  options.keep_inputs = keep_inputs;
   return wrap_model(import_onnx(source, options), options.allocator);
 }
 

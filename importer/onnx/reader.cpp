@@ -140,6 +140,11 @@ class Reader {
   }
 
  private:
+  const char* map_weight_file(const std::string& location, Bytes* contents) const {
+    if (session_.options.follow_links) return platform::map_file((folder_ + ("/" + location)).c_str(), contents);
+    return platform::map_file_within(folder_, location.c_str(), contents);
+  }
+
   Result<Bytes> open_weight_file(const std::string& location) {
     if (!stays_in_folder(location))
       return error(ErrorCode::invalid_model, "its weight file '{}' lies outside the model's folder", location);
@@ -154,7 +159,13 @@ class Reader {
       return error(ErrorCode::io,
                    "its data lies in the weight file '{}'; import from a path, or set ImportOptions::external_data",
                    location);
-    } else if (const char* reason = platform::map_file_within(folder_, location.c_str(), &contents)) {
+    } else if (const char* reason = map_weight_file(location, &contents)) {
+      if (std::string_view(reason) == platform::kLeadsOutOfFolder) {
+        return error(ErrorCode::io,
+                     "a link leads its weight file '{}' out of the model's folder; if you trust the folder, allow that "
+                     "with --follow-links or ImportOptions::follow_links",
+                     location);
+      }
       return error(ErrorCode::io, "cannot read its weight file '{}', which belongs beside the model: {}", location,
                    reason);
     } else {

@@ -30,6 +30,12 @@ void mark_channels_last(Port& port) {
   std::rotate(port.size_names.begin() + 1, port.size_names.begin() + 2, port.size_names.end());
 }
 
+void move_default_channels_last(Graph& graph, DataType type, Port& port) {
+  const Expr moved = to_channels_last(graph.constant(type, port.default_shape, port.default_elements), kImageRank);
+  port.default_shape = moved.constant().shape;
+  port.default_elements = moved.value().data;
+}
+
 }  // namespace
 
 void move_io_channels_last(Graph& graph, Interface& interface) {
@@ -51,6 +57,7 @@ void move_io_channels_last(Graph& graph, Interface& interface) {
     graph.inputs[i] = graph.input(old.type(), Dims{old.size(0), old.size(2), old.size(3), old.size(1)});
     graph.prepend([&] { graph.replace(old, to_channels_first(graph.inputs[i], kImageRank)); });
     mark_channels_last(interface.inputs[i]);
+    if (interface.inputs[i].default_elements) move_default_channels_last(graph, old.type(), interface.inputs[i]);
     for (StateRecord& state : interface.states) {
       if (state.leader == static_cast<int32_t>(i))
         state.leader_axis = static_cast<int32_t>(moving_axis(kImageRank, kImageRank - 1, 1)[state.leader_axis]);

@@ -127,7 +127,7 @@ int bench_command(const Arguments& arguments, const Console& console) {
 
   // Off the clock: a game has its inputs already.
   if (!source.is_asset()) print_warnings(model, console);
-  Inputs inputs(model, std::move(files), arguments.inputs);
+  Inputs inputs(model, std::move(files), arguments.inputs, &source);
   const bool sizes_are_guesses = arguments.inputs.files.empty() && has_free_sizes(model);
   inputs.make_up_missing();
 

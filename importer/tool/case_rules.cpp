@@ -33,23 +33,77 @@ void check_elements(const std::string& name, const TensorView& got, const Tensor
                 std::to_string(first));
 }
 
+/// What the value of a key must be.
+struct ValueKind {
+  const char* description;
+  bool (*accepts)(const Json&);
+};
+
+bool is_tolerance(const Json& value) { return value.is_number() && value.get<double>() >= 0; }
+
+constexpr ValueKind kTolerance = {"a number of 0 or more", is_tolerance};
+constexpr ValueKind kTolerances = {"an object with a number of 0 or more for each name", [](const Json& value) {
+                                     return value.is_object() && std::all_of(value.begin(), value.end(), is_tolerance);
+                                   }};
+constexpr ValueKind kLayerCount = {"a whole number of 0 or more", [](const Json& value) {
+                                     return is_tolerance(value) && value.get<double>() <= INT32_MAX &&
+                                            std::fmod(value.get<double>(), 1) == 0;
+                                   }};
+constexpr ValueKind kTruth = {"true or false", [](const Json& value) { return value.is_boolean(); }};
+constexpr ValueKind kWords = {"a list of strings", [](const Json& value) {
+                                return value.is_array() &&
+                                       std::all_of(value.begin(), value.end(),
+                                                   [](const Json& word) { return word.is_string(); });
+                              }};
+constexpr ValueKind kFileName = {"the name of a file in the case's folder", [](const Json& value) {
+                                   if (!value.is_string()) return false;
+                                   const std::filesystem::path name = value.get<std::string>();
+                                   return !name.empty() && !name.has_root_path() &&
+                                          std::find(name.begin(), name.end(), "..") == name.end();
+                                 }};
+
+template <class T>
+std::optional<T> read_key(const Json& json, const char* key, const ValueKind& kind) {
+  if (!json.contains(key)) return std::nullopt;
+  const Json& value = json[key];
+  if (kind.accepts(value)) return value.get<T>();
+  const std::string found = value.is_structured() ? "" : ", and found " + value.dump();
+  throw Failure(in_quotes(key) + " must be " + kind.description + found);
+}
+
+Json parse_object(const std::string& text) {
+  try {
+    Json json = Json::parse(text);
+    if (!json.is_object()) throw Failure(std::string("expected a JSON object, and found ") + json.type_name());
+    return json;
+  } catch (const Json::exception& error) {
+    throw Failure(error.what());
+  }
+}
+
 }  // namespace
 
-CaseRules::CaseRules(const std::filesystem::path& folder) {
+CaseRules::CaseRules(const std::filesystem::path& folder) : model_file(folder / "model.onnx") {
   const std::filesystem::path path = folder / "case.json";
   if (!std::filesystem::exists(path)) return;
-  try {
-    const Json json = Json::parse(read_file(path));
-    rtol_ = json.value("rtol", rtol_);
-    if (json.contains("atol")) atol_ = json["atol"].get<double>();
-    atol_per_output_ = json.value("atol_per_output", atol_per_output_);
-    random_outputs_ = json.value("random_outputs", random_outputs_);
-    if (json.contains("max_layers")) max_layers_ = json["max_layers"].get<int>();
-    if (json.contains("max_transposes")) max_transposes_ = json["max_transposes"].get<int>();
-    has_layers_ = json.value("has_layers", has_layers_);
-  } catch (const Json::exception& error) {
-    throw Failure(path.string() + ": " + error.what());
-  }
+  const std::string text = read_file(path);
+  concerning(path.string(), [&] {
+    using Words = std::vector<std::string>;
+    const Json json = parse_object(text);
+    if (const auto name = read_key<std::string>(json, "model", kFileName)) model_file = folder / *name;
+    import_flags = read_key<Words>(json, "import_flags", kWords).value_or(Words());
+    may_refuse = read_key<bool>(json, "may_refuse", kTruth).value_or(false);
+    input_names = read_key<Words>(json, "inputs", kWords);
+    output_names = read_key<Words>(json, "outputs", kWords);
+    rtol_ = read_key<double>(json, "rtol", kTolerance).value_or(rtol_);
+    atol_ = read_key<double>(json, "atol", kTolerance);
+    atol_per_output_ =
+        read_key<std::map<std::string, double>>(json, "atol_per_output", kTolerances).value_or(atol_per_output_);
+    random_outputs_ = read_key<std::set<std::string>>(json, "random_outputs", kWords).value_or(random_outputs_);
+    max_layers_ = read_key<int>(json, "max_layers", kLayerCount);
+    max_transposes_ = read_key<int>(json, "max_transposes", kLayerCount);
+    has_layers_ = read_key<Words>(json, "has_layers", kWords).value_or(Words());
+  });
 }
 
 void CaseRules::check_output(const std::string& name, const TensorView& got, const TensorView& expected) const {

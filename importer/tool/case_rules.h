@@ -11,7 +11,8 @@
 
 namespace sennet::tool {
 
-/// How a case is judged: its case.json, or the defaults. The checks throw a Failure that describes the mismatch.
+/// How a case is run and judged: its case.json, or the defaults. The checks throw a Failure that describes the
+/// mismatch.
 class CaseRules {
  public:
   explicit CaseRules(const std::filesystem::path& folder);
@@ -19,6 +20,14 @@ class CaseRules {
   /// Types and shapes must be equal, integers too, and floats within the tolerances.
   void check_output(const std::string& name, const TensorView& got, const TensorView& expected) const;
   void check_layers(const Model& model) const;
+
+  std::filesystem::path model_file;
+  std::vector<std::string> import_flags;
+  /// Whether a refusal at import is a right answer.
+  bool may_refuse = false;
+  /// The names of the stored tensors, in order. Without them, the order is the model's.
+  std::optional<std::vector<std::string>> input_names;
+  std::optional<std::vector<std::string>> output_names;
 
  private:
   double absolute_tolerance(const std::string& name, const std::vector<double>& expected) const;

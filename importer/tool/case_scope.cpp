@@ -32,12 +32,12 @@ const char* excluded_kind(int type) {
 
 }  // namespace
 
-std::string reason_to_skip(const std::filesystem::path& folder) {
+std::string reason_to_skip(const std::filesystem::path& folder, const std::filesystem::path& model_file) {
   for (const SkippedName& entry : kSkippedNames) {
     if (folder.filename().string().starts_with(entry.prefix)) return entry.reason;
   }
   proto::Model model;
-  if (!model.ParseFromString(read_file(folder / "model.onnx"))) return "";  // The importer says what is wrong with it.
+  if (!model.ParseFromString(read_file(model_file))) return "";  // The importer says what is wrong with it.
   for (const auto* ends : {&model.graph().input(), &model.graph().output()}) {
     for (const proto::ValueInfo& value : *ends) {
       // Maps are not in our schema, so only their bytes show. A value with no type at all is read as a tensor.

@@ -58,11 +58,14 @@ void add_import_flags(CLI::App& command, ImportFlags& flags) {
       ->check(CLI::IsMember(formats));
   add_list(command, "--shape", flags.shapes, "NAME=1x3x?x?", "Pin an input's sizes; ? leaves one as it is");
   add_list(command, "--const", flags.constants, "NAME=VALUE", "Pin an input to a number, a list 1,2,3 or a file");
+  add_list(command, "--keep-input", flags.keep_inputs, "NAME",
+           "Make an input's initializer its default, not a constant");
   add_list(command, "--outputs", flags.outputs, "A,B", "Keep only what these values need");
   add_list(command, "--rename", flags.renames, "OLD=NEW", "Rename an input or an output");
   add_list(command, "--state", flags.states, "OUT=IN|auto", "Feed an output to an input in the next run");
   command.add_flag("--any-batch", options.any_batch, "Free a batch that the exporter fixed at 1");
   command.add_flag("--allow-unsupported", options.allow_unsupported, "Skip failing nodes: the results are wrong");
+  command.add_flag("--follow-links", options.follow_links, "Let links lead to weight files outside the model's folder");
   command.add_flag("--verbose", flags.verbose, "Say what each pass did");
   add_byte_limit(command, "--max-file-bytes", options.limits.max_file_bytes, "Of the model and each weight file");
   add_limit(command, "--max-nodes", options.limits.max_nodes, "With functions expanded");
@@ -240,6 +243,26 @@ int parse_and_run(std::vector<std::string> words, const Console& console) {
 }
 
 }  // namespace
+
+ImportFlags with_import_flags(const ImportFlags& flags, std::vector<std::string> words) {
+  ImportFlags result = {.options = flags.options, .given = flags.given};
+  CLI::App parser;
+  parser.set_help_flag();
+  add_import_flags(parser, result);
+  try {
+    std::reverse(words.begin(), words.end());
+    parser.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw Failure(error.what());
+  }
+  for (const CLI::Option* option : parser.parse_order()) result.given = option->get_name();
+  result.verbose = result.verbose || flags.verbose;
+  for (const auto list : {&ImportFlags::shapes, &ImportFlags::constants, &ImportFlags::outputs, &ImportFlags::renames,
+                          &ImportFlags::states, &ImportFlags::keep_inputs}) {
+    (result.*list).insert((result.*list).end(), (flags.*list).begin(), (flags.*list).end());
+  }
+  return result;
+}
 
 int run_command_line(std::vector<std::string> words, const Console& console) {
   try {

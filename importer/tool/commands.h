@@ -25,6 +25,7 @@ struct ImportFlags {
   std::vector<std::string> outputs;
   std::vector<std::string> renames;
   std::vector<std::string> states;
+  std::vector<std::string> keep_inputs;
   bool verbose = false;
   /// One of these flags that was given, for the complaint that an asset is already imported.
   std::string given;
@@ -73,6 +74,9 @@ int inspect_command(const Arguments& arguments, const Console& console);
 int run_command(const Arguments& arguments, const Console& console);
 int bench_command(const Arguments& arguments, const Console& console);
 int verify_command(const Arguments& arguments, const Console& console);
+
+/// `flags` with the import flags in `words` added. Of two values for one flag, that in `words` wins. Throws a Failure.
+ImportFlags with_import_flags(const ImportFlags& flags, std::vector<std::string> words);
 
 /// Runs the command that `words` spell, which do not include the program's name, and returns the exit status.
 int run_command_line(std::vector<std::string> words, const Console& console);

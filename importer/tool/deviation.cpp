@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <map>
 
 #include "tool/failure.h"
 
@@ -29,16 +28,8 @@ std::string deviation_text(const Deviation& deviation) {
   return text;
 }
 
-Worker run_with(const Model& model, const Model& owner, const Inputs& inputs, Worker worker) {
-  std::map<std::string_view, TensorView> given;
-  for (int index = 0; index < owner.input_count(); ++index) given[owner.input(index).name] = inputs[index].view();
-  // State comes last, since the other inputs decide the batch.
-  for (const bool state : {false, true}) {
-    for (int index = 0; index < model.input_count(); ++index) {
-      const TensorInfo input = model.input(index);
-      if (input.is_state == state && given[input.name]) check(worker.set_input(index, given[input.name]));
-    }
-  }
+Worker run_with(const Model& model, const Inputs& inputs, Worker worker) {
+  inputs.bind(worker, model);
   check(worker.run());
   return worker;
 }

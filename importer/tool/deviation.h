@@ -20,7 +20,7 @@ Deviation deviation(const TensorView& got, const TensorView& reference);
 /// "0.0012, where values reach 3.5".
 std::string deviation_text(const Deviation& deviation);
 
-/// Runs `model` on the inputs that were gathered for `owner`, which has all of its inputs by the same names.
-Worker run_with(const Model& model, const Model& owner, const Inputs& inputs, Worker worker);
+/// Runs `model` on inputs that were gathered for it, or for another import of the same file.
+Worker run_with(const Model& model, const Inputs& inputs, Worker worker);
 
 }  // namespace sennet::tool

@@ -86,7 +86,7 @@ class Search {
     return import_onnx(source_.path().c_str(), options);
   }
 
-  Worker run(const Model& model) const { return run_with(model, model_, inputs_, factory_.create(model)); }
+  Worker run(const Model& model) const { return run_with(model, inputs_, factory_.create(model)); }
 
   std::string difference(const TensorView& got, const TensorView& reference) const {
     if (got.type != reference.type || got.shape != reference.shape) {

@@ -55,15 +55,14 @@ int import_command(const Arguments& arguments, const Console& console) {
   const Model model = source.open(console);
   print_warnings(model, console);
   const bool rounded = source.options().weights != WeightFormat::float32;
-  const Table errors = rounded ? weight_errors(source, model, arguments, console) : Table("");
+  const std::string errors = rounded ? weight_error_report(source, model, arguments, console) : "";
   // The asset comes last, so that a build never takes a failed import for a finished one.
   if (!arguments.depfile.empty()) write_file(arguments.depfile, depfile_text(arguments, source));
   if (!arguments.embed.empty()) write_file(arguments.embed, embedding_source(symbol, model.bytes()));
   check(model.save(arguments.output.c_str()));
   const std::optional<Footprint> footprint = trial_footprint(model, arguments.worker.options);
   console.out << printable(arguments.output) << ": " << summary_text(model, footprint) << '\n';
-  errors.print(console.out, std::string("Largest error against float32 weights, on ") +
-                                (arguments.inputs.files.empty() ? "made-up inputs" : "the given inputs"));
+  console.out << errors;
   return 0;
 }
 

@@ -1,9 +1,12 @@
 #include "tool/inputs.h"
 
+#include <algorithm>
 #include <map>
 #include <random>
 
+#include "boundary.h"
 #include "tool/failure.h"
+#include "tool/onnx_outline.h"
 #include "tool/text.h"
 
 namespace sennet::tool {
@@ -19,6 +22,23 @@ Tensor made_up_tensor(DataType type, const Shape& shape) {
     for (float& value : values) value = static_cast<float>(random() % 1024) / 1024;
   }
   return cast(TensorView(values.data(), shape), type);
+}
+
+/// For a file that found no input. `name` is empty if the file was to be placed by its order.
+std::string keep_input_hint(const ModelSource* source, const std::string& name) {
+  if (!source) return "";
+  if (source->is_asset()) return "; an input that has an initializer must be imported with --keep-input";
+  const std::span<const std::string_view> kept = source->options().keep_inputs;
+  const OnnxOutline outline = read_outline(source->path(), source->options().limits);
+  for (const std::string& input : outline.inputs) {
+    const auto is_input = [&](std::string_view asked) { return importer::is_named(input, asked); };
+    if (!outline.initializers.contains(input) || std::any_of(kept.begin(), kept.end(), is_input)) continue;
+    if (name.empty() || is_input(name)) {
+      return "; " + in_quotes(input) + " has an initializer, and is a constant without --keep-input " +
+             printable(input);
+    }
+  }
+  return "";
 }
 
 }  // namespace
@@ -40,13 +60,16 @@ std::vector<InputFile> read_input_files(const std::vector<std::string>& words) {
   return files;
 }
 
-Inputs::Inputs(const Model& model, std::vector<InputFile> files, const InputFlags& flags)
+Inputs::Inputs(const Model& model, std::vector<InputFile> files, const InputFlags& flags, const ModelSource* source)
     : model_(model), tensors_(static_cast<size_t>(model.input_count())), paths_(tensors_.size()) {
   for (InputFile& file : files) {
     const std::string& name = file.source.name;
     if (name.empty()) continue;
     const int index = model.find_input(name);
-    if (index < 0) throw Failure("the model has no input " + in_quotes(name) + ": it has " + names());
+    if (index < 0) {
+      throw Failure("the model has no input " + in_quotes(name) + ": it has " + names() +
+                    keep_input_hint(source, name));
+    }
     if (has(index)) throw Failure("input " + in_quotes(name) + " is given twice");
     assign(index, file, flags);
   }
@@ -54,8 +77,14 @@ Inputs::Inputs(const Model& model, std::vector<InputFile> files, const InputFlag
   for (InputFile& file : files) {
     if (!file.source.name.empty()) continue;
     while (next < model.input_count() && has(next)) ++next;
-    if (next == model.input_count()) throw Failure(file.source.path + ": one file too many: the model has " + names());
+    if (next == model.input_count()) {
+      throw Failure(file.source.path + ": one file too many: the model has " + names() + keep_input_hint(source, ""));
+    }
     assign(next, file, flags);
+  }
+  for (int index = 0; index < model.input_count(); ++index) {
+    const TensorView fallback = model.input_default(index);
+    if (fallback && !has(index) && !model.input(index).is_state) replace(index, cast(fallback, fallback.type));
   }
 }
 
@@ -83,16 +112,21 @@ void Inputs::make_up_missing() {
   }
 }
 
-void Inputs::bind(Worker& worker) const {
+void Inputs::bind(Worker& worker, const Model& model) const {
+  std::map<std::string_view, int> own_indices;
+  for (int index = 0; index < model_.input_count(); ++index) own_indices[model_.input(index).name] = index;
   // State comes last, since the other inputs decide the batch.
   for (const bool state : {false, true}) {
-    for (int index = 0; index < model_.input_count(); ++index) {
-      const TensorInfo input = model_.input(index);
+    for (int target = 0; target < model.input_count(); ++target) {
+      const TensorInfo input = model.input(target);
+      const auto own = own_indices.find(input.name);
+      if (own == own_indices.end()) throw Failure("input " + in_quotes(input.name) + " is missing");
+      const int index = own->second;
       if (input.is_state != state || (state && !has(index))) continue;
       if (!has(index)) {
         throw Failure("input " + in_quotes(input.name) + " is missing: give " + tensor_text(input) + " with -i");
       }
-      const Status status = worker.set_input(index, (*this)[index].view());
+      const Status status = worker.set_input(target, (*this)[index].view());
       const std::string& path = paths_[static_cast<size_t>(index)];
       if (!status) throw Failure((path.empty() ? path : path + ": ") + status.message());
     }

@@ -7,6 +7,7 @@
 #include "tool/commands.h"
 #include "tool/files.h"
 #include "tool/images.h"
+#include "tool/model_source.h"
 #include "tool/tensors.h"
 
 namespace sennet::tool {
@@ -22,14 +23,19 @@ std::vector<InputFile> read_input_files(const std::vector<std::string>& words);
 /// One tensor for each input of a model. An input that has none yet has no type.
 class Inputs {
  public:
-  /// Named files go to their inputs, and the others fill the remaining inputs in order.
-  explicit Inputs(const Model& model, std::vector<InputFile> files = {}, const InputFlags& flags = {});
+  /// Named files go to their inputs, and the others fill the remaining inputs in order. Those still left
+  /// take their defaults. With `source`, the error for a file that has no input can say why.
+  explicit Inputs(const Model& model, std::vector<InputFile> files = {}, const InputFlags& flags = {},
+                  const ModelSource* source = nullptr);
 
   /// Invents the inputs that are missing, other than state: floats from 0 to 1, and ones for other types. A free size
   /// is that of a given input's size of the same name, or 1.
   void make_up_missing();
   /// Fails if an input other than state is missing.
-  void bind(Worker& worker) const;
+  void bind(Worker& worker) const { bind(worker, model_); }
+  /// For a worker of another import of the same file, which may have fewer inputs.
+  void bind(Worker& worker, const Model& model) const;
+  void replace(int index, Tensor tensor) { tensors_[static_cast<size_t>(index)] = std::move(tensor); }
 
   const Tensor& operator[](int index) const { return tensors_[static_cast<size_t>(index)]; }
 

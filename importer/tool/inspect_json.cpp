@@ -57,6 +57,13 @@ Json constant_json(const NamedTensor& constant) {
   return json;
 }
 
+Json input_json(const Model& model, int index) {
+  const TensorInfo info = model.input(index);
+  Json json = tensor_json(info);
+  if (const TensorView fallback = model.input_default(index)) json["default"] = constant_json({info.name, fallback});
+  return json;
+}
+
 Json layer_json(const LayerInfo& layer, const LayerStats& stats) {
   Json json = {{"type", layer.type}, {"name", layer.name}, {"weight_bytes", layer.weight_bytes}};
   if (stats.type != DataType::undefined) {
@@ -71,7 +78,7 @@ Json layer_json(const LayerInfo& layer, const LayerStats& stats) {
 
 void print_model_json(std::ostream& out, const Model& model, const Inspection& inspection) {
   Json json;
-  json["inputs"] = list_of(model.input_count(), [&](int i) { return tensor_json(model.input(i)); });
+  json["inputs"] = list_of(model.input_count(), [&](int i) { return input_json(model, i); });
   json["outputs"] = list_of(model.output_count(), [&](int i) { return tensor_json(model.output(i)); });
   json["state"] = list_of(model.state_count(), [&](int i) { return state_json(model, model.state(i)); });
   json["constants"] = list_of(model.constant_count(), [&](int i) { return constant_json(model.constant(i)); });

@@ -22,6 +22,14 @@ std::vector<std::string> tensor_row(const TensorInfo& info) {
           info.layout == Layout::channels_last ? "channels-last" : "as exported", info.is_state ? "state" : ""};
 }
 
+std::vector<std::string> input_row(const Model& model, int index) {
+  std::vector<std::string> row = tensor_row(model.input(index));
+  if (const TensorView fallback = model.input_default(index)) {
+    row.back() += (row.back().empty() ? "default " : ", default ") + values_text(fallback);
+  }
+  return row;
+}
+
 std::vector<std::string> state_row(const Model& model, const StateInfo& state) {
   return {std::string(model.output(state.output).name), "->", std::string(model.input(state.input).name),
           state.batch_axis < 0 ? "no batch axis" : "batch axis " + std::to_string(state.batch_axis)};
@@ -40,7 +48,7 @@ std::vector<std::string> metadata_row(const MetadataEntry& entry) {
 
 std::vector<Section> sections_of(const Model& model) {
   return {
-      section("Inputs", model.input_count(), [&](int i) { return tensor_row(model.input(i)); }),
+      section("Inputs", model.input_count(), [&](int i) { return input_row(model, i); }),
       section("Outputs", model.output_count(), [&](int i) { return tensor_row(model.output(i)); }),
       section("State", model.state_count(), [&](int i) { return state_row(model, model.state(i)); }),
       section("Constants", model.constant_count(), [&](int i) { return constant_row(model.constant(i)); }),

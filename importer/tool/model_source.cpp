@@ -3,8 +3,9 @@
 #include <chrono>
 #include <optional>
 #include <ostream>
-#include <set>
 
+#include "boundary.h"
+#include "graph/message_groups.h"
 #include "tool/failure.h"
 #include "tool/files.h"
 #include "tool/text.h"
@@ -26,14 +27,17 @@ class ImportLog {
 
   /// The status repeats the first errors, so it is used only if there were none.
   [[noreturn]] void fail(const Status& status) {
-    if (errors_.empty()) add(Severity::error, status.message());
-    throw Failure(join(errors_, "\n"));
+    if (errors_.lines().empty()) add(Severity::error, status.message());
+    std::vector<std::string> lines;
+    for (const std::string& line : errors_.lines()) lines.push_back(printable(path_ + ": " + line));
+    throw Failure(join(lines, "\n"));
   }
 
  private:
   void add(Severity severity, const std::string& text) {
-    if (severity == Severity::error && seen_.insert(text).second) {
-      errors_.push_back(printable(text.find(path_) == text.npos ? path_ + ": " + text : text));
+    if (severity == Severity::error) {
+      const std::string prefix = path_ + ": ";
+      errors_.add(text.starts_with(prefix) ? text.substr(prefix.size()) : text);
     } else if (severity == Severity::detail && verbose_) {
       clear_progress();
       console_.err << printable(text) << '\n';
@@ -57,8 +61,7 @@ class ImportLog {
   const std::string& path_;
   const Console& console_;
   bool verbose_;
-  std::vector<std::string> errors_;
-  std::set<std::string> seen_;
+  importer::MessageGroups errors_;
   std::chrono::steady_clock::time_point last_drawn_ = std::chrono::steady_clock::now();
   bool drawn_ = false;
 };
@@ -103,11 +106,20 @@ ModelSource::ModelSource(std::string path, const ImportFlags& flags)
       states_.push_back({output, input});
     }
   }
+  for (const std::string& name : flags.keep_inputs) keep_inputs_.push_back(keep(name));
+  options_.keep_inputs = keep_inputs_;
   options_.shapes = shapes_;
   options_.constants = constants_;
   options_.outputs = outputs_;
   options_.renames = renames_;
   options_.states = states_;
+}
+
+std::string ModelSource::renamed(std::string_view name) const {
+  for (const Rename& rename : renames_) {
+    if (importer::is_named(name, rename.from)) return std::string(rename.to);
+  }
+  return std::string(name);
 }
 
 void ModelSource::refuse_to_replace(const std::string& written, const char* flag) const {

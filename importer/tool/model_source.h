@@ -23,6 +23,8 @@ class ModelSource {
   const ImportOptions& options() const { return options_; }
   /// Those that --const read.
   const std::vector<std::string>& constant_files() const { return constant_files_; }
+  /// What --rename makes of a name in the file.
+  std::string renamed(std::string_view name) const;
   /// Throws a UsageError if the file that `flag` writes is the model itself.
   void refuse_to_replace(const std::string& written, const char* flag) const;
   /// Loads or imports. A Failure has one line for each error. Progress and --verbose go to the console.
@@ -46,6 +48,7 @@ class ModelSource {
   std::vector<std::string_view> outputs_;
   std::vector<Rename> renames_;
   std::vector<StatePair> states_;
+  std::vector<std::string_view> keep_inputs_;
 };
 
 void print_warnings(const Model& model, const Console& console);

@@ -21,11 +21,17 @@ OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& 
 
   OnnxOutline outline;
   for (const std::string& location : locations) outline.weight_files.insert(path.parent_path() / location);
+  for (const importer::OnnxValue& input : model->graph.inputs) outline.inputs.push_back(input.name);
+  for (const importer::OnnxTensor& tensor : model->graph.initializers) outline.initializers[tensor.name] = tensor.shape;
   for (const importer::OnnxNode& node : model->graph.nodes) {
     std::vector<std::string_view> reads;
     importer::collect_reads(node, reads);
     const auto producer = std::make_shared<OnnxOutline::Producer>();
-    *producer = {node.op_type, node.name, {reads.begin(), reads.end()}};
+    *producer = {node.op_type, node.name, {reads.begin(), reads.end()}, node.outputs};
+    for (const importer::OnnxAttribute& attribute : node.attributes) {
+      if (attribute.ints.size() == 1) producer->integers[attribute.name] = attribute.ints[0];
+    }
+    outline.nodes.push_back(producer);
     for (const std::string& output : node.outputs) {
       if (!output.empty()) outline.producers[output] = producer;
     }

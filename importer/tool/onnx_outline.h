@@ -18,7 +18,16 @@ struct OnnxOutline {
     std::string node;
     /// With what its branches and bodies read from outside.
     std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    /// The attributes that are one integer.
+    std::map<std::string, int64_t> integers;
+
+    int64_t integer(const std::string& name) const { return integers.contains(name) ? integers.at(name) : 0; }
   };
+  /// In the file's order.
+  std::vector<std::shared_ptr<const Producer>> nodes;
+  std::vector<std::string> inputs;
+  std::map<std::string, Shape> initializers;
   /// By the name of each value that a node of the main graph computes. Shared, since a Loop may have very many.
   std::map<std::string, std::shared_ptr<const Producer>> producers;
   std::set<std::filesystem::path> weight_files;

@@ -66,7 +66,7 @@ int run_command(const Arguments& arguments, const Console& console) {
   const ModelSource source(arguments.model, arguments.import_flags);
   const Model model = source.open(console);
   if (!source.is_asset()) print_warnings(model, console);
-  const Inputs inputs(model, read_input_files(arguments.inputs.files), arguments.inputs);
+  const Inputs inputs(model, read_input_files(arguments.inputs.files), arguments.inputs, &source);
   const WorkerFactory factory(arguments.worker);
   Worker worker = factory.create(model);
   inputs.bind(worker);

@@ -29,9 +29,12 @@ std::vector<fs::path> find_cases(const std::vector<std::string>& roots) {
     if (!fs::is_directory(root)) throw Failure(root + ": no such file or folder");
     const auto found_before = std::ssize(cases);
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
-      if (entry.path().filename() == "model.onnx") cases.push_back(entry.path().parent_path());
+      const fs::path folder = entry.path().parent_path();
+      const bool has_rules = entry.path().filename() == "case.json" && fs::exists(folder / "test_data_set_0");
+      if (has_rules || entry.path().filename() == "model.onnx") cases.push_back(folder);
     }
     std::sort(cases.begin() + found_before, cases.end());
+    cases.erase(std::unique(cases.begin() + found_before, cases.end()), cases.end());
   }
   return cases;
 }
@@ -57,43 +60,80 @@ Tensor read_stored(const fs::path& path, DataType declared) {
   return tensor;
 }
 
-Inputs stored_inputs(const fs::path& data_set, const Model& model) {
-  std::vector<InputFile> files;
-  for (const fs::path& path : numbered(data_set, "input_", ".pb")) {
-    const DataType declared = model.input(static_cast<int>(files.size())).type;
-    files.push_back({{"", path.filename().string()}, read_stored(path, declared)});
-  }
-  return Inputs(model, std::move(files));
+void check_name_count(const char* key, const std::vector<std::string>& names, const std::vector<fs::path>& files) {
+  if (names.size() == files.size()) return;
+  throw Failure(in_quotes(key) + " in case.json has " + count_text(std::ssize(names), "name") + " for " +
+                count_text(std::ssize(files), "stored tensor"));
 }
 
-void check_outputs(const fs::path& data_set, const Model& model, const CaseRules& rules, const Worker& worker) {
+Inputs stored_inputs(const fs::path& data_set, const ModelSource& source, const Model& model, const CaseRules& rules) {
+  const std::vector<fs::path> paths = numbered(data_set, "input_", ".pb");
+  if (rules.input_names) check_name_count("inputs", *rules.input_names, paths);
+  std::vector<InputFile> files;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const std::string name = rules.input_names ? source.renamed((*rules.input_names)[i]) : "";
+    const DataType declared = model.input(name.empty() ? static_cast<int>(i) : model.find_input(name)).type;
+    files.push_back({{name, paths[i].filename().string()}, read_stored(paths[i], declared)});
+  }
+  return Inputs(model, std::move(files), {}, &source);
+}
+
+void check_outputs(const fs::path& data_set, const ModelSource& source, const Model& model, const CaseRules& rules,
+                   const Worker& worker) {
   const std::vector<fs::path> expected = numbered(data_set, "output_", ".pb");
-  if (std::ssize(expected) != model.output_count()) {
+  if (rules.output_names) {
+    check_name_count("outputs", *rules.output_names, expected);
+    if (expected.empty()) throw Failure("there is no stored output to compare");
+  } else if (std::ssize(expected) != model.output_count()) {
     throw Failure(count_text(model.output_count(), "output") + ", expected " + std::to_string(expected.size()));
   }
-  for (int index = 0; index < model.output_count(); ++index) {
-    const TensorInfo info = model.output(index);
-    rules.check_output(std::string(info.name), worker.output(index), read_stored(expected[index], info.type).view());
+  for (size_t i = 0; i < expected.size(); ++i) {
+    int index = static_cast<int>(i);
+    std::string name(model.output(index).name);
+    if (rules.output_names) {
+      name = (*rules.output_names)[i];
+      index = model.find_output(source.renamed(name));
+      if (index < 0) throw Failure("'outputs' in case.json names " + in_quotes(name) + ", which is no output");
+    }
+    rules.check_output(name, worker.output(index), read_stored(expected[i], model.output(index).type).view());
+  }
+}
+
+/// A mistake in a case's own flags fails that case, and not the command.
+ModelSource source_of_case(const CaseRules& rules, const ImportFlags& given) {
+  if (rules.import_flags.empty()) return ModelSource(rules.model_file.string(), given);
+  const std::string subject = "'import_flags' in case.json";
+  const ImportFlags flags = concerning(subject, [&] { return with_import_flags(given, rules.import_flags); });
+  try {
+    return ModelSource(rules.model_file.string(), flags);
+  } catch (const UsageError& error) {
+    throw Failure(subject + ": " + error.what());
   }
 }
 
 /// Returns the reason for skipping the case, or nothing if it passed. Throws a Failure if it failed.
 std::string verify_case(const fs::path& folder, const Arguments& arguments, const WorkerFactory& factory,
                         const Console& console) {
-  if (std::string reason = reason_to_skip(folder); !reason.empty()) return reason;
+  const CaseRules rules(folder);
+  if (std::string reason = reason_to_skip(folder, rules.model_file); !reason.empty()) return reason;
   const std::vector<fs::path> data_sets = numbered(folder, "test_data_set_");
   if (data_sets.empty()) return "it has no test_data_set folder";
-  const CaseRules rules(folder);
-  const ModelSource source((folder / "model.onnx").string(), arguments.import_flags);
-  const Model model = source.open(console);
+  const ModelSource source = source_of_case(rules, arguments.import_flags);
+  Model model;
+  try {
+    model = source.open(console);
+  } catch (const Failure&) {
+    if (rules.may_refuse) return "";
+    throw;
+  }
   for (const fs::path& data_set : data_sets) {
     concerning(data_set.filename().string(), [&] {
-      const Inputs inputs = stored_inputs(data_set, model);
+      const Inputs inputs = stored_inputs(data_set, source, model, rules);
       Worker worker = factory.create(model);
       inputs.bind(worker);
       check(worker.run());
       try {
-        check_outputs(data_set, model, rules, worker);
+        check_outputs(data_set, source, model, rules, worker);
       } catch (const Failure& mismatch) {
         if (!can_compare(source)) throw;
         const std::string cause = find_divergence(source, model, inputs, factory, arguments.tolerance);
@@ -113,7 +153,7 @@ void verify_file(const fs::path& path, const Arguments& arguments, const WorkerF
     throw UsageError("comparing two imports needs an .onnx file, without --no-optimize, --io, --rename or --state");
   }
   const Model model = source.open(console);
-  Inputs inputs(model, read_input_files(arguments.inputs.files), arguments.inputs);
+  Inputs inputs(model, read_input_files(arguments.inputs.files), arguments.inputs, &source);
   inputs.make_up_missing();
   const std::string cause = find_divergence(source, model, inputs, factory, arguments.tolerance);
   if (!cause.empty()) throw Failure(cause);

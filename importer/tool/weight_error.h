@@ -1,12 +1,15 @@
 #pragma once
 
+#include <string>
+
 #include "tool/model_source.h"
-#include "tool/table.h"
 
 namespace sennet::tool {
 
-/// Runs `model`, which `source` imported with rounded weights, beside an import with float32 ones, and gives a row for
-/// each output that is not constant. Where made-up inputs do not run, it prints a warning and gives no rows.
-Table weight_errors(const ModelSource& source, const Model& model, const Arguments& arguments, const Console& console);
+/// Runs `model`, which `source` imported with rounded weights, beside an import with float32 ones. Returns tables with
+/// a row for each output that is not constant: one for the given inputs, and one for the worst of several kinds of
+/// made-up inputs. If there are no given inputs and no made-up ones run, it prints a warning instead.
+std::string weight_error_report(const ModelSource& source, const Model& model, const Arguments& arguments,
+                                const Console& console);
 
 }  // namespace sennet::tool

@@ -59,6 +59,8 @@ TEST_CASE("weights never come from outside the model's folder") {
     write_file(folder.path("mod/model.onnx"), external_model(location).bytes());
     CHECK_MESSAGE(mentions(import_onnx(folder.path("mod/model.onnx").c_str()).status(), "the model's folder"),
                   location);
+    const Result<Model> followed = import_onnx(folder.path("mod/model.onnx").c_str(), {.follow_links = true});
+    CHECK_MESSAGE(followed.ok() == (location == "link"), location);
   }
 }
 

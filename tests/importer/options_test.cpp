@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "optimized.h"
+#include "sennet/sennet_import.h"
 
 namespace sennet::test {
 namespace {
@@ -62,6 +63,65 @@ TEST_CASE("all errors are reported at once, and can be passed over") {
   const Model model = imported(onnx, {.allow_unsupported = true});
   CHECK(model.warning_count() == 2);
   CHECK(run(model, {floats({2}, {1, -2})})[0] == floats({2}, {0, 0}));
+}
+
+TEST_CASE("equal errors and warnings share a line, and the observer still gets each") {
+  const Onnx onnx("(float[2] x) => (y) { a = Strange(x) b = Odd(a) c = Strange(b) y = Strange(c) }");
+  int errors = 0;
+  const auto count = [](void* sum, Severity severity, const char*) {
+    *static_cast<int*>(sum) += severity == Severity::error;
+  };
+  const Status status = try_import(onnx, {.observer = {count, nullptr, &errors}}).status();
+  CHECK(errors == 4);
+  CHECK(mentions(status, "Strange node 'a' (first of 3): unknown"));
+  CHECK(mentions(status, "\nOdd node 'b': unknown"));
+  CHECK(!mentions(status, "'c'"));
+  const Model model = imported(onnx, {.allow_unsupported = true});
+  REQUIRE(model.warning_count() == 2);
+  CHECK(model.warning(0).starts_with("Strange node 'a' (first of 3): "));
+}
+
+TEST_CASE("an input with an initializer is a constant, unless it is kept") {
+  const Onnx onnx(
+      "(float[1,2] gain, float[1,2] x) => (y) { gain = float[1,2]{2,3} w = [1.0] y = Mul(Mul(x, gain), w) }");
+  const Tensor x = floats({1, 2}, {1, 10});
+  CHECK(run(imported(onnx), {x})[0] == floats({1, 2}, {2, 30}));
+  const std::string_view gain[] = {"gain"};
+  const Rename renames[] = {{"gain", "g"}};
+  const Model model = imported(onnx, {.any_batch = true, .renames = renames, .keep_inputs = gain});
+  CHECK(model.find_input("g") == 0);
+  CHECK(run(model, {floats({1, 2}, {5, 7}), x})[0] == floats({1, 2}, {5, 70}));
+  CHECK(run(model, {Tensor(), floats({2, 2}, {1, 2, 3, 4})})[0] == floats({2, 2}, {2, 6, 6, 12}));
+
+  for (const auto& [name, reason] : {std::pair("x", "no initializer"), {"w", "only as an"}, {"z", "no input"}}) {
+    const std::string_view wrong[] = {name};
+    CHECK(mentions(try_import(onnx, {.keep_inputs = wrong}).status(), reason));
+  }
+  const float one = 1;
+  const NamedTensor constants[] = {{"gain", {&one, {}}}};
+  CHECK(mentions(try_import(onnx, {.constants = constants, .keep_inputs = gain}).status(), "both"));
+
+  const char* const names[] = {"gain"};
+  const sennet_import_options in_c = {.struct_size = sizeof in_c, .keep_inputs = names, .keep_input_count = 1};
+  const std::vector<std::byte> bytes = onnx.bytes();
+  sennet_model* handle = nullptr;
+  REQUIRE(sennet_import_onnx_bytes(bytes.data(), bytes.size(), &in_c, &handle, nullptr) == SENNET_OK);
+  CHECK(sennet_model_input_count(handle) == 2);
+  sennet_model_destroy(handle);
+}
+
+TEST_CASE("a default follows its input's layout, and must fit its shape") {
+  const Onnx onnx("(float[1,2,1,W] x) => (y) { x = float[1,2,1,3]{1,2,3,4,5,6} y = Conv(x, float[1,2,1,1]{1,10}) }");
+  const std::string_view x[] = {"x"};
+  const Model model = imported(onnx, {.channels_last_io = true, .keep_inputs = x});
+  CHECK(Tensor(model.input_default(0)) == floats({1, 1, 3, 2}, {1, 4, 2, 5, 3, 6}));
+  CHECK(run(model, {})[0] == floats({1, 1, 3, 1}, {41, 52, 63}));
+  const InputShape wider[] = {{"x", {1, 2, 1, 4}}};
+  const Model pinned = imported(onnx, {.shapes = wider, .keep_inputs = x});
+  CHECK(!pinned.input_default(0));
+  CHECK(pinned.warning_count() == 1);
+  const Onnx misfit("(float[3] x) => (y) { x = [1.0,2] y = Neg(x) }");
+  CHECK(try_import(misfit, {.keep_inputs = x}).status().code() == ErrorCode::invalid_model);
 }
 
 TEST_CASE("a newer opset imports with a warning") {

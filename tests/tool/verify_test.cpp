@@ -55,6 +55,31 @@ TEST_CASE_FIXTURE(Cases, "case.json sets tolerances and limits on layers") {
   CHECK(!passes({1}, {1}, "{not JSON"));
 }
 
+TEST_CASE_FIXTURE(Cases, "case.json names the model, its flags and its tensors") {
+  subtraction().node("Neg", {"a"}, "other").output("other").save("case/net.onnx");
+  write_tensor<float>("case/test_data_set_0/input_0.pb", {1, 2}, {1, 2});
+  write_tensor<float>("case/test_data_set_0/input_1.pb", {1, 2}, {10, 20});
+  write_tensor<float>("case/test_data_set_0/output_0.pb", {1, 2}, {-10, -20});
+  const auto report = [](const std::string& keys) {
+    write_file("case/case.json", R"({"model": "net.onnx", "inputs": ["b", "a"], "outputs": ["other"])" + keys + "}");
+    return sennet({"verify", "case"}).out;
+  };
+  const std::string pass = "1 passed, 0 failed, 0 skipped\n";
+  CHECK(report("") == pass);
+  CHECK(report(R"(, "import_flags": ["--rename", "a=c", "--rename", "other=o"])") == pass);
+  CHECK(holds(report(R"(, "import_flags": ["--max-nodes", "1"])"), "max_nodes"));
+  CHECK(report(R"(, "import_flags": ["--max-nodes", "1"], "may_refuse": true)") == pass);
+  CHECK(holds(report(R"(, "inputs": ["a", "b"], "may_refuse": true)"), "2 of 2 differ"));
+  CHECK(holds(report(R"(, "import_flags": ["--odd"], "may_refuse": true)"), "--odd"));
+  CHECK(holds(report(R"(, "import_flags": ["--shape", "a"])"), "'import_flags' in case.json: --shape"));
+  CHECK(holds(report(R"(, "import_flags": "--any-batch")"), "'import_flags' must be a list"));
+  CHECK(holds(report(R"(, "may_refuse": "yes")"), "'may_refuse' must be true or false"));
+  CHECK(holds(report(R"(, "model": "../net.onnx")"), "'model' must be"));
+  CHECK(holds(report(R"(, "model": "absent.onnx", "may_refuse": true)"), "cannot read"));
+  CHECK(holds(report(R"(, "inputs": ["a"])"), "1 name for 2 stored tensors"));
+  CHECK(holds(report(R"(, "outputs": ["z"])"), "'z', which is no output"));
+}
+
 TEST_CASE_FIXTURE(Cases, "cases are found at any depth, and only those out of scope are skipped") {
   for (const char* folder :
        {"all/a/good", "all/refused", "all/sequence", "all/strings", "all/test_bernoulli", "all/trees"}) {

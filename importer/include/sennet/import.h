@@ -18,7 +18,8 @@ enum class Severity : int32_t {
 
 /// Called on the importing thread.
 struct ImportObserver {
-  /// Gets every error, where the returned Status has room only for the first few.
+  /// Gets every error and warning, node by node. The returned Status has room only for the first few errors. It and
+  /// the Model's warnings give one line, with a count, to those that differ only in the node's name.
   void (*message)(void* user, Severity severity, const char* text) = nullptr;
   /// `fraction` rises from 0 to 1. Return false to cancel the import.
   bool (*progress)(void* user, float fraction) = nullptr;
@@ -104,10 +105,18 @@ struct ImportOptions {
   std::span<const StatePair> states;
   std::span<const CustomLayer> custom_layers;
 
-  /// Without it, an import from a path reads weight files from the model's folder, and never from outside it.
+  /// Without it, an import from a path reads weight files from the model's folder, and leaves it only by
+  /// `follow_links`.
   ExternalData external_data;
   ImportObserver observer;
   ImportLimits limits;
+
+  /// An input that also has an initializer is a constant, unless it is named here. It is then an input, at its place in
+  /// the file's order, with the initializer as its default. `any_batch` frees it only if `states` names it.
+  std::span<const std::string_view> keep_inputs;
+  /// Lets symbolic links lead to weight files outside the model's folder, as in a model hub's cache. Only for a folder
+  /// that you trust: a link can put any file that the process may read into the asset.
+  bool follow_links = false;
 };
 
 /// Imports the file at a UTF-8 path. Any number of threads may import at once. The same file and options give the same

@@ -84,6 +84,10 @@ typedef struct sennet_import_options {
   int32_t max_depth;
 
   sennet_weight_format weights;
+
+  const char* const* keep_inputs;
+  int32_t keep_input_count;
+  int32_t follow_links;
 } sennet_import_options;
 
 SENNET_API sennet_code sennet_import_onnx(const char* path, const sennet_import_options* options, sennet_model** model,
