@@ -2,6 +2,7 @@
 
 #include "asset/asset.h"
 #include "boundary.h"
+#include "legalize/free_batch.h"
 
 namespace sennet::importer {
 namespace {
@@ -19,7 +20,15 @@ std::vector<std::string> usual_outputs(const std::string& input) {
   return names;
 }
 
+/// State is carried element by element, so with a freed batch the output's rows must lie as the input's do.
+bool would_mix_rows(const Expr& output, const Expr& input) {
+  if (!input.graph().session.options.any_batch || input.rank() < 1 || input.size(0).known()) return false;
+  const std::optional<RowPlace> place = guess_rows(output, input.size(0));
+  return place && place->runs(output.shape()) != 1;
+}
+
 bool can_feed(const Expr& output, const Expr& input) {
+  if (would_mix_rows(output, input)) return false;
   const Dim given = output.count(), wanted = input.count();
   return input.has_rank() && output.type() == input.type() && !is_4_bit(input.type()) &&
          (!given.known() || !wanted.known() || given == wanted);
@@ -76,7 +85,7 @@ void pair_states(Graph& graph, Interface& interface) {
                           : output < 0      ? "the model has no such output"
                           : is_state[input] ? "that input is paired already"
                           : !can_feed(graph.roots[output], graph.inputs[input])
-                              ? "their types or sizes differ, or the input has no declared shape"
+                              ? "their types, sizes or rows differ, or the input has no declared shape"
                               : nullptr;
     problem ? session.report(error(ErrorCode::invalid_argument, "cannot carry output '{}' to input '{}': {}",
                                    pair.output, pair.input, problem))

@@ -1,78 +1,93 @@
 #include "legalize/free_batch.h"
 
+// The guesses. A bad one costs a refusal and never a wrong number, since free_batch_proof.cpp trusts none of them.
 namespace sennet::importer {
 namespace {
 
-/// The one axis whose size is a multiple of the batch, or -1.
-int batch_axis(const Expr& x, Dim batch) {
+/// In layers, and more than lie between two reshapes of an attention block. It keeps the import linear.
+constexpr int kLongestRowSearch = 32;
+
+std::optional<RowPlace> guess_rows_within(Expr x, Dim batch, int steps) {
+  const int axis = batch_axis(x, batch);
+  if (axis < 0) return std::nullopt;
+  const RowPlace outermost = {axis, 1};
+  const Node* node = x.producer();
+  if (x.size(axis) == batch || !node || steps == 0) return outermost;
+
+  const auto has_rows = [&](const Expr& input) { return batch_axis(input, batch) >= 0; };
+  const auto source = std::find_if(node->inputs.begin(), node->inputs.end(), has_rows);
+  if (source == node->inputs.end()) return outermost;
+  const RowPlace before = *guess_rows_within(*source, batch, steps - 1);
+  if (node->type != LayerType::Reshape) {
+    return source->size(before.axis) == x.size(axis) ? RowPlace{axis, before.outer} : outermost;
+  }
+  Symbols& symbols = x.graph().symbols;
+  const std::optional<Dim> outer = symbols.exact_quotient(before.runs(source->shape()), x.shape().product(0, axis));
+  return outer && symbols.exact_quotient(x.size(axis), *outer * batch) ? RowPlace{axis, *outer} : outermost;
+}
+
+/// What a Reshape's target means for one row, with each 0 and -1 spelled out. Empty if it was computed from the batch.
+std::optional<Dims> target_of_one_row(Expr x, Expr target, Dim batch) {
+  Symbols& symbols = x.graph().symbols;
+  const std::vector<Dim>& sizes = target.value().elements;
+  const std::optional<Dim> count = symbols.exact_quotient(x.count(), batch);
+  if (!count || sizes.empty() || sizes.size() > kMaxRank) return std::nullopt;
+
+  Dims shape;
+  int rest = -1;
+  for (Dim size : sizes) {
+    if (symbols.exact_quotient(size, batch)) return std::nullopt;
+    if (size == 0) {
+      const Dim copied = x.size(shape.rank());
+      size = symbols.exact_quotient(copied, batch).value_or(copied);
+    } else if (size == -1 && rest < 0) {
+      rest = shape.rank();
+      size = 1;
+    }
+    if (!size.non_negative()) return std::nullopt;
+    shape.push_back(size);
+  }
+  if (rest >= 0) shape[rest] = *count / shape.product();
+  return shape;
+}
+
+/// The axis of one row's shape that takes the batch, if that many runs of elements lie outside it. Else -1.
+int axis_for_batch(const Dims& shape, Dim runs, Symbols& symbols) {
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const std::optional<Dim> outer = symbols.exact_quotient(runs, shape.product(0, axis));
+    if (!outer || !symbols.exact_quotient(shape[axis], *outer)) continue;
+    // Between two axes it could join either. It leads the later one, as it leads attention's heads, but keeps off a
+    // last axis of features, which a matrix product is likely to sum over.
+    const int next = axis + 1;
+    const bool is_between = *outer != 1 && *outer == shape[axis] && next < shape.rank();
+    return is_between && (shape[next] == 1 || next < shape.rank() - 1) ? next : axis;
+  }
+  return -1;
+}
+
+}  // namespace
+
+int batch_axis(Expr x, Dim batch) {
   int found = -1;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!x.graph().symbols.exact_quotient(x.shape()[axis], batch) || x.shape()[axis] == 0) continue;
+    if (!x.graph().symbols.exact_quotient(x.shape()[axis], batch)) continue;
     if (found >= 0) return -1;
     found = axis;
   }
   return found;
 }
 
-/// Whether the layer works along that axis of its first input, so that one row would see another.
-bool works_along(const Node& node, int axis) {
-  const int rank = node.in(0).rank();
-  const auto is_it = [&](int64_t other) { return Prepare::wrapped(other, rank) == axis; };
-  switch (node.type) {
-    case LayerType::Softmax:
-    case LayerType::TopK:
-    case LayerType::Gather: return is_it(node.params[0]);
-    case LayerType::Cumulate: return is_it(static_cast<int64_t>(node.in(1).scalar().value_or(axis)));
-    case LayerType::Normalize:
-      return in_range(axis, Prepare::wrapped(node.as<NormalizeParams>().first, rank),
-                      Prepare::wrapped(node.as<NormalizeParams>().last, rank));
-    case LayerType::Recurrent: return axis != 1;
-    case LayerType::Conv:
-    case LayerType::ConvTranspose:
-    case LayerType::Pool: return axis != 0;
-    default: return false;
-  }
-}
-
-}  // namespace
+std::optional<RowPlace> guess_rows(Expr x, Dim batch) { return guess_rows_within(x, batch, kLongestRowSearch); }
 
 Expr with_free_batch(Expr x, Expr target, Dim batch) {
-  const int axis = batch_axis(x, batch);
-  std::optional<std::vector<int64_t>> sizes = target.ints();
-  const std::optional<Dim> count = x.graph().symbols.exact_quotient(x.count(), batch);
-  if (axis < 0 || !sizes || !count || !count->known() || sizes->size() > kMaxRank) return target;
-
-  Dims shape;
-  Dim given = 1;
-  for (int i = 0; i < static_cast<int>(sizes->size()); ++i) {
-    shape.push_back((*sizes)[i] == 0 ? Dim(x.size(i).factor) : Dim((*sizes)[i]));
-    if (shape[i] != -1) given = given * shape[i];
-  }
-  for (int i = 0; i < shape.rank(); ++i) shape[i] = shape[i] == -1 ? *count / given : shape[i];
-  // The batch belongs to the first axis that has as many elements outside it as it had before.
-  for (int i = 0; i < shape.rank(); ++i) {
-    if (shape.product(0, i) != x.shape().product(0, axis)) continue;
-    shape[i] = shape[i] * batch;
-    return sizes_from_inputs(x.graph(), shape);
-  }
-  return target;
-}
-
-void check_free_batch(Graph& graph, Dim batch) {
-  const auto has_batch = [&](const Expr& value) { return batch_axis(value, batch) >= 0; };
-  for (const Node* node : graph.sweep()) {
-    if (node->type == LayerType::Shape || node->outputs.empty() ||
-        std::none_of(node->inputs.begin(), node->inputs.end(), has_batch))
-      continue;
-    const bool joins_rows = node->type == LayerType::Concat &&
-                            Prepare::wrapped(node->params[0], node->out().rank()) == batch_axis(node->out(), batch);
-    if (has_batch(node->out()) && !joins_rows &&
-        !(has_batch(node->in(0)) && works_along(*node, batch_axis(node->in(0), batch))))
-      continue;
-    return graph.session.report(error(ErrorCode::unsupported,
-                                      "node '{}' prevents a free batch: its {} mixes the rows, or fixes their number",
-                                      node->name, layer_name(node->type)));
-  }
+  const std::optional<RowPlace> rows = guess_rows(x, batch);
+  std::optional<Dims> shape = rows ? target_of_one_row(x, target, batch) : std::nullopt;
+  if (!shape) return target;
+  const int axis = axis_for_batch(*shape, rows->runs(x.shape()), x.graph().symbols);
+  if (axis < 0) return target;
+  (*shape)[axis] = (*shape)[axis] * batch;
+  const Expr freed = sizes_from_inputs(x.graph(), *shape);
+  return freed ? freed : target;
 }
 
 }  // namespace sennet::importer

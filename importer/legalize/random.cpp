@@ -1,7 +1,9 @@
 #include <bit>
 
+#include "legalize/free_batch.h"
 #include "legalize/legalizer.h"
 #include "legalize/operators.h"
+#include "legalize/positions.h"
 
 namespace sennet::importer {
 namespace {
@@ -21,36 +23,79 @@ Expr draw(Call& call, Expr shape, bool normal = false) {
   return call.graph.add({LayerType::Random, {shape}, numbers(RandomParams{normal, static_cast<int64_t>(salt)})});
 }
 
+/// Whether a symbol is the first size of an input, or several of those broadcast together.
+bool counts_rows(const Formula& formula) {
+  constexpr int kDeepest = 8;  // Bounds the work.
+  if (formula.kind == Formula::input_size) return formula.parts[1] == 0;
+  if (formula.op != DimOp::broadcast || formula.depth > kDeepest) return false;
+  return std::all_of(formula.parts.begin(), formula.parts.end(),
+                     [](Dim part) { return part.factor == 1 && !part.known() && counts_rows(formula_of(part)); });
+}
+
+/// The number of rows, if a size of `x` is a multiple of it.
+std::optional<Dim> row_count(const Call& call, Expr x) {
+  if (call.legalizer.freed_batch) return call.legalizer.freed_batch;
+  for (const Dim size : x.shape()) {
+    if (size.known()) continue;
+    const Formula& formula = formula_of(size);
+    const std::vector<Dim> factors =
+        formula.kind == Formula::product ? formula.parts : std::vector{Dim(1, size.symbol)};
+    for (const Dim factor : factors) {
+      if (counts_rows(formula_of(factor))) return factor;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Draws a tensor that holds its rows where `x` does. The layer gives a stream to each position on its first axis, so
+/// rows that lie elsewhere, as in a time-major sequence, are drawn there and then moved.
+Expr draw_for(Call& call, Expr x, Expr shape, bool normal = false) {
+  const std::optional<Dim> batch = row_count(call, x);
+  const std::optional<RowPlace> place = batch ? guess_rows(x, *batch) : std::nullopt;
+  if (!place || x.size(0) == *batch) return draw(call, shape, normal);
+  const Dim count = call.graph.symbols.exact_quotient(x.size(place->axis), *batch * place->outer).value_or(0);
+  const Expr leading = sizes_from_inputs(call.graph, {*batch, place->runs(x.shape()), count});
+  if (count == 0 || !leading) return draw(call, shape, normal);
+  const Expr trailing = product_of(slice(shape, 0, place->axis + 1, kToTheEnd));
+  return reshape(transpose(draw(call, list(call.graph, {leading, trailing}), normal), {1, 0, 2, 3}), shape);
+}
+
 void out_drawn(Call& call, Expr x, double scale, double offset, DataType fallback) {
   const DataType type = call.type("dtype", fallback);
   call.require(is_float(type), "cannot draw numbers of type {}", type);
   call.out_as(0, scale == 1 && offset == 0 ? x : apply(Op::affine, x, scale, offset), type);
 }
 
-void normal(Call& call, Expr shape, DataType fallback) {
+void normal(Call& call, Expr x, Expr shape, DataType fallback) {
   const double scale = call.real("scale", 1), mean = call.real("mean", 0);
-  out_drawn(call, draw(call, shape, true), scale, mean, fallback);
+  out_drawn(call, draw_for(call, x, shape, true), scale, mean, fallback);
 }
 
-void uniform(Call& call, Expr shape, DataType fallback) {
+void uniform(Call& call, Expr x, Expr shape, DataType fallback) {
   const double low = call.real("low", 0), high = call.real("high", 1);
-  out_drawn(call, draw(call, shape), high - low, low, fallback);
+  out_drawn(call, draw_for(call, x, shape), high - low, low, fallback);
 }
 
-template <void (*distribution)(Call&, Expr, DataType)>
+template <void (*distribution)(Call&, Expr, Expr, DataType)>
 void of_given_shape(Call& call) {
   call.require(call.has_attribute("shape"), "the attribute shape is missing");
-  distribution(call, call.graph.ints(call.ints("shape")), DataType::float32);
+  const std::vector<int64_t> sizes = call.ints("shape");
+  Expr shape = call.graph.ints(sizes);
+  if (call.legalizer.freed_batch && !sizes.empty() && sizes[0] == 1) {
+    const Expr batch = sizes_from_inputs(call.graph, {*call.legalizer.freed_batch});
+    shape = list(call.graph, {batch, slice(shape, 0, 1, kToTheEnd)});
+  }
+  distribution(call, call.graph.absent(), shape, DataType::float32);
 }
 
-template <void (*distribution)(Call&, Expr, DataType)>
+template <void (*distribution)(Call&, Expr, Expr, DataType)>
 void like_input(Call& call) {
-  distribution(call, shape_of(call.in(0)), call.declared(0));
+  distribution(call, call.in(0), shape_of(call.in(0)), call.declared(0));
 }
 
 void bernoulli(Call& call) {
   const Expr chances = call.in(0);
-  call.out_as(0, less(draw(call, shape_of(chances)), chances), call.type("dtype", call.declared(0)));
+  call.out_as(0, less(draw_for(call, chances, shape_of(chances)), chances), call.type("dtype", call.declared(0)));
 }
 
 /// A sample's class is the number of running totals of the probabilities that a uniform draw reaches.
@@ -62,7 +107,9 @@ void multinomial(Call& call) {
   const Expr totals = unsqueeze(
       call.graph.add({LayerType::Cumulate, {softmax(logits, 1), call.graph.scalar_int(1)}, numbers(CumulateParams{})}),
       {1});
-  const Expr draws = unsqueeze(draw(call, list(call.graph, {size_of(logits, 0), call.integer("sample_size", 1)})), {2});
+  const Expr shape = list(call.graph, {size_of(logits, 0), call.integer("sample_size", 1)});
+  // A number of classes that is free could be taken for the rows.
+  const Expr draws = unsqueeze(logits.size(1).known() ? draw_for(call, logits, shape) : draw(call, shape), {2});
   // Scaled by the last total, which is 1 only up to rounding, a draw always stays below it.
   const Expr reached = less_equal(totals, draws * slice(totals, 2, -1, kToTheEnd));
   call.out_as(0, reduce(ReduceParams::sum, to_float(reached), Axes{2}, false), type);
@@ -91,7 +138,7 @@ void dropout(Call& call) {
   }
   const double known = share.scalar().value_or(0);
   call.require(known >= 0 && known < 1, "the ratio must be at least 0 and less than 1");
-  const Expr kept = less_equal(share, draw(call, shape_of(x)));
+  const Expr kept = less_equal(share, draw_for(call, x, shape_of(x)));
   const Expr scale = 1.0 / (1.0 - share);
   call.out(x * to_float(kept) * scale);
   call.out_as(1, kept, mask_type);

@@ -45,7 +45,7 @@ class Recurrence {
   }
 
   void legalize() {
-    const Expr x = batch_first_ ? transpose(call_.in(kX), {1, 0, 2}) : with_rank(call_.in(kX), 3);
+    const Expr x = with_rows_second(batch_first_ ? transpose(call_.in(kX), {1, 0, 2}) : with_rank(call_.in(kX), 3));
     std::vector<Expr> results[3];
     for (int index = 0; index < (direction_ == 2 ? 2 : 1); ++index) {
       const std::vector<Expr> own = one_direction(x, index);
@@ -58,20 +58,30 @@ class Recurrence {
   }
 
  private:
+  /// A freed batch takes the first axis of a [1, 1, n] tensor, which here stands for the time or the direction.
+  Expr with_rows_second(Expr x) const {
+    const bool is_misplaced = x.rank() == 3 && call_.legalizer.freed_batch == x.size(0) && x.size(1) == 1;
+    return is_misplaced ? transpose(x, {1, 0, 2}) : x;
+  }
+
+  /// A constant that the exporter wrote for one row, repeated for each row of a freed batch.
+  Expr for_each_row(Expr value, Expr x) const {
+    if (!call_.legalizer.freed_batch || !value.is_constant()) return value;
+    return expand(value, list(graph_, {size_of(x, 1), shape_of(value, 1)}));
+  }
+
   /// That direction's part of an input, which may be absent.
   Expr part(Input input, int rank, int index, int64_t axis = 0) {
     if (!call_.has(input)) return graph_.absent();
-    const Expr all = with_rank(call_.in(input), rank);
+    Expr all = with_rank(call_.in(input), rank);
+    if ((input == kFirstHidden || input == kFirstCell) && !batch_first_) all = with_rows_second(all);
     // The second takes all the rest, so that squeezing refuses more than two.
     return squeeze(direction_ == 2 ? slice(all, axis, index, index == 0 ? 1 : kToTheEnd) : all, {axis});
   }
 
   Expr first_state(Input input, int index, Expr x, Expr hidden) {
     const Expr state = part(input, 3, index, batch_first_);
-    if (state && !is_all_zeros(state)) {
-      return call_.legalizer.freed_batch && state.is_constant() ? expand(state, list(graph_, {size_of(x, 1), 1}))
-                                                                : state;
-    }
+    if (state && !is_all_zeros(state)) return for_each_row(state, x);
     const std::optional<double> size = hidden.scalar();
     if (!graph_.session.options.auto_state || direction_ != 0 || !call_.legalizer.is_unconditional() || !size)
       return graph_.absent();
@@ -108,7 +118,7 @@ class Recurrence {
         inner_bias,
         first_state(kFirstHidden, index, x, hidden),
         has_cell ? first_state(kFirstCell, index, x, hidden) : graph_.absent(),
-        to_int64(call_.optional(kLengths)),
+        for_each_row(to_int64(call_.optional(kLengths)), x),
         part(kPeepholes, 2, index),
     };
     std::vector<Expr> results = graph_.add({LayerType::Recurrent, inputs, numbers(params)}, has_cell ? 3 : 2);

@@ -82,6 +82,18 @@ TEST_CASE_FIXTURE(Noise, "random: with its stream, an agent draws the same alone
   }
 }
 
+TEST_CASE("random: a row keeps its draws when the batch is not the first axis") {
+  for (const std::string draw : {"RandomNormalLike(t)", "Bernoulli(t)", "Dropout(t, 0.5, bool{1})"}) {
+    const Model model = imported(Onnx("(float[N,4,5] x) => (y) { t = Transpose<perm=[1,0,2]>(x) d = " + draw +
+                                      " y = Transpose<perm=[1,0,2]>(d) }"));
+    const Tensor together = run(model, {floats({3, 4, 5}, {0.5f})})[0];
+    Worker worker = must(Worker::create(model));
+    const uint64_t streams[] = {2};
+    worker.set_random_streams(streams);
+    CHECK_MESSAGE(run(worker, model, {floats({1, 4, 5}, {0.5f})})[0] == together.rows(2, 1), draw);
+  }
+}
+
 TEST_CASE("random: each iteration of a loop draws anew") {
   const Model model = imported(Onnx(R"(() => (all) {
     all = Loop<body = (int64[] i, bool[] go) => (again, drawn) {
