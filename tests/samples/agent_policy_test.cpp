@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include "sennet/texture.h"
+#include "sennet_onnx.pb.h"
 #include "support/cases.h"
 #include "support/models.h"
 
@@ -100,6 +102,61 @@ TEST_CASE("a Godot policy's row is cut into its groups, with or without deviatio
   CHECK(mentions(agents.decide(wrong, 2), "action groups"));
 }
 
+TEST_CASE("a Godot policy with mixed actions has one number for a choice of two") {
+  const Model model = imported(Onnx("(float[N,3] obs, float[N] state_ins) => (output) { output = Identity(obs) }"));
+  AgentPolicy policy = must(AgentPolicy::create(model, {{discrete, 2}, {continuous, 1}, {discrete, 2}}));
+  Agents agents = {{0.1f, 3, 0, -0.1f, -0.5f, 2}, {}, {}, std::vector<float>(2), std::vector<int>(4)};
+  must(agents.decide(policy, 2));
+  CHECK(agents.choices == std::vector{1, 0, 0, 1});
+  CHECK(agents.numbers == std::vector<float>{1, -0.5f});
+}
+
+/// With names as TensorFlow's converter writes them.
+Model with_tensorflow_names(Onnx onnx) {
+  auto& graph = *onnx.proto().mutable_graph();
+  for (auto& value : *graph.mutable_input()) *value.mutable_name() += ":0";
+  for (auto& value : *graph.mutable_output()) *value.mutable_name() += ":0";
+  for (auto& value : *graph.mutable_initializer()) *value.mutable_name() += ":0";
+  for (auto& node : *graph.mutable_node()) {
+    for (auto& name : *node.mutable_input()) name += ":0";
+    for (auto& name : *node.mutable_output()) name += ":0";
+  }
+  return imported(onnx);
+}
+
+TEST_CASE("an ML-Agents 1.x policy from TensorFlow gets its noise, its memory and its last choices") {
+  const Model steers = with_tensorflow_names(Onnx(R"((float[N,1] epsilon, float[N,1] vector_observation) => (action) {
+    version_number = int32{2} action = Add(vector_observation, epsilon) })"));
+  AgentPolicy steering = must(AgentPolicy::create(steers, {{continuous, 1}}));
+  Agents pair = {{0.5f, -0.25f}, {}, {}, std::vector<float>(2)};
+  must(pair.decide(steering, 2));
+  CHECK(pair.numbers != pair.observations);
+  steering.set_deterministic(true);
+  must(pair.decide(steering, 2));
+  CHECK(pair.numbers == pair.observations);
+
+  // The memory works for one agent only, as an LSTM's does in these files.
+  const Model remembers = with_tensorflow_names(Onnx(R"((float[N,2] vector_observation, float[N,1] recurrent_in,
+      int32[N,1] prev_action, int32[] sequence_length) => (action, recurrent_out) {
+    version_number = int32{2} memory_size = int32{1} action = Identity(vector_observation)
+    recurrent_out = Add(Reshape(recurrent_in, [1,1]), Cast<to=1>(Add(prev_action, sequence_length))) })"));
+  AgentPolicy policy = must(AgentPolicy::create(remembers, {{discrete, 2}}));
+  policy.set_deterministic(true);
+  Agents agents = {{0, 1, 1, 0}, {}, {10, 0, 20, 0}, {}, std::vector<int>(2)};
+  must(agents.decide(policy, 2));
+  must(agents.decide(policy, 2));
+  CHECK(agents.memory == std::vector<float>{13, 1, 22, 0});
+}
+
+TEST_CASE("grey weights of a third each give ML-Agents' grey") {
+  const uint8_t pixel[] = {200, 40, 90, 255};
+  float grey = 0;
+  const TextureOptions options{.grey_weights = {1 / 3.0f, 1 / 3.0f, 1 / 3.0f}};
+  must(texture_to_tensor(std::as_bytes(std::span(pixel)), {PixelFormat::rgba8, 1, 1}, {&grey, 1},
+                         {.channels = 1, .width = 1, .height = 1}, options));
+  CHECK(grey == doctest::Approx((200 + 40 + 90) / 3.0 / 255));
+}
+
 /// A published policy, with the stored inputs and outputs of one agent.
 struct Published {
   Case stored;
@@ -151,6 +208,13 @@ TEST_CASE("published policies of ML-Agents and Godot RL Agents" * doctest::skip(
   const Published recurrent("mlagents_v1_visual_lstm", {{discrete, 2}, {discrete, 3}}, 0, 2);
   recurrent.check_choices("discrete_actions", {2, 3});
   CHECK(difference(floats({128}, recurrent.agent.memory), floats({128}, recurrent.expected("recurrent_out"))) == "");
+
+  Published crowd("mlagents_v1_visual_lstm", {{discrete, 2}, {discrete, 3}}, 0, 2);
+  Agents two = {crowd.agent.observations, {}, std::vector<float>(128), {}, std::vector<int>(4)};
+  two.observations.insert(two.observations.end(), crowd.agent.observations.begin(), crowd.agent.observations.end());
+  for (const float value : crowd.stored.inputs[2].values()) two.memory.push_back(value);
+  must(two.decide(crowd.policy, 2));
+  CHECK(std::vector(two.memory.begin() + 128, two.memory.end()) == recurrent.agent.memory);
 }
 
 }  // namespace
