@@ -28,8 +28,23 @@ function(sennet_library_flags target)
     target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-fast-math -ffp-contract=off -fno-lto
                                              -fno-math-errno -ffunction-sections -fdata-sections)
   endif()
-  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move) # GCC does not align AVX spills on Win64.
+  endif()
+endfunction()
+
+# Sets the macros of platform/assert.h for all targets in and below the calling folder, so that they agree.
+function(sennet_define_assertions)
+  if(NOT SENNET_ASSERTIONS STREQUAL "AUTO")
+    set(enabled $<BOOL:${SENNET_ASSERTIONS}>)
+  elseif(SENNET_FUZZ OR CMAKE_CXX_FLAGS MATCHES "[-/]fsanitize=")
+    set(enabled 1)
+  else()
+    set(enabled $<CONFIG:Debug>)
+  endif()
+  add_compile_definitions($<${enabled}:SENNET_ASSERTS_ENABLED=1>)
+  if(SENNET_ASSERT_HANDLER)
+    add_compile_definitions(SENNET_ASSERT_HANDLER=${SENNET_ASSERT_HANDLER})
   endif()
 endfunction()
 
