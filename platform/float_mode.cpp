@@ -2,7 +2,7 @@
 
 #if defined(__x86_64__) || defined(_M_X64)
 #include <xmmintrin.h>
-#elif defined(_M_ARM64)
+#elif defined(_M_ARM64) && !defined(__clang__)
 #include <intrin.h>
 #endif
 
@@ -13,7 +13,8 @@ namespace {
 constexpr uint64_t kOurMode = 0x9fc0;  // MXCSR: flush to zero, denormals are zero, all exceptions masked.
 uint64_t read_mode() { return _mm_getcsr(); }
 void write_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
-#elif defined(_M_ARM64)
+#elif defined(_M_ARM64) && !defined(__clang__)
+// MSVC has no inline assembly here. clang-cl lacks the names of these registers, and takes the next branch.
 constexpr uint64_t kOurMode = 1 << 24;
 uint64_t read_mode() { return static_cast<uint64_t>(_ReadStatusReg(ARM64_FPSR) << 32 | _ReadStatusReg(ARM64_FPCR)); }
 void write_mode(uint64_t mode) {
