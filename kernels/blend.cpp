@@ -1,28 +1,46 @@
 #include "kernel_set.h"
 #include "simd.h"
 
+// Weighted sums of whole pixels, for resizing and sampling. Lanes are channels, and a sum takes its taps in order.
 namespace sennet::kernels::SENNET_ISA {
+namespace {
 
-void blend(const Blend& arguments) {
-  const Blend b = arguments;  // A copy that the stores cannot alias.
-  for (int64_t i = 0; i < b.count; ++i) {
-    const int32_t* indices = b.indices + i * b.taps;
-    const float* weights = b.weights + i * b.taps;
-    float* out = b.out + i * b.channels;
-    if (b.taps == 2) {
-      const float *first = b.x + indices[0] * b.stride, *second = b.x + indices[1] * b.stride;
-      const Vec first_weight(weights[0]), second_weight(weights[1]);
-      for_each_vector(b.channels, [&](int64_t c, auto lanes) SENNET_INLINE_LAMBDA {
-        lanes.put(out + c, mul_add(lanes.get(second + c), second_weight, lanes.get(first + c) * first_weight));
-      });
-      continue;
+/// Linear interpolation, the usual case, keeps its weights in registers. It starts from the first product, not from 0.
+SENNET_INLINE void blend_two_taps(const Blend& call, const int32_t* indices, const float* weights, float* out) {
+  const float* first = call.x + indices[0] * call.stride;
+  const float* second = call.x + indices[1] * call.stride;
+  const Vec first_weight(weights[0]);
+  const Vec second_weight(weights[1]);
+  for_each_vector(call.channels, [&](int64_t channel, auto lanes) SENNET_INLINE_LAMBDA {
+    const Vec first_share = lanes.get(first + channel) * first_weight;
+    lanes.put(out + channel, mul_add(lanes.get(second + channel), second_weight, first_share));
+  });
+}
+
+SENNET_INLINE void blend_any_taps(const Blend& call, const int32_t* indices, const float* weights, float* out) {
+  for_each_vector(call.channels, [&](int64_t channel, auto lanes) SENNET_INLINE_LAMBDA {
+    Vec sum(0.0f);
+    for (int64_t tap = 0; tap < call.taps; ++tap) {
+      sum = mul_add(lanes.get(call.x + indices[tap] * call.stride + channel), Vec(weights[tap]), sum);
     }
-    for_each_vector(b.channels, [&](int64_t c, auto lanes) SENNET_INLINE_LAMBDA {
-      Vec sum(0.0f);
-      for (int64_t t = 0; t < b.taps; ++t)
-        sum = mul_add(lanes.get(b.x + indices[t] * b.stride + c), Vec(weights[t]), sum);
-      lanes.put(out + c, sum);
-    });
+    lanes.put(out + channel, sum);
+  });
+}
+
+}  // namespace
+
+SENNET_KERNEL void blend(const Blend& arguments) {
+  const Blend call = arguments;  // A copy that the stores cannot alias.
+  SENNET_ASSERT(call.taps >= 0 && call.channels >= 0);
+  for (int64_t pixel = 0; pixel < call.count; ++pixel) {
+    const int32_t* indices = call.indices + pixel * call.taps;
+    const float* weights = call.weights + pixel * call.taps;
+    float* out = call.out + pixel * call.channels;
+    if (call.taps == 2) {
+      blend_two_taps(call, indices, weights, out);
+    } else {
+      blend_any_taps(call, indices, weights, out);
+    }
   }
 }
 

@@ -1,73 +1,118 @@
 #include "kernel_set.h"
 #include "simd.h"
 
+// A matrix product with too few columns to fill a vector, so the lanes run along the depth instead. Every instruction
+// set keeps kLogicalLanes partial sums for each result, in as many vectors as that takes, and halves them in the same
+// order. So the width of a vector never changes a result.
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
 constexpr int kSumVectors = kLogicalLanes / kLanes;
-/// As many as keep their sums in registers.
-constexpr int kMostColumns = kSumVectors > 2 && kRegisters == 16 ? 2 : 4;
+/// Columns that share the loads of a row: as many as keep their sums in registers, and their totals in a Quad.
+constexpr int kMostColumns = kSumVectors > 2 && kRegisters == 16 ? 2 : kQuadLanes;
 
-/// Halves each column's lanes until one is left. The columns share the last two steps.
+/// Reads the terms of a whole round of kLogicalLanes.
+struct AllTerms {
+  SENNET_INLINE Vec get(const float* row, int64_t step) const { return load(row + step); }
+};
+/// Reads those of the last round, with zeros beyond the depth.
+struct LastTerms {
+  int64_t depth;
+  SENNET_INLINE Vec get(const float* row, int64_t step) const {
+    if (step >= depth) return Vec(0.0f);
+    return load_first(row + step, least(depth - step, kLanes));
+  }
+};
+
+template <int kColumns, class Terms>
+SENNET_INLINE void add_round(Vec (&sums)[kColumns][kSumVectors], const float* row, const float* weights,
+                             int64_t column_stride, int64_t step, Terms terms) {
+  Vec values[kSumVectors];
+  unrolled<kSumVectors, kColumns>([&]<int kVector, int kColumn>() SENNET_INLINE_LAMBDA {
+    const int64_t first = step + kVector * kLanes;
+    if constexpr (kColumn == 0) values[kVector] = terms.get(row, first);
+    const Vec weight = terms.get(weights + kColumn * column_stride, first);
+    sums[kColumn][kVector] = mul_add(values[kVector], weight, sums[kColumn][kVector]);
+  });
+}
+
+/// Halves one column's lanes twice.
+SENNET_INLINE Quad add_to_four(const Vec (&sums)[kSumVectors]) {
+  float lanes[kLogicalLanes];
+  unrolled<kSumVectors>([&]<int kVector>() SENNET_INLINE_LAMBDA { store(lanes + kVector * kLanes, sums[kVector]); });
+  const Quad even = Quad::load_unaligned(lanes) + Quad::load_unaligned(lanes + 2 * kQuadLanes);
+  const Quad odd = Quad::load_unaligned(lanes + kQuadLanes) + Quad::load_unaligned(lanes + 3 * kQuadLanes);
+  return even + odd;
+}
+
+/// Halves both, and interleaves the results.
+SENNET_INLINE Quad halve_both(Quad a, Quad b) { return xsimd::zip_lo(a, b) + xsimd::zip_hi(a, b); }
+
+/// Lane c becomes the total of column c. The columns share the last two halvings.
 template <int kColumns>
 SENNET_INLINE Quad add_lanes(const Vec (&sums)[kColumns][kSumVectors]) {
   Quad quads[kColumns];
-  unrolled<kColumns>([&](auto c) SENNET_INLINE_LAMBDA {
-    float lanes[kLogicalLanes];
-    unrolled<kSumVectors>([&](auto v) SENNET_INLINE_LAMBDA { store(lanes + v * kLanes, sums[c][v]); });
-    const auto quad = [&](int i) SENNET_INLINE_LAMBDA { return Quad::load_unaligned(lanes + 4 * i); };
-    quads[c] = (quad(0) + quad(2)) + (quad(1) + quad(3));
-  });
-  const auto halve = [](Quad a, Quad b) SENNET_INLINE_LAMBDA { return xsimd::zip_lo(a, b) + xsimd::zip_hi(a, b); };
-  return halve(halve(quads[0], quads[2 % kColumns]), halve(quads[1 % kColumns], quads[3 % kColumns]));
+  unrolled<kColumns>([&]<int kColumn>() SENNET_INLINE_LAMBDA { quads[kColumn] = add_to_four(sums[kColumn]); });
+  return halve_both(halve_both(quads[0], quads[2 % kColumns]), halve_both(quads[1 % kColumns], quads[3 % kColumns]));
+}
+
+/// Whether a scalar selection flushes a denormal bound is up to the compiler, so this does it by the bits.
+SENNET_INLINE float flush_bound(float bound) {
+  constexpr uint32_t kSign = 0x80000000;
+  constexpr uint32_t kExponent = 0x7f800000;
+  uint32_t bits = 0;
+  std::memcpy(&bits, &bound, sizeof bits);
+  if ((bits & kExponent) == 0) bits &= kSign;
+  std::memcpy(&bound, &bits, sizeof bits);
+  return bound;
 }
 
 template <int kColumns>
-void dot_columns(const Gemm& g, int64_t first) {
-  const float* weights = static_cast<const float*>(g.weights) + first * g.panel_stride;
-  for (int64_t row = 0; row < g.rows; ++row) {
-    const float* a = g.a + row * g.row_step;
+SENNET_KERNEL void dot_columns(const Gemm& call, int64_t first_column) {
+  const float* weights = static_cast<const float*>(call.weights) + first_column * call.panel_stride;
+  const Finish& finish = call.finish;
+  const float low = flush_bound(finish.low);
+  const float high = flush_bound(finish.high);
+  for (int64_t row = 0; row < call.rows; ++row) {
+    const float* values = call.a + row * call.row_step;
     Vec sums[kColumns][kSumVectors];
-    unrolled<kColumns * kSumVectors>([&](auto i)
-                                         SENNET_INLINE_LAMBDA { sums[i / kSumVectors][i % kSumVectors] = Vec(0.0f); });
-    const auto add_terms = [&](int64_t k, auto get) SENNET_INLINE_LAMBDA {
-      unrolled<kSumVectors>([&](auto v) SENNET_INLINE_LAMBDA {
-        const Vec x = get(a, k + v * kLanes);
-        unrolled<kColumns>([&](auto c) SENNET_INLINE_LAMBDA {
-          sums[c][v] = mul_add(x, get(weights + c * g.panel_stride, k + v * kLanes), sums[c][v]);
-        });
-      });
-    };
-    int64_t k = 0;
-    for (; k + kLogicalLanes <= g.depth; k += kLogicalLanes)
-      add_terms(k, [](const float* from, int64_t at) SENNET_INLINE_LAMBDA { return load(from + at); });
-    if (k < g.depth) {
-      add_terms(k, [&](const float* from, int64_t at) SENNET_INLINE_LAMBDA {
-        return at < g.depth ? load_first(from + at, least(g.depth - at, kLanes)) : Vec(0.0f);
-      });
+    unrolled<kColumns, kSumVectors>([&]<int kColumn, int kVector>()
+                                        SENNET_INLINE_LAMBDA { sums[kColumn][kVector] = Vec(0.0f); });
+    int64_t step = 0;
+    for (; step + kLogicalLanes <= call.depth; step += kLogicalLanes) {
+      add_round(sums, values, weights, call.panel_stride, step, AllTerms{});
     }
+    if (step < call.depth) add_round(sums, values, weights, call.panel_stride, step, LastTerms{call.depth});
 
-    float totals[4];
+    float totals[kQuadLanes];
     add_lanes(sums).store_unaligned(totals);
-    for (int64_t column = first; column < first + kColumns; ++column) {
-      float y = totals[column - first] + (g.bias ? g.bias[column] : 0.0f);
-      if (g.finish.residual) y += g.finish.residual[row * g.finish.residual_stride + column];
-      if (g.finish.clamps) {
-        y = g.finish.low > y ? g.finish.low : y;
-        y = g.finish.high < y ? g.finish.high : y;
+    for (int64_t column = first_column; column < first_column + kColumns; ++column) {
+      float total = totals[column - first_column] + (call.bias ? call.bias[column] : 0.0f);
+      if (finish.residual) total += finish.residual[row * finish.residual_stride + column];
+      if (finish.clamps) {
+        total = low > total ? low : total;
+        total = high < total ? high : total;
       }
-      g.out[row * g.out_stride + column] = y;
+      call.out[row * call.out_stride + column] = total;
     }
   }
 }
 
 }  // namespace
 
-void dot(const Gemm& g) {
-  int64_t first = 0;
-  for (; first + kMostColumns <= g.columns; first += kMostColumns) dot_columns<kMostColumns>(g, first);
-  for (; first + 2 <= g.columns; first += 2) dot_columns<2>(g, first);
-  if (first < g.columns) dot_columns<1>(g, first);
+void dot(const Gemm& call) {
+  SENNET_ASSERT(call.columns >= 0 && call.depth >= 0);
+  SENNET_ASSERT(call.weight_type == WeightType::float32);
+  SENNET_ASSERT(call.line_rows == 0 && !call.offsets && !call.resumes);
+  int64_t column = 0;
+  for (; column + kMostColumns <= call.columns; column += kMostColumns) dot_columns<kMostColumns>(call, column);
+  if constexpr (kMostColumns > 2) {
+    if (column + 2 <= call.columns) {
+      dot_columns<2>(call, column);
+      column += 2;
+    }
+  }
+  if (column < call.columns) dot_columns<1>(call, column);
 }
 
 }  // namespace sennet::kernels::SENNET_ISA

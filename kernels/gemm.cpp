@@ -1,148 +1,227 @@
 #include "gemm_tile.h"
 
+// The matrix product, which also serves convolutions. It cuts the columns into strips and each strip into tiles, so a
+// strip's weights stay in the cache while all rows pass over them. Where the depth is cut too, the next part resumes
+// from the stored sums. A sum therefore takes its terms in one order, whatever the batch and the instruction set.
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
-/// The width of the tile that does most of the work.
+/// The width of the tile that does most of the work, in vectors. It is whole panels, so the next strip starts at one.
 constexpr int kMainVectors = kLanes == 8 ? 2 : 4;
+/// The widest tile that has more than one row, in vectors.
+constexpr int kMaxVectorsOfRows = 4;
 
 /// The most rows whose sums fit in registers beside the weights, for a tile of that width.
 constexpr int tile_rows(int vectors) {
-  constexpr int kWide[] = {0, 8, 8, 8, 6};
-  constexpr int kNeon[] = {0, 8, 8, 6, 4};
-  constexpr int kFewRegisters[] = {0, 8, 6, 4, 2};
-  constexpr int kUnfused[] = {0, 6, 4, 3, 2};
-  if (vectors > 4) return 1;
-  if (kRegisters == 32) return kLanes == 16 ? kWide[vectors] : kNeon[vectors];
-  return kFused ? kFewRegisters[vectors] : kUnfused[vectors];
+  if (vectors > kMaxVectorsOfRows) return 1;
+  if constexpr (kLanes == 16) {
+    constexpr int kRows[] = {8, 8, 8, 6};
+    return kRows[vectors - 1];
+  } else if constexpr (kRegisters == 32) {
+    constexpr int kRows[] = {8, 8, 6, 4};  // NEON keeps each row's factors in a register too.
+    return kRows[vectors - 1];
+  } else if constexpr (kFused) {
+    constexpr int kRows[] = {8, 6, 4, 2};
+    return kRows[vectors - 1];
+  } else {
+    constexpr int kRows[] = {6, 4, 3, 2};  // Each product needs a register before it is added.
+    return kRows[vectors - 1];
+  }
 }
 
 using Multiply = void (*)(const Gemm&, Strip&, int64_t tiles);
 
+/// Every shape of tile, by its vectors and its rows.
 struct TileTable {
   Multiply multiply[kMaxVectors + 1][kMaxRows + 1] = {};
-  int rows[kMaxVectors + 1] = {};
+  int most_rows[kMaxVectors + 1] = {};
+
+  constexpr TileTable() { add_from<tile_rows(kMaxVectors), kMaxVectors>(); }
 
   template <int kRows, int kVectors>
-  constexpr void fill() {
+  constexpr void add_from() {
     multiply[kVectors][kRows] = Tile<kRows, kVectors, float>::multiply;
-    rows[kVectors] = tile_rows(kVectors);
+    most_rows[kVectors] = tile_rows(kVectors);
     if constexpr (kRows > 1) {
-      fill<kRows - 1, kVectors>();
+      add_from<kRows - 1, kVectors>();
     } else if constexpr (kVectors > 1) {
-      fill<tile_rows(kVectors - 1), kVectors - 1>();
+      add_from<tile_rows(kVectors - 1), kVectors - 1>();
     }
   }
-  constexpr TileTable() { fill<tile_rows(kMaxVectors), kMaxVectors>(); }
 };
 constexpr TileTable kTiles;
 
-/// Few rows take several panels at once, to have enough independent sums. Only the last strip may end inside a panel.
-int strip_vectors(int64_t rows, int64_t vectors_left) {
-  const int widest = rows == 1 ? kMaxVectors : rows == 2 ? 4 : kMainVectors;
-  return static_cast<int>(vectors_left == 3 ? 3 : least(widest, vectors_left));
+/// The width of the next strip, in vectors. Only the last strip may end inside a panel.
+SENNET_INLINE int strip_vectors(int64_t rows, int64_t vectors_left) {
+  // One strip of three is faster than one of two and one of one.
+  if (vectors_left == 3) return 3;
+  // Few rows take several panels at once, to have enough independent sums.
+  int widest = kMainVectors;
+  if (rows == 1) widest = kMaxVectors;
+  if (rows == 2) widest = kMaxVectorsOfRows;
+  return static_cast<int>(least(widest, vectors_left));
 }
 
-void multiply_strip(const Gemm& g, Strip& strip, int vectors) {
-  const int64_t rows = kTiles.rows[vectors];
-  const auto& multiply = kTiles.multiply[vectors];
-  if (g.rows <= rows) return multiply[g.rows](g, strip, 1);
+SENNET_INLINE void multiply_strip(const Gemm& call, Strip& strip, int vectors) {
+  const int64_t most_rows = kTiles.most_rows[vectors];
+  const Multiply* multiply_rows = kTiles.multiply[vectors];
+  if (call.rows <= most_rows) {
+    multiply_rows[call.rows](call, strip, 1);
+    return;
+  }
+  const int64_t whole_tiles = call.rows / most_rows;
+  const int64_t rest = call.rows % most_rows;
+  if (rest == 0) {
+    multiply_rows[most_rows](call, strip, whole_tiles);
+    return;
+  }
   // A thin last tile would wait on its own sums, so it shares the rows of the one before.
-  const int64_t whole = g.rows / rows, rest = g.rows % rows;
-  multiply[rows](g, strip, rest == 0 ? whole : whole - 1);
-  if (rest == 0) return;
-  multiply[(rows + rest + 1) / 2](g, strip, 1);
-  multiply[(rows + rest) / 2](g, strip, 1);
+  const int64_t shared_rows = most_rows + rest;
+  multiply_rows[most_rows](call, strip, whole_tiles - 1);
+  multiply_rows[(shared_rows + 1) / 2](call, strip, 1);
+  multiply_rows[shared_rows / 2](call, strip, 1);
 }
 
-SENNET_INLINE void start_strip(const Gemm& g, int64_t column, int64_t width, Strip& strip) {
+template <class Weight>
+SENNET_INLINE const Weight* panel_at(const Gemm& call, int64_t column) {
+  SENNET_ASSERT(column % kPanel == 0);
+  return static_cast<const Weight*>(call.weights) + column / kPanel * call.panel_stride;
+}
+
+/// Sets all but the prefetch.
+template <class Weight>
+SENNET_INLINE void start_strip(const Gemm& call, int64_t column, int64_t width, Strip& strip) {
   static constexpr float kZeros[kMaxVectors * kLanes] = {};
   strip.last_lanes = ((width - 1) & (kLanes - 1)) + 1;
-  strip.bias = g.bias ? g.bias + column : kZeros;
+  strip.bias = call.bias ? call.bias + column : kZeros;
   if (strip.last_lanes < kLanes) {
-    for_each_vector(width, [&](int64_t i, auto lanes)
-                               SENNET_INLINE_LAMBDA { store(strip.padded_bias + i, lanes.get(strip.bias + i)); });
+    for_each_vector(width, [&](int64_t index, auto lanes) SENNET_INLINE_LAMBDA {
+      const Vec bias = lanes.get(strip.bias + index);
+      store(strip.padded_bias + index, bias);
+    });
     strip.bias = strip.padded_bias;
   }
-  strip.a = g.a;
-  strip.left_in_line = g.line_rows;
-  strip.residual = g.finish.residual ? g.finish.residual + column : nullptr;
-  strip.out = g.out + column;
+  strip.weights = panel_at<Weight>(call, column);
+  strip.a = call.a;
+  strip.left_in_line = call.line_rows;
+  strip.residual = call.finish.residual ? call.finish.residual + column : nullptr;
+  strip.out = call.out + column;
 }
 
-void multiply_floats(const Gemm& g) {
-  int64_t column = 0;
-  const auto panel = [&] { return static_cast<const float*>(g.weights) + column / kPanel * g.panel_stride; };
-  while (column < g.columns) {
-    const int vectors = strip_vectors(g.rows, (g.columns - column + kLanes - 1) / kLanes);
-    const int64_t width = least(int64_t{vectors} * kLanes, g.columns - column);
-    Strip strip;
-    start_strip(g, column, width, strip);
-    strip.weights = panel();
-    column += width;
-
-    const void* upcoming = column < g.columns ? panel() : g.upcoming;
-    strip.ahead = static_cast<const char*>(upcoming ? upcoming : strip.weights);
-    strip.ahead_step = 0;
-    if (upcoming && g.rows > 2) {
-      // The strip's tiles share the walk.
-      constexpr int64_t kRowBytes = kPanel * sizeof(float);
-      const int64_t bytes = kDepthPerPrefetch * kRowBytes * ((width + kPanel - 1) / kPanel);
-      strip.ahead_step = least(bytes * kTiles.rows[vectors] / g.rows + 1, kDepthPerPrefetch * kRowBytes);
-    }
+/// Prepares for the strip that starts at `next_column`, which is taken to be as wide as this one.
+SENNET_INLINE void look_ahead(const Gemm& call, int64_t next_column, int64_t width, int vectors, Strip& strip) {
+  const void* upcoming = next_column < call.columns ? panel_at<float>(call, next_column) : call.upcoming;
+  strip.ahead = static_cast<const char*>(upcoming ? upcoming : strip.weights);
+  strip.ahead_step = 0;
+  if (upcoming && call.rows > kMaxThinRows) {
+    // The strip's tiles share the walk, and none goes faster than it reads one panel.
+    constexpr int64_t kBytesOfPanel = int64_t{kDepthPerPrefetch} * kPanel * int64_t{sizeof(float)};
+    const int64_t bytes_of_strip = kBytesOfPanel * ((width + kPanel - 1) / kPanel);
+    strip.ahead_step = least(bytes_of_strip * kTiles.most_rows[vectors] / call.rows + 1, kBytesOfPanel);
+  }
+  if (call.rows == 1 && call.bias) {
     // One row would wait for each strip's bias before its first sum.
-    for (int64_t i = column; g.rows == 1 && g.bias && i < least(column + width, g.columns); i += kPanel)
-      prefetch(g.bias + i);
-    multiply_strip(g, strip, vectors);
+    const int64_t end = least(next_column + width, call.columns);
+    for (int64_t column = next_column; column < end; column += kCacheLineFloats) prefetch(call.bias + column);
   }
 }
 
-/// Many rows share the cost of widening a block of weights once. One row widens them in registers.
-template <class Weight>
-void multiply_narrow(const Gemm& g) {
-  const auto* weights = static_cast<const Weight*>(g.weights);
+void multiply_floats(const Gemm& call) {
   int64_t column = 0;
-  for (constexpr int64_t kWidth = kMaxVectors * kLanes; g.rows == 1 && column + kWidth <= g.columns; column += kWidth) {
+  while (column < call.columns) {
+    const int64_t columns_left = call.columns - column;
+    const int vectors = strip_vectors(call.rows, (columns_left + kLanes - 1) / kLanes);
+    const int64_t width = least(int64_t{vectors} * kLanes, columns_left);
     Strip strip;
-    start_strip(g, column, kWidth, strip);
-    strip.weights = weights + column / kPanel * g.panel_stride;
-    Tile<1, kMaxVectors, Weight>::multiply(g, strip, 1);
+    start_strip<float>(call, column, width, strip);
+    column += width;
+    look_ahead(call, column, width, vectors, strip);
+    multiply_strip(call, strip, vectors);
   }
+}
 
-  constexpr int64_t kBlockColumns = kLanes == 16 ? 64 : 32, kBlockDepth = 4096 / kBlockColumns;
-  alignas(64) float block[kBlockDepth * kBlockColumns];
-  for (; column < g.columns; column += kBlockColumns) {
-    Gemm part = g;
-    part.columns = least(kBlockColumns, g.columns - column);
-    part.weights = block;
-    part.upcoming = nullptr;
-    part.bias = g.bias ? g.bias + column : nullptr;
-    part.out = g.out + column;
-    for (int64_t k = 0; k == 0 || k < g.depth; k += kBlockDepth) {
-      part.depth = least(kBlockDepth, g.depth - k);
-      part.panel_stride = part.depth * kPanel;
-      for (int64_t first = 0; first < part.columns; first += kPanel) {
-        const Weight* from = weights + (column + first) / kPanel * g.panel_stride + k * kPanel;
-        for (int64_t i = 0; i < part.panel_stride; i += kLanes) store(block + first * part.depth + i, widen(from + i));
-      }
-      part.a = g.offsets ? g.a : g.a + k;
-      part.offsets = g.offsets ? g.offsets + k : nullptr;
-      part.resumes = g.resumes || k > 0;
-      part.finish = k + part.depth == g.depth ? g.finish : Finish{};
-      if (part.finish.residual) part.finish.residual += column;
-      multiply_floats(part);
+/// A block of widened weights is at least one main tile wide, and as deep as the cache then allows.
+constexpr int64_t kBlockColumns = kLanes == 16 ? 64 : 32;
+constexpr int64_t kBlockDepth = kWidenedBlockFloats / kBlockColumns;
+
+/// Multiplies up to kBlockColumns columns. The rows share the cost of widening each block of their weights once.
+template <class Weight>
+SENNET_INLINE void multiply_widened(const Gemm& call, int64_t column) {
+  alignas(64) float block[kWidenedBlockFloats];
+  Gemm part = call;
+  part.columns = least(kBlockColumns, call.columns - column);
+  part.weights = block;
+  part.upcoming = nullptr;
+  part.bias = call.bias ? call.bias + column : nullptr;
+  part.out = call.out + column;
+
+  // A product without depth still has a bias and a finish, so there is always one part.
+  int64_t step = 0;
+  do {
+    part.depth = least(kBlockDepth, call.depth - step);
+    part.panel_stride = part.depth * kPanel;
+    for (int64_t first = 0; first < part.columns; first += kPanel) {
+      const Weight* from = panel_at<Weight>(call, column + first) + step * kPanel;
+      float* to = block + first * part.depth;
+      for (int64_t i = 0; i < part.panel_stride; i += kLanes) store(to + i, widen(from + i));
+    }
+    if (call.offsets) {
+      part.offsets = call.offsets + step;
+    } else {
+      part.a = call.a + step;
+    }
+    part.resumes = call.resumes || step > 0;
+    step += part.depth;
+    part.finish = step == call.depth ? call.finish : Finish{};
+    if (part.finish.residual) part.finish.residual += column;
+    multiply_floats(part);
+  } while (step < call.depth);
+}
+
+template <class Weight>
+SENNET_KERNEL void multiply_narrow(const Gemm& call) {
+  int64_t column = 0;
+  if (call.rows == 1) {
+    // One row uses each weight once, and so widens it in a register.
+    constexpr int64_t kWidth = kMaxVectors * kLanes;
+    for (; column + kWidth <= call.columns; column += kWidth) {
+      Strip strip;
+      start_strip<Weight>(call, column, kWidth, strip);
+      strip.ahead = nullptr;
+      strip.ahead_step = 0;
+      Tile<1, kMaxVectors, Weight>::multiply(call, strip, 1);
     }
   }
+  for (; column < call.columns; column += kBlockColumns) multiply_widened<Weight>(call, column);
+}
+
+/// Without depth, a denormal bias reaches the tiles' clamp through no arithmetic. Clamping again flushes it.
+[[maybe_unused]] void clamp_again(const Gemm& call) {
+  map({.op = Op::clamp,
+       .rows = call.rows,
+       .columns = call.columns,
+       .in = {{call.out, call.out_stride, false}},
+       .out = call.out,
+       .out_stride = call.out_stride,
+       .alpha = call.finish.low,
+       .beta = call.finish.high});
 }
 
 }  // namespace
 
-void gemm(const Gemm& g) {
-  if (g.rows <= 0) return;
-  switch (g.weight_type) {
-    case WeightType::float32: return multiply_floats(g);
-    case WeightType::float16: return multiply_narrow<Half>(g);
-    case WeightType::int8: return multiply_narrow<int8_t>(g);
+void gemm(const Gemm& call) {
+  SENNET_ASSERT(call.columns >= 0 && call.depth >= 0 && call.line_rows >= 0);
+  SENNET_ASSERT(call.weight_type <= WeightType::int8);
+  if (call.rows <= 0) return;
+  if (call.weight_type == WeightType::float32) {
+    multiply_floats(call);
+  } else if (call.weight_type == WeightType::float16) {
+    multiply_narrow<Half>(call);
+  } else {
+    multiply_narrow<int8_t>(call);
+  }
+  if constexpr (kPicksNeedFlush) {
+    if (call.depth == 0 && call.finish.clamps) clamp_again(call);
   }
 }
 

@@ -2,99 +2,121 @@
 #include "kernels/scalar_math.h"
 #include "vector_math.h"
 
+// Element-wise operations. One loop serves every operation and every kind of broadcast, and each operation is one
+// formula in the list at the end. A tail goes through the same formula as a whole vector, so an element's result does
+// not depend on where it lies. Each vector is read before it is written, so the output may be an operand.
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
 using xsimd::select;
 
-/// Walks one row of an operand. A repeated element is read from a vector's worth of copies, with no step, so that
-/// one loop serves every kind of broadcast.
-struct Reader {
-  float copies[kLanes];
-  const float* next;
-  int64_t step;
+/// Vectors that a common operation takes in one step, so that their long chains of dependent instructions overlap.
+constexpr int kSideBySide = 4;
 
-  SENNET_INLINE void start(const Source& source, int64_t row) {
-    next = source.data + row * source.row_stride;
-    step = source.splat ? 0 : kLanes;
-    if (source.splat) {
-      store(copies, Vec(*next));
-      next = copies;
-    }
-  }
-};
-
-/// The operations that networks spend their time in take several vectors a step, whose long chains then overlap.
-constexpr int side_by_side(Op op) {
+/// Whether networks spend enough time in an operation to pay for the larger loop.
+consteval bool is_common(Op op) {
   constexpr Op kCommon[] = {Op::copy,       Op::tanh,  Op::sigmoid, Op::swish, Op::gelu,    Op::hard_swish,
                             Op::leaky_relu, Op::prelu, Op::add,     Op::mul,   Op::mul_add, Op::exp_difference};
   for (const Op common : kCommon) {
-    if (op == common) return 4;
+    if (op == common) return true;
   }
-  return 1;
+  return false;
 }
 
-template <int kArity, int kSideBySide, class Function>
-SENNET_NOINLINE void map_with(const Map& m, Function function) {
-  const Vec alpha(m.alpha), beta(m.beta);
-  const int64_t columns = m.columns;
-  Reader readers[kArity];
-  for (int64_t row = 0; row < m.rows; ++row) {
-    const float* next[kArity];
-    int64_t step[kArity];
-    unrolled<kArity>([&](auto i) SENNET_INLINE_LAMBDA {
-      readers[i].start(m.in[i], row);
-      next[i] = readers[i].next;
-      step[i] = readers[i].step;
+/// Walks one row of each operand. A repeated element is read from a vector's worth of copies, with no step.
+template <int kArity>
+struct OperandRows {
+  const float* next[kArity];
+  int64_t steps[kArity];
+
+  SENNET_INLINE void start(const Map& call, int64_t row, float (&copies)[kArity][kLanes]) {
+    unrolled<kArity>([&]<int kOperand>() SENNET_INLINE_LAMBDA {
+      const Source& source = call.in[kOperand];
+      next[kOperand] = source.data + row * source.row_stride;
+      steps[kOperand] = kLanes;
+      if (source.splat) {
+        store(copies[kOperand], Vec(*next[kOperand]));
+        next[kOperand] = copies[kOperand];
+        steps[kOperand] = 0;
+      }
     });
-    float* out = m.out + row * m.out_stride;
-    const auto next_result = [&](auto lanes) SENNET_INLINE_LAMBDA {
-      // Operands that the operation lacks stand in for its constants.
-      Vec in[3] = {alpha, alpha, beta};
-      unrolled<kArity>([&](auto i) SENNET_INLINE_LAMBDA {
-        in[i] = lanes.get(next[i]);
-        next[i] += step[i];
-      });
-      return function(in[0], in[1], in[2]);
-    };
-    int64_t done = 0;
-    for (; kSideBySide > 1 && done + kSideBySide * kLanes <= columns; done += kSideBySide * kLanes) {
-      Vec results[kSideBySide];
-      unrolled<kSideBySide>([&](auto i) SENNET_INLINE_LAMBDA { results[i] = next_result(AllLanes{}); });
-      unrolled<kSideBySide>([&](auto i) SENNET_INLINE_LAMBDA { store(out + done + i * kLanes, results[i]); });
-    }
-    for_each_vector(columns - done, [&](int64_t column, auto lanes)
-                                        SENNET_INLINE_LAMBDA { lanes.put(out + done + column, next_result(lanes)); });
   }
+
+  /// Gives `formula` the next vector of each operand. The constants take the place of the operands that it lacks.
+  template <class Formula, class Lanes>
+  SENNET_INLINE Vec apply(Formula formula, Vec alpha, Vec beta, Lanes lanes) {
+    Vec operands[3] = {alpha, alpha, beta};
+    unrolled<kArity>([&]<int kOperand>() SENNET_INLINE_LAMBDA {
+      operands[kOperand] = lanes.get(next[kOperand]);
+      next[kOperand] += steps[kOperand];
+    });
+    return formula(operands[0], operands[1], operands[2]);
+  }
+};
+
+template <Op kOp, class Formula>
+SENNET_KERNEL void map_vectors(const Map& call, Formula formula) {
+  constexpr int kArity = arity(kOp);
+  const Vec alpha(call.alpha);
+  const Vec beta(call.beta);
+  const int64_t columns = call.columns;
+  float copies[kArity][kLanes];
+  for (int64_t row = 0; row < call.rows; ++row) {
+    OperandRows<kArity> operands;
+    operands.start(call, row, copies);
+    float* out = call.out + row * call.out_stride;
+    int64_t done = 0;
+    if constexpr (is_common(kOp)) {
+      for (; done + kSideBySide * kLanes <= columns; done += kSideBySide * kLanes) {
+        Vec results[kSideBySide];
+        unrolled<kSideBySide>([&]<int kVector>() SENNET_INLINE_LAMBDA {
+          results[kVector] = operands.apply(formula, alpha, beta, AllLanes{});
+        });
+        unrolled<kSideBySide>([&]<int kVector>()
+                                  SENNET_INLINE_LAMBDA { store(out + done + kVector * kLanes, results[kVector]); });
+      }
+    }
+    for_each_vector(columns - done, [&](int64_t column, auto lanes) SENNET_INLINE_LAMBDA {
+      const Vec result = operands.apply(formula, alpha, beta, lanes);
+      lanes.put(out + done + column, result);
+    });
+  }
+}
+
+SENNET_INLINE float element_of(const Source& source, int64_t row, int64_t column) {
+  return source.data[row * source.row_stride + (source.splat ? 0 : column)];
 }
 
 /// For operations that networks rarely use in bulk.
-void map_each_element(const Map& m) {
-  const auto element = [&](int i, int64_t row, int64_t column) {
-    return m.in[i].data[row * m.in[i].row_stride + (m.in[i].splat ? 0 : column)];
-  };
-  for (int64_t row = 0; row < m.rows; ++row) {
-    for (int64_t column = 0; column < m.columns; ++column) {
-      const float second = m.op >= Op::add ? element(1, row, column) : 0;
-      m.out[row * m.out_stride + column] = scalar::evaluate(m.op, element(0, row, column), second);
+void map_each_element(const Map& call) {
+  const bool is_binary = call.op == Op::pow || call.op == Op::fmod;
+  SENNET_ASSERT(is_binary || call.op < Op::end_of_unary);
+  for (int64_t row = 0; row < call.rows; ++row) {
+    for (int64_t column = 0; column < call.columns; ++column) {
+      const float first = element_of(call.in[0], row, column);
+      const float second = is_binary ? element_of(call.in[1], row, column) : 0;
+      call.out[row * call.out_stride + column] = scalar::evaluate(call.op, first, second);
     }
   }
 }
 
-SENNET_NOINLINE Vec sine_of_any(Vec x, Op op) {
+/// The sine or the cosine. Lanes beyond the range of sine_of, which are rare, are computed one by one.
+SENNET_KERNEL Vec sine_of_any(Vec x, Op op) {
   const Vec near_zero = sine_of(x, op == Op::cos ? 1 : 0);
   if (!xsimd::any(magnitude(x) > Vec(kSineRange))) return near_zero;
-  float in[kLanes], out[kLanes];
-  store(in, x);
-  store(out, near_zero);
-  for (int i = 0; i < kLanes; ++i) {
-    if (in[i] > kSineRange || in[i] < -kSineRange) out[i] = scalar::evaluate(op, in[i], 0);
+  float angles[kLanes];
+  float results[kLanes];
+  store(angles, x);
+  store(results, near_zero);
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const float angle = angles[lane];
+    if (angle > kSineRange || angle < -kSineRange) results[lane] = scalar::evaluate(op, angle, 0);
   }
-  return load(out);
+  return load(results);
 }
 
 SENNET_INLINE Vec hard_sigmoid_of(Vec x, Vec alpha, Vec beta) {
-  return clamp(mul_add(x, alpha, beta), Vec(0.0f), Vec(1.0f));
+  return pick_between(mul_add(x, alpha, beta), Vec(0.0f), Vec(1.0f));
 }
 
 SENNET_INLINE Vec swish_of(Vec x, Vec gate) { return divide(x, Vec(1.0f) + exp_of(negated(gate))); }
@@ -102,13 +124,14 @@ SENNET_INLINE Vec swish_of(Vec x, Vec gate) { return divide(x, Vec(1.0f) + exp_o
 }  // namespace
 
 // With one operand, b and c are alpha and beta.
-#define SENNET_MAP(name, formula)                                                                 \
-  case Op::name:                                                                                  \
-    return map_with<std::integral_constant<int, arity(Op::name)>::value, side_by_side(Op::name)>( \
-        m, [](Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec c) SENNET_INLINE_LAMBDA { return formula; })
+#define SENNET_MAP(name, formula) \
+  case Op::name:                  \
+    return map_vectors<Op::name>( \
+        call, [](Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec c) SENNET_INLINE_LAMBDA { return formula; })
 
-void map(const Map& m) {
-  switch (m.op) {
+void map(const Map& call) {
+  SENNET_ASSERT(call.rows >= 0 && call.columns >= 0);
+  switch (call.op) {
     SENNET_MAP(copy, a);
     SENNET_MAP(abs, magnitude(a));
     SENNET_MAP(neg, negated(a));
@@ -151,7 +174,7 @@ void map(const Map& m) {
     SENNET_MAP(exp_difference, exp_of(a - b));
     SENNET_MAP(mul_add, mul_add(a, b, c));
     SENNET_MAP(normalize, (a - b) * c);
-    default: return map_each_element(m);
+    default: return map_each_element(call);
   }
 }
 

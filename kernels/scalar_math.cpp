@@ -6,7 +6,8 @@
 #include <initializer_list>
 #include <limits>
 
-// std::floor, fmod, frexp and ldexp are exact, so they agree everywhere.
+// Each function reduces its argument exactly, or nearly so, to a range where a short Taylor series is good to about
+// 1e-15. Speed matters little here. std::floor, fmod, frexp and ldexp are exact, so they agree everywhere.
 namespace sennet::kernels::scalar {
 namespace {
 
@@ -44,15 +45,21 @@ double atan(double x) {
   return 4 * x * odd_reciprocal_series(-x * x);
 }
 
+/// Of the angle r + quarter_turns pi / 2, for |r| up to pi / 4.
 SineCosine rotated(double r, uint64_t quarter_turns) {
-  double sine = 1, cosine = 1;
+  double sine = 1;
+  double cosine = 1;
   for (int n = 16; n > 0; n -= 2) {
     sine = 1 - sine * (r * r / (n * (n + 1)));
     cosine = 1 - cosine * (r * r / (n * (n - 1)));
   }
   sine *= r;
-  const SineCosine half = quarter_turns & 1 ? SineCosine{cosine, -sine} : SineCosine{sine, cosine};
-  return quarter_turns & 2 ? SineCosine{-half.sine, -half.cosine} : half;
+  switch (quarter_turns % 4) {
+    case 0: return {sine, cosine};
+    case 1: return {cosine, -sine};
+    case 2: return {-sine, -cosine};
+    default: return {-cosine, sine};
+  }
 }
 
 /// Reduces any float exactly, by multiplying its mantissa with the 96 bits of 2 / pi that matter (Payne and Hanek).
@@ -78,7 +85,8 @@ SineCosine sine_cosine(float x) {
 }
 
 double evaluate_in_double(Op op, float a, float b) {
-  const double x = a, size = std::fabs(x);
+  const double x = a;
+  const double size = std::fabs(x);
   switch (op) {
     case Op::sin: return sine_cosine(a).sine;
     case Op::cos: return sine_cosine(a).cosine;
@@ -129,11 +137,15 @@ double pow(double x, double y) {
   if (whole && std::fabs(y) <= 64) {
     // Exact wherever the result fits a double.
     double product = 1;
-    for (auto left = static_cast<int>(std::fabs(y)); left > 0; left /= 2, x *= x) product *= left % 2 ? x : 1;
+    for (auto left = static_cast<int>(std::fabs(y)); left > 0; left /= 2) {
+      if (left % 2 == 1) product *= x;
+      x *= x;
+    }
     return y < 0 ? 1 / product : product;
   }
   const double size = exp(y * log(std::fabs(x)));
-  return whole && std::floor(y / 2) != y / 2 ? std::copysign(size, x) : size;
+  const bool odd = whole && std::floor(y / 2) != y / 2;
+  return odd ? std::copysign(size, x) : size;
 }
 
 SineCosine sine_cosine_of_turns(double turns) {

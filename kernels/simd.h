@@ -2,22 +2,17 @@
 
 #include <cstdint>
 #include <cstring>
-#include <type_traits>
-#include <utility>
+#include <limits>
 #include <xsimd/xsimd.hpp>
+
+#include "inlining.h"
 
 // Only this header and widen.h tell instruction sets apart. It offers primitives with the same bits on each, and hides
 // those of xsimd that lack them. Kernels call no inline function from outside their namespace, std::min included:
 // the linker could keep the copy that was compiled for a CPU the player does not have.
 
-#ifdef _MSC_VER
-#define SENNET_INLINE __forceinline
-#define SENNET_NOINLINE __declspec(noinline)
-#define SENNET_INLINE_LAMBDA
-#else
-#define SENNET_INLINE inline __attribute__((always_inline))
-#define SENNET_NOINLINE __attribute__((noinline))
-#define SENNET_INLINE_LAMBDA __attribute__((always_inline))
+#if XSIMD_VERSION_MAJOR * 100 + XSIMD_VERSION_MINOR < 801
+#error "Sennet needs xsimd 8.1 or later"
 #endif
 
 #if defined(SENNET_ISA_NEON_UNFUSED)
@@ -62,22 +57,14 @@ using Bits = xsimd::batch<int32_t, Arch>;
 /// Four floats on every instruction set.
 using Quad = xsimd::batch<float, QuadArch>;
 inline constexpr int kLanes = Vec::size;
+inline constexpr int kQuadLanes = 4;
 /// A reduction keeps this many sums, on every instruction set.
 inline constexpr int kLogicalLanes = 16;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+inline constexpr float kSmallestNormal = std::numeric_limits<float>::min();
 inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 SENNET_INLINE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
-template <class Body, int... kIndex>
-SENNET_INLINE void unrolled_over(Body& body, std::integer_sequence<int, kIndex...>) {
-  (body(std::integral_constant<int, kIndex>{}), ...);
-}
-/// Calls `body` with each index as a constant, which keeps arrays of vectors in registers.
-template <int kCount, class Body>
-SENNET_INLINE void unrolled(Body body) {
-  unrolled_over(body, std::make_integer_sequence<int, kCount>{});
-}
 
 SENNET_INLINE Vec load(const float* from) { return Vec::load_unaligned(from); }
 SENNET_INLINE void store(float* to, Vec v) { v.store_unaligned(to); }
@@ -96,7 +83,10 @@ SENNET_INLINE __m256i first_lanes(int64_t count) {
 SENNET_INLINE Vec load_first(const float* from, int64_t count) { return _mm256_maskload_ps(from, first_lanes(count)); }
 /// In pieces, since AMD's masked store takes over ten cycles.
 SENNET_INLINE void store_first(float* to, Vec v, int64_t count) {
-  if (count == kLanes) return store(to, v);
+  if (count == kLanes) {
+    store(to, v);
+    return;
+  }
   __m128 rest = _mm256_castps256_ps128(v);
   if (count & 4) {
     _mm_storeu_ps(to, rest);
@@ -110,10 +100,16 @@ SENNET_INLINE void store_first(float* to, Vec v, int64_t count) {
 }
 #else
 SENNET_INLINE Vec load_first(const float* from, int64_t count) {
-  return count == kLanes ? load(from) : Vec{from[0], count > 1 ? from[1] : 0.0f, count > 2 ? from[2] : 0.0f, 0.0f};
+  if (count == kLanes) return load(from);
+  const float second = count > 1 ? from[1] : 0.0f;
+  const float third = count > 2 ? from[2] : 0.0f;
+  return Vec{from[0], second, third, 0.0f};
 }
 SENNET_INLINE void store_first(float* to, Vec v, int64_t count) {
-  if (count == kLanes) return store(to, v);
+  if (count == kLanes) {
+    store(to, v);
+    return;
+  }
 #if defined(SENNET_ISA_NEON)
   vst1q_lane_f32(to, v, 0);
   if (count > 1) vst1q_lane_f32(to + 1, v, 1);
@@ -142,19 +138,20 @@ struct FirstLanes {
 /// Calls body(index, lanes) for each vector of `count` floats.
 template <class Body>
 SENNET_INLINE void for_each_vector(int64_t count, Body body) {
-  int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) body(i, AllLanes{});
-  if (i < count) body(i, FirstLanes{count - i});
+  int64_t index = 0;
+  for (; index + kLanes <= count; index += kLanes) body(index, AllLanes{});
+  if (index < count) body(index, FirstLanes{count - index});
 }
 
 /// a b + c, rounded once where kFused and twice elsewhere.
 SENNET_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
 #if defined(SENNET_ISA_AVX512)
   return _mm512_fmadd_ps(a, b, c);  // xsimd 8.1 does not fuse it.
-#elif defined(SENNET_ISA_NEON)
-  return kFused ? Vec(vfmaq_f32(c, a, b)) : a * b + c;
+#elif defined(SENNET_ISA_AVX2)
+  return xsimd::fma(a, b, c);
+#elif defined(SENNET_ISA_NEON) && !defined(SENNET_ISA_NEON_UNFUSED)
+  return vfmaq_f32(c, a, b);
 #else
-  if constexpr (kFused) return xsimd::fma(a, b, c);
   return a * b + c;
 #endif
 }
@@ -168,7 +165,11 @@ struct FourFactors {
   SENNET_INLINE void start(const float* from) { factors = vld1q_f32(from); }
   template <int kIndex>
   SENNET_INLINE Vec times_plus(Vec b, Vec c) const {
-    return kFused ? Vec(vfmaq_laneq_f32(c, b, factors, kIndex)) : Vec(vmulq_laneq_f32(b, factors, kIndex)) + c;
+    if constexpr (kFused) {
+      return vfmaq_laneq_f32(c, b, factors, kIndex);
+    } else {
+      return Vec(vmulq_laneq_f32(b, factors, kIndex)) + c;
+    }
   }
 #else
   const float* factors;
@@ -187,26 +188,45 @@ struct FourFactors {
 #endif
 };
 
-// larger is a > b ? a : b, and smaller is a < b ? a : b, so both give b if either is NaN or both are zero.
+// pick_larger is a > b ? a : b, and pick_smaller is a < b ? a : b, so both give b if either is NaN or both are zero.
+// x86 and NEON both compare a denormal as zero, but x86 then gives that zero, and NEON the denormal. So a pick must go
+// on into arithmetic or flush_pick, unless its operands cannot be denormal. If in doubt, use larger, smaller or clamp.
 #if defined(SENNET_ISA_AVX512)
-SENNET_INLINE Vec larger(Vec a, Vec b) { return _mm512_maskz_max_ps(0xffff, a, b); }
-SENNET_INLINE Vec smaller(Vec a, Vec b) { return _mm512_maskz_min_ps(0xffff, a, b); }
+SENNET_INLINE Vec pick_larger(Vec a, Vec b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+SENNET_INLINE Vec pick_smaller(Vec a, Vec b) { return _mm512_maskz_min_ps(0xffff, a, b); }
 #elif defined(SENNET_ISA_AVX2)
-SENNET_INLINE Vec larger(Vec a, Vec b) { return _mm256_max_ps(a, b); }
-SENNET_INLINE Vec smaller(Vec a, Vec b) { return _mm256_min_ps(a, b); }
+SENNET_INLINE Vec pick_larger(Vec a, Vec b) { return _mm256_max_ps(a, b); }
+SENNET_INLINE Vec pick_smaller(Vec a, Vec b) { return _mm256_min_ps(a, b); }
 #elif defined(SENNET_ISA_SSE4_2)
-SENNET_INLINE Vec larger(Vec a, Vec b) { return _mm_max_ps(a, b); }
-SENNET_INLINE Vec smaller(Vec a, Vec b) { return _mm_min_ps(a, b); }
+SENNET_INLINE Vec pick_larger(Vec a, Vec b) { return _mm_max_ps(a, b); }
+SENNET_INLINE Vec pick_smaller(Vec a, Vec b) { return _mm_min_ps(a, b); }
 #else
-SENNET_INLINE Vec larger(Vec a, Vec b) { return xsimd::select(a > b, a, b); }
-SENNET_INLINE Vec smaller(Vec a, Vec b) { return xsimd::select(a < b, a, b); }
+SENNET_INLINE Vec pick_larger(Vec a, Vec b) { return xsimd::select(a > b, a, b); }
+SENNET_INLINE Vec pick_smaller(Vec a, Vec b) { return xsimd::select(a < b, a, b); }
 #endif
+
+/// Makes a picked denormal the zero of its sign. One call serves a whole chain of picks.
+#if defined(SENNET_ISA_NEON)
+inline constexpr bool kPicksNeedFlush = true;
+/// Compilers drop a plain product with 1, but not FMULX. FMAX would flush too, but orders zeros and NaN unlike x86.
+SENNET_INLINE Vec flush_pick(Vec x) { return vmulxq_f32(x, vdupq_n_f32(1.0f)); }
+#else
+inline constexpr bool kPicksNeedFlush = false;
+SENNET_INLINE Vec flush_pick(Vec x) { return x; }
+#endif
+
+/// Keeps NaN.
+SENNET_INLINE Vec pick_between(Vec x, Vec low, Vec high) { return pick_smaller(high, pick_larger(low, x)); }
+
+SENNET_INLINE Vec larger(Vec a, Vec b) { return flush_pick(pick_larger(a, b)); }
+SENNET_INLINE Vec smaller(Vec a, Vec b) { return flush_pick(pick_smaller(a, b)); }
+SENNET_INLINE Vec clamp(Vec x, Vec low, Vec high) { return flush_pick(pick_between(x, low, high)); }
 
 /// WebAssembly cannot flush denormals, so the results that often underflow, such as an activation's tail, do it by
 /// hand.
 SENNET_INLINE Vec flushed(Vec x) {
 #if defined(SENNET_ISA_WASM)
-  return xsimd::select(xsimd::abs(x) < Vec(std::numeric_limits<float>::min()), x & Vec(-0.0f), x);
+  return xsimd::select(xsimd::abs(x) < Vec(kSmallestNormal), x & Vec(-0.0f), x);
 #else
   return x;
 #endif
@@ -229,10 +249,7 @@ SENNET_INLINE Vec round_to_even(Vec x) { return xsimd::nearbyint(x); }
 /// Makes `a / b` a compile error, so that no kernel divides without `divide`.
 Vec operator/(const Vec& a, const Vec& b) = delete;
 
-/// Keeps NaN.
-SENNET_INLINE Vec clamp(Vec x, Vec low, Vec high) { return smaller(high, larger(low, x)); }
-
-#if XSIMD_VERSION_MAJOR < 10
+#if XSIMD_VERSION_MAJOR < 11
 SENNET_INLINE Bits to_bits(Vec v) { return xsimd::bitwise_cast<Bits>(v); }
 SENNET_INLINE Vec from_bits(Bits bits) { return xsimd::bitwise_cast<Vec>(bits); }
 #else
@@ -248,8 +265,9 @@ SENNET_INLINE Vec negated(Vec x) { return from_bits(to_bits(x) ^ Bits(INT32_MIN)
 /// `number` where x is a number, and NaN where it is not. xsimd 8.1's != is false for NaN on AVX.
 SENNET_INLINE Vec unless_nan(Vec x, Vec number) { return xsimd::select(x <= Vec(kInfinity), number, x); }
 
+/// Into the second-level cache. Any address is allowed.
 SENNET_INLINE void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
+#if defined(__GNUC__) || defined(__clang__)
   __builtin_prefetch(address, 0, 2);
 #elif defined(_M_X64)
   _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T1);
@@ -257,7 +275,7 @@ SENNET_INLINE void prefetch([[maybe_unused]] const void* address) {
 }
 
 SENNET_INLINE void prefetch_for_writing([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
+#if defined(__GNUC__) || defined(__clang__)
   __builtin_prefetch(address, 1, 3);
 #elif defined(_M_X64)
   _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);

@@ -2,7 +2,8 @@
 
 #include "simd.h"
 
-// Loads one vector of stored weights, exactly.
+// Loads one vector of stored weights as floats. Every float16 and int8 is a float too, so nothing is rounded, and a
+// product with narrow weights has the bits of one with their values as floats.
 namespace sennet::kernels::SENNET_ISA {
 
 struct Half {
@@ -39,13 +40,21 @@ SENNET_INLINE Vec widen(const int8_t* from) {
 #else
 
 SENNET_INLINE Vec widen(const Half* from) {
+  constexpr int kExtraFractionBits = 23 - 10;
+  constexpr int32_t kExtraBias = (127 - 15) << 23;
+  constexpr int32_t kFloatInfinity = 255 << 23;
+  // The bits of two halves, as numbers.
+  constexpr float kFirstNormal = 0x0400;
+  constexpr float kHalfInfinity = 0x7c00;
+
   const Bits bits{from[0].bits, from[1].bits, from[2].bits, from[3].bits};
   const Bits digits = bits & Bits(0x7fff);
+  const Bits moved = digits << kExtraFractionBits;
   const Vec count = xsimd::to_float(digits);
   // A denormal half is a count of the smallest step. Rescaling its bits would meet flush-to-zero.
   const Vec finite =
-      xsimd::select(count < Vec(1024.0f), count * Vec(0x1p-24f), from_bits((digits << 13) + Bits(112 << 23)));
-  const Vec size = xsimd::select(count < Vec(float{0x7c00}), finite, from_bits((digits << 13) | Bits(255 << 23)));
+      xsimd::select(count < Vec(kFirstNormal), count * Vec(0x1p-24f), from_bits(moved + Bits(kExtraBias)));
+  const Vec size = xsimd::select(count < Vec(kHalfInfinity), finite, from_bits(moved | Bits(kFloatInfinity)));
   return flip_sign(size, sign_bit(from_bits(bits << 16)));
 }
 SENNET_INLINE Vec widen(const int8_t* from) { return xsimd::to_float(Bits{from[0], from[1], from[2], from[3]}); }

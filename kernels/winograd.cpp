@@ -1,16 +1,21 @@
+#include "bounds.h"
 #include "kernel_set.h"
-#include "simd.h"
 
+// Winograd's convolution F(m, taps) gets m outputs from m + taps - 1 products instead of m taps. It reads inputs and
+// weights as polynomials, evaluates both at a few points, multiplies the values and interpolates. These are the three
+// transforms around the products, which gemm makes. In two dimensions, each runs along the rows and then down the
+// columns. Lanes are channels, so the order of operations is the same at every vector width.
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
-/// The three transforms of F(m, taps) along one axis.
-template <int kM, int kTaps = 3>
+/// The three transforms of F(m, taps) along one axis, in the usual letters: inputs d become v, weights g become u, and
+/// products m become outputs y.
+template <int kM, int kTaps>
 struct Transform;
 
 /// Interpolates at 0, 1, -1 and infinity.
 template <>
-struct Transform<2> {
+struct Transform<2, 3> {
   static SENNET_INLINE void input(const Vec (&d)[4], Vec (&v)[4]) {
     v[0] = d[0] - d[2];
     v[1] = d[1] + d[2];
@@ -29,39 +34,51 @@ struct Transform<2> {
   }
 };
 
-/// Interpolates at 0, +-a, +-b and infinity. These points round less than the textbook's 1 and 2, and their powers
-/// are exact in a float.
-template <>
-struct Transform<4> {
-  static constexpr float kA = 0.625f, kB = 1.5f, kAA = kA * kA, kBB = kB * kB;
+// The transforms with six points interpolate at 0, +-a, +-b and infinity. These round less than the textbook's 1 and 2,
+// and their powers are exact in a float.
+constexpr float kA = 0.625f;
+constexpr float kB = 1.5f;
+constexpr float kAA = kA * kA;
+constexpr float kBB = kB * kB;
+// The reciprocals of Lagrange's denominators, which the weights carry.
+constexpr float kScaleAtZero = 1 / (kAA * kBB);
+constexpr float kScaleAtA = 1 / (2 * kAA * (kAA - kBB));
+constexpr float kScaleAtB = 1 / (2 * kBB * (kBB - kAA));
 
+/// A polynomial's values at a point and at its negative, from its even and odd parts.
+SENNET_INLINE void evaluate_pair(Vec even, Vec odd, float point, Vec& at_point, Vec& at_negative) {
+  at_point = mul_add(odd, Vec(point), even);
+  at_negative = mul_add(odd, Vec(-point), even);
+}
+
+SENNET_INLINE void scale_weights(Vec (&u)[6]) {
+  u[0] *= Vec(kScaleAtZero);
+  u[1] *= Vec(kScaleAtA);
+  u[2] *= Vec(kScaleAtA);
+  u[3] *= Vec(kScaleAtB);
+  u[4] *= Vec(kScaleAtB);
+}
+
+template <>
+struct Transform<4, 3> {
   static SENNET_INLINE void input(const Vec (&d)[6], Vec (&v)[6]) {
-    const auto end = [&](int i) SENNET_INLINE_LAMBDA {
-      return mul_add(d[i], Vec(kAA * kBB), mul_add(d[i + 2], Vec(-kAA - kBB), d[i + 4]));
-    };
-    const auto pair = [&](int i, float point, float other_squared) SENNET_INLINE_LAMBDA {
-      const Vec even = mul_add(d[2], Vec(-other_squared), d[4]), odd = mul_add(d[1], Vec(-other_squared), d[3]);
-      v[i] = mul_add(odd, Vec(point), even);
-      v[i + 1] = mul_add(odd, Vec(-point), even);
-    };
-    v[0] = end(0);
-    pair(1, kA, kBB);
-    pair(3, kB, kAA);
-    v[5] = end(1);
+    v[0] = mul_add(d[0], Vec(kAA * kBB), mul_add(d[2], Vec(-kAA - kBB), d[4]));
+    evaluate_pair(mul_add(d[2], Vec(-kBB), d[4]), mul_add(d[1], Vec(-kBB), d[3]), kA, v[1], v[2]);
+    evaluate_pair(mul_add(d[2], Vec(-kAA), d[4]), mul_add(d[1], Vec(-kAA), d[3]), kB, v[3], v[4]);
+    v[5] = mul_add(d[1], Vec(kAA * kBB), mul_add(d[3], Vec(-kAA - kBB), d[5]));
   }
   static SENNET_INLINE void weights(const Vec (&g)[3], Vec (&u)[6]) {
-    const auto pair = [&](int i, float point, float divisor) SENNET_INLINE_LAMBDA {
-      const Vec even = mul_add(g[2], Vec(point * point), g[0]);
-      u[i] = mul_add(g[1], Vec(point), even) * Vec(1 / divisor);
-      u[i + 1] = mul_add(g[1], Vec(-point), even) * Vec(1 / divisor);
-    };
-    u[0] = g[0] * Vec(1 / (kAA * kBB));
-    pair(1, kA, 2 * kAA * (kAA - kBB));
-    pair(3, kB, 2 * kBB * (kBB - kAA));
+    u[0] = g[0];
+    evaluate_pair(mul_add(g[2], Vec(kAA), g[0]), g[1], kA, u[1], u[2]);
+    evaluate_pair(mul_add(g[2], Vec(kBB), g[0]), g[1], kB, u[3], u[4]);
     u[5] = g[2];
+    scale_weights(u);
   }
   static SENNET_INLINE void output(const Vec (&m)[6], Vec (&y)[4]) {
-    const Vec even_a = m[1] + m[2], odd_a = m[1] - m[2], even_b = m[3] + m[4], odd_b = m[3] - m[4];
+    const Vec even_a = m[1] + m[2];
+    const Vec odd_a = m[1] - m[2];
+    const Vec even_b = m[3] + m[4];
+    const Vec odd_b = m[3] - m[4];
     y[0] = m[0] + (even_a + even_b);
     y[1] = mul_add(odd_a, Vec(kA), odd_b * Vec(kB));
     y[2] = mul_add(even_a, Vec(kAA), even_b * Vec(kBB));
@@ -69,22 +86,21 @@ struct Transform<4> {
   }
 };
 
-/// The same points, so the input's transform is the same.
+/// It has the points of F(4, 3), and so that transform of the input.
 template <>
 struct Transform<2, 5> {
-  static constexpr float kA = Transform<4>::kA, kB = Transform<4>::kB, kAA = kA * kA, kBB = kB * kB;
-
+  static SENNET_INLINE void weights_at(const Vec (&g)[5], float point, Vec& at_point, Vec& at_negative) {
+    const Vec squared(point * point);
+    const Vec even = mul_add(mul_add(g[4], squared, g[2]), squared, g[0]);
+    const Vec odd = mul_add(g[3], squared, g[1]);
+    evaluate_pair(even, odd, point, at_point, at_negative);
+  }
   static SENNET_INLINE void weights(const Vec (&g)[5], Vec (&u)[6]) {
-    const auto pair = [&](int i, float point, float divisor) SENNET_INLINE_LAMBDA {
-      const Vec squared(point * point);
-      const Vec even = mul_add(mul_add(g[4], squared, g[2]), squared, g[0]), odd = mul_add(g[3], squared, g[1]);
-      u[i] = mul_add(odd, Vec(point), even) * Vec(1 / divisor);
-      u[i + 1] = mul_add(odd, Vec(-point), even) * Vec(1 / divisor);
-    };
-    u[0] = g[0] * Vec(1 / (kAA * kBB));
-    pair(1, kA, 2 * kAA * (kAA - kBB));
-    pair(3, kB, 2 * kBB * (kBB - kAA));
+    u[0] = g[0];
+    weights_at(g, kA, u[1], u[2]);
+    weights_at(g, kB, u[3], u[4]);
     u[5] = g[4];
+    scale_weights(u);
   }
   static SENNET_INLINE void output(const Vec (&m)[6], Vec (&y)[2]) {
     y[0] = m[0] + ((m[1] + m[2]) + (m[3] + m[4]));
@@ -92,88 +108,158 @@ struct Transform<2, 5> {
   }
 };
 
-/// Applies `along_axis` to each row of what read(i, j) gives, then to each column, and hands write(i, j) the result.
-template <int kIn, int kOut, auto kAlongAxis, class Read, class Write>
-SENNET_INLINE void transform_square(Read read, Write write) {
+/// Transforms one vector of channels in two dimensions. A Square reads kIn x kIn vectors, transforms them along an
+/// axis, and writes kOut x kOut.
+template <int kIn, int kOut, class Square>
+SENNET_INLINE void transform_square(const Square& square) {
   Vec halfway[kIn][kOut];
-  for (int i = 0; i < kIn; ++i) {
-    Vec row[kIn];
-    unrolled<kIn>([&](auto j) SENNET_INLINE_LAMBDA { row[j] = read(i, j); });
-    kAlongAxis(row, halfway[i]);
+  for (int row = 0; row < kIn; ++row) {
+    Vec values[kIn];
+    unrolled<kIn>([&]<int kColumn>() SENNET_INLINE_LAMBDA { values[kColumn] = square.read(row, kColumn); });
+    Square::along_axis(values, halfway[row]);
   }
-  for (int j = 0; j < kOut; ++j) {
-    Vec column[kIn], result[kOut];
-    unrolled<kIn>([&](auto i) SENNET_INLINE_LAMBDA { column[i] = halfway[i][j]; });
-    kAlongAxis(column, result);
-    unrolled<kOut>([&](auto i) SENNET_INLINE_LAMBDA { write(i, j, result[i]); });
+  for (int column = 0; column < kOut; ++column) {
+    Vec values[kIn];
+    Vec results[kOut];
+    unrolled<kIn>([&]<int kRow>() SENNET_INLINE_LAMBDA { values[kRow] = halfway[kRow][column]; });
+    Square::along_axis(values, results);
+    unrolled<kOut>([&]<int kRow>() SENNET_INLINE_LAMBDA { square.write(kRow, column, results[kRow]); });
   }
 }
 
-template <int kM, bool kAtEdge>
-SENNET_NOINLINE void transform_input(const WinogradInput& arguments) {
-  constexpr int kSide = kM + 2;
-  const WinogradInput w = arguments;  // A copy that the stores cannot alias.
-  int64_t columns[kSide];
-  unrolled<kSide>([&](auto j) SENNET_INLINE_LAMBDA { columns[j] = w.columns[j]; });
-  for_each_vector(w.channels, [&](int64_t c, auto lanes) SENNET_INLINE_LAMBDA {
-    transform_square<kSide, kSide, Transform<kM>::input>(
-        [&](int i, int j) SENNET_INLINE_LAMBDA {
-          return !kAtEdge || (w.rows[i] && columns[j] >= 0) ? lanes.get(w.rows[i] + c + columns[j]) : Vec(0.0f);
-        },
-        [&](int i, int j, Vec v)
-            SENNET_INLINE_LAMBDA { lanes.put(w.positions + (i * kSide + j) * w.position_stride + c, v); });
-  });
-}
+template <int kSide, bool kAtEdge, class Lanes>
+struct InputSquare {
+  const WinogradInput& call;
+  const int64_t* columns;
+  int64_t channel;
+  Lanes lanes;
 
-template <int kM, int kTaps>
-SENNET_NOINLINE void transform_output(const WinogradOutput& arguments) {
-  constexpr int kSide = kM + kTaps - 1;
-  const WinogradOutput w = arguments;
-  const Vec low(w.finish.clamps ? w.finish.low : -kInfinity), high(w.finish.clamps ? w.finish.high : kInfinity);
-  for_each_vector(w.channels, [&](int64_t c, auto lanes) SENNET_INLINE_LAMBDA {
-    const Vec bias = lanes.get(w.bias + c);
-    transform_square<kSide, kM, Transform<kM, kTaps>::output>(
-        [&](int i, int j) SENNET_INLINE_LAMBDA { return load(w.positions + (i * kSide + j) * w.position_stride + c); },
-        [&](int i, int j, Vec y) SENNET_INLINE_LAMBDA {
-          if (i >= w.rows || j >= w.columns) return;
-          const int64_t pixel = i * w.width + j;
-          y += bias;
-          if (w.finish.residual) y += lanes.get(w.finish.residual + pixel * w.finish.residual_stride + c);
-          lanes.put(w.out + pixel * w.out_stride + c, clamp(y, low, high));
-        });
-  });
-}
-
-template <int kM, int kTaps>
-void transform_weights(const float* taps, int64_t count, float* positions, int64_t position_stride) {
-  constexpr int kSide = kM + kTaps - 1;
-  for (; count > 0; --count, taps += kTaps * kTaps * kPanel, positions += kPanel) {
-    for (int lane = 0; lane < kPanel; lane += kLanes) {
-      transform_square<kTaps, kSide, Transform<kM, kTaps>::weights>(
-          [&](int i, int j) SENNET_INLINE_LAMBDA { return load(taps + (i * kTaps + j) * kPanel + lane); },
-          [&](int i, int j, Vec u)
-              SENNET_INLINE_LAMBDA { store(positions + (i * kSide + j) * position_stride + lane, u); });
+  SENNET_INLINE Vec read(int row, int column) const {
+    if constexpr (kAtEdge) {
+      if (!call.rows[row] || columns[column] < 0) return Vec(0.0f);
     }
+    return lanes.get(call.rows[row] + channel + columns[column]);
+  }
+  static SENNET_INLINE void along_axis(const Vec (&from)[kSide], Vec (&to)[kSide]) {
+    Transform<kSide - 2, 3>::input(from, to);
+  }
+  SENNET_INLINE void write(int row, int column, Vec value) const {
+    lanes.put(call.positions + (row * kSide + column) * call.position_stride + channel, value);
+  }
+};
+
+template <int kM, int kTaps, class Lanes>
+struct OutputSquare {
+  static constexpr int kSide = kM + kTaps - 1;
+  const WinogradOutput& call;
+  const Bounds& bounds;
+  const Vec& bias;
+  int64_t channel;
+  Lanes lanes;
+
+  SENNET_INLINE Vec read(int row, int column) const {
+    return load(call.positions + (row * kSide + column) * call.position_stride + channel);
+  }
+  static SENNET_INLINE void along_axis(const Vec (&from)[kSide], Vec (&to)[kM]) {
+    Transform<kM, kTaps>::output(from, to);
+  }
+  SENNET_INLINE void write(int row, int column, Vec sum) const {
+    if (row >= call.rows || column >= call.columns) return;
+    const int64_t pixel = row * call.width + column;
+    sum += bias;
+    if (call.finish.residual) sum += lanes.get(call.finish.residual + pixel * call.finish.residual_stride + channel);
+    lanes.put(call.out + pixel * call.out_stride + channel, bounds.clamp_sum(sum));
+  }
+};
+
+template <int kM, int kTaps>
+struct WeightSquare {
+  static constexpr int kSide = kM + kTaps - 1;
+  const float* taps;
+  float* positions;
+  int64_t position_stride;
+
+  SENNET_INLINE Vec read(int row, int column) const { return load(taps + (row * kTaps + column) * kPanel); }
+  static SENNET_INLINE void along_axis(const Vec (&from)[kTaps], Vec (&to)[kSide]) {
+    Transform<kM, kTaps>::weights(from, to);
+  }
+  SENNET_INLINE void write(int row, int column, Vec value) const {
+    store(positions + (row * kSide + column) * position_stride, value);
+  }
+};
+
+template <int kSide, bool kAtEdge>
+SENNET_KERNEL void transform_input(const WinogradInput& arguments) {
+  const WinogradInput call = arguments;  // A copy that the stores cannot alias.
+  int64_t columns[kSide];
+  unrolled<kSide>([&]<int kColumn>() SENNET_INLINE_LAMBDA { columns[kColumn] = call.columns[kColumn]; });
+  for_each_vector(call.channels, [&]<class Lanes>(int64_t channel, Lanes lanes) SENNET_INLINE_LAMBDA {
+    transform_square<kSide, kSide>(InputSquare<kSide, kAtEdge, Lanes>{call, columns, channel, lanes});
+  });
+}
+
+template <int kM, int kTaps>
+SENNET_KERNEL void transform_output(const WinogradOutput& arguments) {
+  const WinogradOutput call = arguments;  // A copy that the stores cannot alias.
+  const Bounds bounds = Bounds::or_infinite(call.finish);
+  for_each_vector(call.channels, [&]<class Lanes>(int64_t channel, Lanes lanes) SENNET_INLINE_LAMBDA {
+    const Vec bias = lanes.get(call.bias + channel);
+    transform_square<kM + kTaps - 1, kM>(OutputSquare<kM, kTaps, Lanes>{call, bounds, bias, channel, lanes});
+  });
+}
+
+template <int kM, int kTaps>
+SENNET_KERNEL void transform_weights(const float* taps, int64_t count, float* positions, int64_t position_stride) {
+  for (int64_t group = 0; group < count; ++group) {
+    for (int lane = 0; lane < kPanel; lane += kLanes) {
+      transform_square<kTaps, kM + kTaps - 1>(WeightSquare<kM, kTaps>{taps + lane, positions + lane, position_stride});
+    }
+    taps += kTaps * kTaps * kPanel;
+    positions += kPanel;
   }
 }
+
+SENNET_INLINE bool has_transform(int m, int side) { return (m == 2 && side == 4) || ((m == 2 || m == 4) && side == 6); }
 
 }  // namespace
 
-void winograd_input(const WinogradInput& w) {
+void winograd_input(const WinogradInput& call) {
+  SENNET_ASSERT(call.side == 4 || call.side == 6);
+  if (call.side == 4) {
+    // The small transform gains too little from a version without the checks.
+    transform_input<4, true>(call);
+    return;
+  }
   bool at_edge = false;
-  for (int i = 0; i < w.side; ++i) at_edge |= !w.rows[i] || w.columns[i] < 0;
-  if (w.side == 4) return transform_input<2, true>(w);
-  at_edge ? transform_input<4, true>(w) : transform_input<4, false>(w);
+  for (int i = 0; i < call.side; ++i) at_edge |= !call.rows[i] || call.columns[i] < 0;
+  if (at_edge) {
+    transform_input<6, true>(call);
+  } else {
+    transform_input<6, false>(call);
+  }
 }
 
-void winograd_output(const WinogradOutput& w) {
-  (w.m == 4 ? transform_output<4, 3> : w.side == 4 ? transform_output<2, 3> : transform_output<2, 5>)(w);
+void winograd_output(const WinogradOutput& call) {
+  SENNET_ASSERT(has_transform(call.m, call.side));
+  SENNET_ASSERT(call.rows <= call.m && call.columns <= call.m);
+  if (call.m == 4) {
+    transform_output<4, 3>(call);
+  } else if (call.side == 4) {
+    transform_output<2, 3>(call);
+  } else {
+    transform_output<2, 5>(call);
+  }
 }
 
 void winograd_weights(int m, int side, const float* taps, int64_t count, float* positions, int64_t position_stride) {
-  (m == 4      ? transform_weights<4, 3>
-   : side == 4 ? transform_weights<2, 3>
-               : transform_weights<2, 5>)(taps, count, positions, position_stride);
+  SENNET_ASSERT(has_transform(m, side));
+  if (m == 4) {
+    transform_weights<4, 3>(taps, count, positions, position_stride);
+  } else if (side == 4) {
+    transform_weights<2, 3>(taps, count, positions, position_stride);
+  } else {
+    transform_weights<2, 5>(taps, count, positions, position_stride);
+  }
 }
 
 }  // namespace sennet::kernels::SENNET_ISA

@@ -7,6 +7,8 @@
 
 // Strides and steps count floats. No kernel needs alignment, or touches memory beyond the elements that it is given.
 // A result depends only on the values that go into it, and on whether the set has fused multiply-add.
+// Call them under a ScopedFloatMode. Arithmetic, maxima, minima and clamps then read a denormal as the zero of its
+// sign, while copies, changes of sign and selections pass it on.
 namespace sennet::kernels {
 
 /// Packed weights come in panels of this many output channels: [panel][depth][kPanel], padded with zeros.

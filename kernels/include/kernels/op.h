@@ -71,7 +71,8 @@ enum class Op : uint8_t {
 constexpr int arity(Op op) {
   if (op < Op::end_of_unary) return 1;
   if (op >= Op::add && op < Op::end_of_binary) return 2;
-  return op >= Op::mul_add && op < Op::end_of_ternary ? 3 : 0;
+  if (op >= Op::mul_add && op < Op::end_of_ternary) return 3;
+  return 0;
 }
 
 }  // namespace sennet::kernels
