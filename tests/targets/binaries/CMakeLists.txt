@@ -1,6 +1,6 @@
 # What the libraries need, what they export, and how large they are.
 function(sennet_check_binary name check)
-  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check} ${ARGN})
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check} ${ARGN} COMMAND_EXPAND_LISTS)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "NM=${CMAKE_NM};STRIP=${CMAKE_STRIP}")
 endfunction()
 
@@ -18,6 +18,10 @@ foreach(name IN LISTS libraries)
   if(SENNET_HAS_SHARED)
     sennet_check_binary(${name}_exports exports ${PROJECT_SOURCE_DIR}/${name} $<TARGET_FILE:sennet_${name}_shared>)
   endif()
+endforeach()
+
+foreach(set IN LISTS SENNET_KERNEL_SETS)
+  sennet_check_binary(kernels_${set}_share_nothing unshared sennet::kernels::${set}:: $<TARGET_OBJECTS:sennet_kernels_${set}>)
 endforeach()
 
 # The limits are for the default kernel sets or fewer, as GCC optimizes them.

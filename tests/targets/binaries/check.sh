@@ -38,6 +38,13 @@ exports() {
   refuse "In no public header" "$(grep -oP '^[\w:]+' <<<"$exported" | grep -oP '\w+$' | grep -vxFf <(echo "$words"))"
 }
 
+# unshared NAMESPACE OBJECT...: they define no function outside it, which the linker could give to code for another CPU.
+unshared() {
+  local functions
+  functions=$("$NM" --demangle --defined-only --extern-only "${@:2}" | grep -E '^[0-9a-f]+ [TW] ')
+  refuse "Outside $1" "$(grep -vE "^[0-9a-f]+ [TW] (void )?$1" <<<"$functions")"
+}
+
 stripped_bytes() {
   "$STRIP" -o "$1.stripped.$$" "$1"
   wc -c <"$1.stripped.$$"
