@@ -54,6 +54,12 @@ const std::vector<NamedKernels>& kernel_sets() {
 
 bool Buffers::margins_untouched() const { return std::ranges::all_of(buffers_, &GuardedMemory::margins_untouched); }
 
+bool Buffers::release_all() {
+  const bool untouched = margins_untouched();
+  buffers_.clear();
+  return untouched;
+}
+
 void Sum::add(double term) {
   total_ += term;
   size_ += std::abs(term);

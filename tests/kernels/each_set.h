@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "checks.h"
 #include "kernels/kernels.h"
 #include "support/guarded_memory.h"
 #include "support/tensor.h"
@@ -35,7 +36,10 @@ class Buffers {
     memory.fill(std::as_bytes(std::span(values)));
     return reinterpret_cast<T*>(memory.data());
   }
+  void* take(size_t size) { return buffers_.emplace_back(size, guard_).data(); }
   bool margins_untouched() const;
+  /// Frees them, and returns whether their margins were untouched.
+  bool release_all();
 
  private:
   Guard guard_;
@@ -45,10 +49,7 @@ class Buffers {
 /// What the gaps between rows hold before a call and must hold after it.
 inline constexpr float kUntouched = 777;
 
-/// The floats from the first row's start to the last one's end.
-inline int64_t extent(int64_t rows, int64_t stride, int64_t columns) {
-  return rows > 0 ? (rows - 1) * stride + columns : 0;
-}
+using selftest::extent;
 
 /// A result in double, and how far a float computation may lie from it.
 struct Exact {

@@ -1,12 +1,14 @@
 #include <cmath>
 #include <utility>
 
+#include "checks.h"
 #include "each_set.h"
 
 namespace sennet::test {
 namespace {
 
 using kernels::kPanel;
+using selftest::half_value;
 
 struct Options {
   bool bias = false, residual = false, clamps = false, resumes = false, windows = false, gaps = false, fours = false;
@@ -166,14 +168,6 @@ TEST_CASE("gemm: resuming a sum gives the bits of the whole") {
     g.resumes = true;
     set.gemm(g);
   }));
-}
-
-/// By IEEE 754's definition of binary16.
-float half_value(uint16_t bits) {
-  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  const float finite =
-      std::ldexp(static_cast<float>(exponent ? 1024 + fraction : fraction), std::max(exponent, 1) - 25);
-  return (bits >> 15 ? -1.0f : 1.0f) * (exponent < 31 ? finite : fraction ? NAN : INFINITY);
 }
 
 /// Stores stored(i) as weight i, and compares with floats that hold value(stored(i)).

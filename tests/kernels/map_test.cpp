@@ -14,6 +14,9 @@ namespace sennet::test {
 namespace {
 
 using kernels::Op;
+using selftest::error_in_ulps;
+using selftest::Operation;
+using selftest::operations;
 using Operands = std::vector<Floats>;
 
 std::vector<FamilyResult> map_on_each_set(const Operation& operation, const Operands& operands) {
@@ -31,14 +34,6 @@ std::vector<FamilyResult> map_on_each_set(const Operation& operation, const Oper
 double exact_result(const Operation& operation, const Operands& operands, size_t i) {
   return operation.exact(operands[0][i], operands.size() > 1 ? operands[1][i] : operation.alpha,
                          operands.size() > 2 ? operands[2][i] : operation.beta);
-}
-
-double error_in_ulps(float got, double exact, double smallest_result) {
-  if (same_float(got, static_cast<float>(exact)) && !std::isfinite(got)) return 0;
-  // Runs flush denormals, and functions that go through e^x do so up to twice that far out.
-  if (got == 0 && std::abs(exact) < 2 * FLT_MIN) return 0;
-  if (!std::isfinite(got) || !std::isfinite(exact)) return INFINITY;
-  return std::ldexp(std::abs(got - exact), 23 - std::ilogb(std::max({std::abs(exact), smallest_result, 1e-38})));
 }
 
 /// Half lie evenly among all normal floats up to `largest`, and half in the ranges where activations bend.
@@ -81,10 +76,10 @@ TEST_CASE("map: errors stay within their bounds") {
         if (error > worst) worst_operand = operands[0][i];
         worst = std::max(worst, error);
       }
-      INFO(operation.name, ", fused ", family.fused, ", at ", worst_operand);
+      INFO(std::string(operation.name), ", fused ", family.fused, ", at ", worst_operand);
       CHECK(worst <= operation.ulps);
       if (count == kUsualSamples) continue;
-      std::printf("%-15s %-8s %7.3f ULP at %.9g\n", operation.name.c_str(), family.fused ? "fused" : "unfused", worst,
+      std::printf("%-15s %-8s %7.3f ULP at %.9g\n", operation.name, family.fused ? "fused" : "unfused", worst,
                   worst_operand);
     }
   }
@@ -120,7 +115,8 @@ TEST_CASE("map: NaN, infinities, signed zeros and ties, in every combination") {
       for (size_t i = 0; i < combinations; ++i) {
         const double exact = exact_result(operation, operands, i);
         const float got = family.values[i];
-        INFO(operation.name, " of ", operands[0][i], " and ", operands.back()[i], " is ", got, ", expected ", exact);
+        INFO(std::string(operation.name), " of ", operands[0][i], " and ", operands.back()[i], " is ", got,
+             ", expected ", exact);
         CHECK(error_in_ulps(got, exact, operation.smallest_result) <= operation.ulps);
         if (exact == 0 && operands[0][i] == 0) CHECK(std::signbit(got) == std::signbit(exact));
       }
@@ -130,7 +126,7 @@ TEST_CASE("map: NaN, infinities, signed zeros and ties, in every combination") {
 
 TEST_CASE("map: an element's result does not depend on its lane or its neighbours") {
   for (const Operation& operation : operations()) {
-    INFO(operation.name);
+    INFO(std::string(operation.name));
     const Floats values = samples(74, 1e9f, 0);
     call_each_set([&](const kernels::Kernels& set, Buffers& buffers) {
       const kernels::Source source = {buffers.copy(values), 1};
@@ -145,7 +141,7 @@ TEST_CASE("map: an element's result does not depend on its lane or its neighbour
 
 /// How an operand repeats: bit 0 splats each row's first element, and bit 1 repeats the first row.
 void check_broadcast(const Operation& operation, int64_t columns, int repeats) {
-  INFO(operation.name, ", ", columns, " columns, repeats ", repeats);
+  INFO(std::string(operation.name), ", ", columns, " columns, repeats ", repeats);
   constexpr int64_t kRows = 3;
   kernels::Map m = {.op = operation.op, .rows = kRows, .columns = columns, .out_stride = columns + 2};
   Operands operands;

@@ -1,18 +1,27 @@
 #include "operations.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
-#include <numbers>
 
-namespace sennet::test {
+namespace sennet::selftest {
 namespace {
 
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 double softplus(double x) { return x > 700 ? x : std::log1p(std::exp(x)); }
 double hard_sigmoid(double x, double alpha, double beta) { return std::clamp(alpha * x + beta, 0.0, 1.0); }
-double gelu_gate(double x) { return std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x); }
+double gelu_gate(double x) { return std::sqrt(2 / 3.14159265358979323846) * (x + 0.044715 * x * x * x); }
 
 }  // namespace
+
+double error_in_ulps(float got, double exact, double smallest_result) {
+  if (std::isnan(got) && std::isnan(exact)) return 0;
+  if (std::isinf(got) && got == static_cast<float>(exact)) return 0;
+  // Runs flush denormals, and functions that go through e^x do so up to twice that far out.
+  if (got == 0 && std::abs(exact) < 2 * FLT_MIN) return 0;
+  if (!std::isfinite(got) || !std::isfinite(exact)) return INFINITY;
+  return std::ldexp(std::abs(got - exact), 23 - std::ilogb(std::max({std::abs(exact), smallest_result, 1e-38})));
+}
 
 #define OPERATION(name, formula, ...)                                                                                 \
   {                                                                                                                   \
@@ -20,11 +29,11 @@ double gelu_gate(double x) { return std::sqrt(2 / std::numbers::pi) * (x + 0.044
         [](double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { return formula; }, __VA_ARGS__ \
   }
 
-const std::vector<Operation>& operations() {
+std::span<const Operation> operations() {
   constexpr double kExact = 0, kRounded = 0.5;
   // Computed in double and then rounded.
   constexpr double kNearlyRounded = 0.501;
-  static const std::vector<Operation> all = {
+  static constexpr Operation kAll[] = {
       OPERATION(copy, a, kExact),
       OPERATION(abs, std::abs(a), kExact),
       OPERATION(neg, -a, kExact),
@@ -53,7 +62,7 @@ const std::vector<Operation>& operations() {
       OPERATION(sigmoid, sigmoid(a), 2.5),
       OPERATION(softplus, softplus(a), 2),
       OPERATION(softsign, a / (1 + std::abs(a)), 1.5),
-      OPERATION(gelu, a * std::erfc(-a / std::numbers::sqrt2) / 2, 1.5, 1),
+      OPERATION(gelu, a * std::erfc(-a / std::sqrt(2.0)) / 2, 1.5, 1),
       OPERATION(gelu_tanh, a * sigmoid(2 * gelu_gate(a)), 3, 0.125),
       OPERATION(mish, a * std::tanh(softplus(a)), 4, 1e-28),
       OPERATION(clamp, std::clamp(a, b, c), kExact, 0, -1.5f, 6),
@@ -79,7 +88,7 @@ const std::vector<Operation>& operations() {
       OPERATION(mul_add, a * b + c, 1, 16, 0, 0, 4),
       OPERATION(normalize, (a - b) * c, 1.5, 1e-10, 0, 0, 1e18f),
   };
-  return all;
+  return kAll;
 }
 
-}  // namespace sennet::test
+}  // namespace sennet::selftest

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <span>
 
 #include "kernels/op.h"
 
-namespace sennet::test {
+namespace sennet::selftest {
 
 /// What an element-wise operation should give, from the C library in double, and how close the kernels come.
 struct Operation {
   kernels::Op op;
-  std::string name;
+  const char* name;
   /// With one operand, b and c are alpha and beta.
   double (*exact)(double a, double b, double c);
   /// The largest error in units of the last place. 0.5 is correctly rounded.
@@ -22,7 +21,10 @@ struct Operation {
   float largest_operand = 3.4e38f;
 };
 
-/// One for each Op, in order.
-const std::vector<Operation>& operations();
+/// How far `got` lies from `exact`, in units of the last place.
+double error_in_ulps(float got, double exact, double smallest_result);
 
-}  // namespace sennet::test
+/// One for each Op, in order.
+std::span<const Operation> operations();
+
+}  // namespace sennet::selftest
