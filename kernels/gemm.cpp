@@ -36,8 +36,6 @@ struct TileTable {
   Multiply multiply[kMaxVectors + 1][kMaxRows + 1] = {};
   int most_rows[kMaxVectors + 1] = {};
 
-  constexpr TileTable() { add_from<tile_rows(kMaxVectors), kMaxVectors>(); }
-
   template <int kRows, int kVectors>
   constexpr void add_from() {
     multiply[kVectors][kRows] = Tile<kRows, kVectors, float>::multiply;
@@ -48,6 +46,8 @@ struct TileTable {
       add_from<tile_rows(kVectors - 1), kVectors - 1>();
     }
   }
+
+  constexpr TileTable() { add_from<tile_rows(kMaxVectors), kMaxVectors>(); }
 };
 constexpr TileTable kTiles;
 
