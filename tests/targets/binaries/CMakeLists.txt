@@ -20,8 +20,12 @@ foreach(name IN LISTS libraries)
   endif()
 endforeach()
 
-foreach(set IN LISTS SENNET_KERNEL_SETS)
-  sennet_check_binary(kernels_${set}_share_nothing unshared sennet::kernels::${set}:: $<TARGET_OBJECTS:sennet_kernels_${set}>)
+# Only on x86 does a set use instructions that some CPUs lack.
+set(x86_sets ${SENNET_KERNEL_SETS})
+list(FILTER x86_sets INCLUDE REGEX "^(sse|avx)")
+foreach(set IN LISTS x86_sets)
+  sennet_check_binary(kernels_${set}_share_nothing unshared sennet::kernels::${set}::
+                      "$<FILTER:$<TARGET_OBJECTS:sennet_kernels_${set}>,INCLUDE,[.]o$>")
 endforeach()
 
 # The limits are for the default kernel sets or fewer, as GCC optimizes them.
