@@ -132,7 +132,7 @@ void check_gemm(Bench& bench) {
   for (const int rows : {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 16, 25}) {
     for (const int lanes : {4, 8, 16}) {
       for (int vectors = 1; vectors <= (rows == 1 ? 9 : 5); ++vectors) {
-        const int repeats = rows <= 8 ? 8 : 1;
+        const int repeats = rows <= 8 ? 16 : 1;
         for (int repeat = 0; repeat < repeats; ++repeat) {
           for (const Layout layout : kLayouts) {
             const int missing = bench.coin() ? 0 : static_cast<int>(bench.random_bits() % lanes);

@@ -26,6 +26,7 @@ void check_one_depthwise(Bench& bench, const DepthwiseShape& shape) {
                              .stride = stride,
                              .dilation = dilation};
   call.width = std::max<int64_t>(1, (pixels - 1) * stride + (taps - 1) * dilation + 1 - 2 * pad);
+  if (pixels < 8 && bench.coin()) call.width += 20;  // The run may end long before the row does.
   call.column_step = channels + 1;
   call.out_stride = channels + 2;
   call.rows = {rows, call.width * call.column_step, taps * channels};
@@ -193,6 +194,10 @@ void check_depthwise(Bench& bench) {
             check_one_depthwise(bench, {pixels, channels, 1, rows, taps, stride, 1, pad});
           }
         }
+        // Each length of the last block, and each column of a block, in the padding and out of it.
+        for (int pixels = 1; pixels <= 8; ++pixels) {
+          for (const int pad : {0, 1, 22}) check_one_depthwise(bench, {pixels, channels, 2, 1, taps, stride, 1, pad});
+        }
         // Planes, and windows that lie wholly in the padding.
         check_one_depthwise(bench, {20, channels, 2, 2, taps, stride, 1, 9});
       }
@@ -201,6 +206,7 @@ void check_depthwise(Bench& bench) {
       check_one_depthwise(bench, {10, channels, 1, rows, 3, 1, 2, 2});
       check_one_depthwise(bench, {10, channels, 1, rows, 3, 3, 1, 1});
       check_one_depthwise(bench, {20, channels, 1, rows, 3, 1, 1, 9});
+      check_one_depthwise(bench, {4, channels, 1, rows, 3, 1, 2, 9});
     }
   }
 }

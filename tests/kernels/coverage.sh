@@ -31,9 +31,10 @@ LLVM_PROFILE_FILE=$work/raw "$work/selftest"
 llvm-profdata-16 merge "$work/raw" -o "$work/profile"
 sources=("$work"/*.{cpp,h})
 llvm-cov-16 report "$work/selftest" -instr-profile="$work/profile" "${sources[@]}" | tr -s ' -'
-# Each instance of a template counts by itself. The report's total takes the best instance instead.
+# Each instance of a template counts by itself. Code that runs at compile time or only on NEON shows as never run.
 llvm-cov-16 export -format=lcov "$work/selftest" -instr-profile="$work/profile" "${sources[@]}" | awk -F'[:,]' '
-  $1 == "SF" { file = $2; sub(".*/", "", file) }
+  $1 == "SF" { file = $2; sub(".*/", "", file); for (n = 1; (getline text[n] < $2) > 0; n++); }
+  text[$2] ~ /SENNET_ASSERT/ { next }
   $1 == "BRDA" && ($5 == "-" || $5 == 0) { missed[file ":" $2]++ }
   $1 == "DA" && $3 == 0 { print "never runs: " file ":" $2 }
   END { for (place in missed) print "one way only: " place " (" missed[place] ")" | "sort -V" }'
