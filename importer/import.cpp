@@ -24,7 +24,11 @@ Model convert_model(const OnnxModel& onnx, Session& session) {
   if (session.options.optimize) recognize_patterns(graph);
   pair_states(graph, interface);
   if (session.options.channels_last_io) move_io_channels_last(graph, interface);
-  session.options.optimize ? optimize(graph) : void(narrow_weights(graph));
+  if (session.options.optimize) {
+    optimize(graph);
+  } else {
+    store_weights(graph);
+  }
   if (const Status status = graph.take_error(); !status)
     session.report(error(status.code(), "node '{}': {}", graph.origin, status.message()));
   apply_renames(session, interface);

@@ -70,6 +70,7 @@ void Graph::evaluate_into(const Node& node, void* destination) { evaluate(node, 
 
 void Graph::bake_node(const Node& node) {
   ++baked_nodes;
+  if (node.type == LayerType::Cast && node.in(0).type() == DataType::float16) has_float16_constants = true;
   std::vector<SharedBytes> results;
   if (definition(node.type).has(kView)) {
     bake(node.in(0));

@@ -196,6 +196,13 @@ std::vector<Expr> Graph::add(Operation operation, int output_count) {
     session.hold(elements.size() * sizeof(Dim));
     at(node.out()).elements = std::move(elements);
   }
+  if (is_constant && node.type == LayerType::Pack) {
+    // Packed weights are stored and not computed, so they belong to no branch, and all layers share one copy.
+    if (const Node* equal = find_equal(node); equal && equal->out().is_constant()) return equal->outputs;
+    Node& stored = append(std::move(node));
+    stored.block = &blocks_[0];
+    return stored.outputs;
+  }
   if (simplifies && is_pure) {
     // A rule may add a node that the same rule fits, all the way up a chain. The stack must not grow with that.
     constexpr int kDeepest = 8;
@@ -206,6 +213,12 @@ std::vector<Expr> Graph::add(Operation operation, int output_count) {
     if (const Node* equal = find_equal(node)) return equal->outputs;
   }
   return append(std::move(node)).outputs;
+}
+
+Expr Graph::add_unbaked(Operation operation) {
+  Node node = {std::move(operation)};
+  if (failed() || !infer(node, 1)) return absent();
+  return append(std::move(node)).out();
 }
 
 Expr Graph::mark(LayerType type, std::vector<Expr> marker_inputs) {

@@ -157,6 +157,8 @@ class Graph {
 
   Expr add(Operation operation) { return add(std::move(operation), 1)[0]; }
   std::vector<Expr> add(Operation operation, int output_count);
+  /// Leaves it to the run although its inputs are constant, where its result would take too much room in the asset.
+  Expr add_unbaked(Operation operation);
 
   /// Adds If, Else, EndIf, Loop, EndLoop or Fail, and opens or closes its block, after an error too. Returns a Loop's
   /// iteration number.
@@ -202,6 +204,8 @@ class Graph {
   /// The name that new nodes get.
   std::string& origin;
   bool simplifies = false;
+  /// Whether a float16 constant has been widened to float32.
+  bool has_float16_constants = false;
   int baked_nodes = 0;
 
  private:

@@ -13,12 +13,7 @@ Expr general_product(Call& call) {
   return gemm(call, call.in(0), call.in(1), call.optional(2), alpha, beta);
 }
 
-void fused_gemm(Call& call) {
-  const Expr y = general_product(call);
-  std::vector<float> alphas = call.reals("activation_alpha"), betas = call.reals("activation_beta");
-  const Activation a = named_activation(call, call.text("activation"), alphas, betas);
-  call.out(apply(static_cast<Op>(a.op), y, a.alpha, a.beta));
-}
+void fused_gemm(Call& call) { call.out(gemm_activation(call, general_product(call))); }
 
 void fused_matmul(Call& call) {
   const auto operand = [&](int input, const char* transposed, const char* batch_transposed) {

@@ -10,11 +10,19 @@ Expr along_channels(Expr vector, Expr x) {
   return reshape(vector, {-1, expand(x.graph().ints({1}), shape_of(shape_of(x, 2)))});
 }
 
+/// Whether it is a constant that may join a bias. Subtracting a mean is exact, but x scale - mean scale cancels digits.
+bool is_small_shift(Expr shift) {
+  constexpr double kLargestShift = 8;  // In deviations. Rounding it costs 5e-7.
+  const std::optional<std::vector<double>> elements = shift.reals();
+  return elements && std::all_of(elements->begin(), elements->end(),
+                                 [](double element) { return in_range(element, -kLargestShift, kLargestShift); });
+}
+
 void batch_norm(Call& call) {
   const double epsilon = call.real("epsilon", 1e-5), momentum = call.real("momentum", 0.9);
   const bool per_element = call.opset < 9 && !call.flag("spatial", true) && call.in(1).rank() > 1;
   if (call.opset < 7 || call.node.op_type == "SpatialBN") call.attribute("is_test");
-  const Expr x = call.in(0);
+  Expr x = call.in(0);
   Expr mean = call.in(3), variance = call.in(4);
   if (call.flag("training_mode") || call.wants(1)) {
     const Expr axes = per_element ? call.graph.ints({0}) : list(call.graph, {0, spatial_axes(x)});
@@ -26,7 +34,13 @@ void batch_norm(Call& call) {
     call.out(3, mean = batch_mean);
     call.out(4, variance = batch_variance);
   }
-  const Expr scale = call.in(1) / apply(Op::sqrt, variance + epsilon), bias = call.in(2) - mean * scale;
+  const Expr scale = call.in(1) / apply(Op::sqrt, variance + epsilon);
+  Expr bias = call.in(2);
+  if (const Expr scaled_mean = mean * scale; is_small_shift(scaled_mean)) {
+    bias = bias - scaled_mean;
+  } else {
+    x = x - (per_element ? mean : along_channels(mean, x));
+  }
   if (per_element) return call.out(scale_bias(x, scale, bias));
   const Expr channel_scale = along_channels(scale, x);
   call.out(scale_bias(x, channel_scale, along_channels(bias, x)));

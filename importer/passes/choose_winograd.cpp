@@ -1,27 +1,80 @@
 #include "passes/passes.h"
 #include "passes/patterns.h"
+#include "passes/sensitivity.h"
 
-// Winograd changes the bits, so the choice is made here, from shapes alone, and recorded in the asset.
+// Winograd's transforms compute a square of outputs with fewer products. That changes the bits, so the choice is made
+// here and recorded in the asset.
+//
+// An output's rounding error then follows the largest input under its whole square, and not its own terms: a true 0
+// becomes noise of either sign. So Winograd is not used where zeros must stay exact, nor on inputs that may be huge.
 namespace sennet::importer {
 namespace {
 
-/// In multiply-adds at full speed, for squares of m x m outputs. The direct way has m = 1.
-int64_t estimated_cost(int m, int64_t taps, int64_t height, int64_t width, int64_t inputs, int64_t outputs) {
-  constexpr int64_t kTransformCost = 12, kCachedWeights = 1 << 16;
-  const int64_t positions = (m + taps - 1) * (m + taps - 1), squares = divide_up(height, m) * divide_up(width, m);
-  const int64_t weights = capped_product({positions, inputs, round_up(outputs, 8)});
-  // Fetching a weight takes as long as using it this many times.
-  const int64_t fetch_cost = weights <= kCachedWeights ? 6 : 14;
+// Costs are in multiply-adds at full speed.
+/// Of transforming one element of an input or an output.
+constexpr int64_t kTransformCost = 12;
+/// This many weights (256 KB) stay in the second-level cache.
+constexpr int64_t kCachedWeights = 1 << 16;
+/// Fetching a weight takes as long as using it this many times, from that cache and from beyond it.
+constexpr int64_t kCachedFetchCost = 6;
+constexpr int64_t kUncachedFetchCost = 14;
+/// Channels are computed in vectors of at least this many.
+constexpr int64_t kChannelStep = 8;
+/// Stands for a height or width that only the run knows.
+constexpr int64_t kUsualSize = 48;
+/// The asset grows, so Winograd must save one part in this many, and the large squares as many more over the small.
+constexpr int64_t kLeastSaving = 5;
+constexpr int64_t kLeastSavingOfLargeSquares = 8;
+/// The large squares may take this many more weights (6 MB) than the small ones, plus half of the model's. That keeps
+/// an asset, and the memory to import it, within about 2.3 times the model's weights.
+constexpr int64_t kFreeExtraWeights = 3 << 19;
+
+struct ConvSizes {
+  int64_t taps, height, width, inputs, outputs;
+};
+
+/// For squares with that many outputs on a side. The direct way has 1.
+int64_t estimated_cost(const ConvSizes& conv, int square) {
+  const int64_t positions = (square + conv.taps - 1) * (square + conv.taps - 1);
+  const int64_t squares = divide_up(conv.height, square) * divide_up(conv.width, square);
+  const int64_t weights = capped_product({positions, conv.inputs, round_up(conv.outputs, kChannelStep)});
+  const int64_t fetch_cost = weights <= kCachedWeights ? kCachedFetchCost : kUncachedFetchCost;
   const int64_t products = capped_product({weights, std::max(squares, fetch_cost)});
-  return products +
-         (m == 1 ? 0
-                 : capped_product({positions, squares, round_up(inputs, 8) + round_up(outputs, 8), kTransformCost}));
+  if (square == 1) return products;
+  const int64_t channels = round_up(conv.inputs, kChannelStep) + round_up(conv.outputs, kChannelStep);
+  return products + capped_product({positions, squares, channels, kTransformCost});
 }
 
-/// How many more weights the large squares may take than the small ones would, in all. This keeps an asset, and the
-/// memory to import it, within about 2.3 times the model's weights.
+/// Empty unless it is a plain two-dimensional convolution with 3 x 3 or 5 x 5 taps.
+std::optional<ConvSizes> sizes_if_suited(const Node& conv, const Node& pack) {
+  const auto params = conv.as<ConvParams>();
+  const Shape weights = pack.in(0).shape().to_shape();
+  if (params.layout != WeightLayout::panels || pack.as<PackParams>().groups != 1) return std::nullopt;
+  if (weights.rank() != 4 || weights[2] != weights[3] || (weights[2] != 3 && weights[2] != 5)) return std::nullopt;
+  for (const WindowAxis& axis : std::span(params.window.axes, 2)) {
+    if (axis.stride != 1 || axis.dilation != 1) return std::nullopt;
+  }
+  const auto size = [&](int axis) { return conv.out().size(axis).known() ? conv.out().size(axis).factor : kUsualSize; };
+  return ConvSizes{
+      .taps = weights[2], .height = size(1), .width = size(2), .inputs = weights[1], .outputs = weights[0]};
+}
+
+/// Takes from `allowance` what large squares cost.
+WeightLayout fastest_layout(const ConvSizes& conv, int64_t& allowance) {
+  const int64_t direct = estimated_cost(conv, 1);
+  const int64_t small = estimated_cost(conv, 2);
+  const int64_t large = estimated_cost(conv, 4);
+  const int64_t extra_weights = capped_product({6 * 6 - 4 * 4, conv.outputs, conv.inputs});
+  const bool prefers_large =
+      conv.taps == 3 && extra_weights <= allowance && large < small - small / kLeastSavingOfLargeSquares;
+  if ((prefers_large ? large : small) > direct - direct / kLeastSaving) return WeightLayout::panels;
+  if (!prefers_large) return conv.taps == 5 ? WeightLayout::winograd2_of_5x5 : WeightLayout::winograd2;
+  allowance -= extra_weights;
+  return WeightLayout::winograd4;
+}
+
 int64_t allowance_for_large_squares(Graph& graph) {
-  int64_t allowance = 3 << 19;
+  int64_t allowance = kFreeExtraWeights;
   for (const Node* node : graph.sweep()) {
     if (node->type == LayerType::Pack && node->out().is_constant()) allowance += node->in(0).count().factor / 2;
   }
@@ -33,31 +86,24 @@ int64_t allowance_for_large_squares(Graph& graph) {
 int choose_winograd(Graph& graph) {
   // Its transforms would magnify the rounding of narrow weights.
   if (graph.session.options.prefer_size || graph.session.options.weights != WeightFormat::float32) return 0;
-  const std::vector<bool> exact = find_exact_values(graph);
+  const Sensitivity sensitivity(graph);
+  const UnboundedValues unbounded(graph);
   int64_t allowance = allowance_for_large_squares(graph);
+  // Layers that share weights follow the first one's choice, so that one copy serves them all.
+  std::map<ValueId, WeightLayout> chosen;
   return graph.rewrite([&](const Node& node) {
-    const Node* pack = node.type == LayerType::Conv && !contains(exact, node.out()) ? constant_pack_of(&node) : nullptr;
-    if (!pack) return graph.absent();
-    auto p = node.as<ConvParams>();
-    const Shape w = pack->in(0).shape().to_shape();
-    const auto is_plain = [](const WindowAxis& axis) { return axis.stride == 1 && axis.dilation == 1; };
-    if (p.layout != WeightLayout::panels || pack->as<PackParams>().groups != 1 || w.rank() != 4 || w[2] != w[3] ||
-        (w[2] != 3 && w[2] != 5) || !is_plain(p.window.axes[0]) || !is_plain(p.window.axes[1])) {
-      return graph.absent();
-    }
-    constexpr int64_t kUsualSize = 48;
-    const auto size = [&](int axis) {
-      return node.out().size(axis).known() ? node.out().size(axis).factor : kUsualSize;
-    };
-    const auto cost = [&](int m) { return estimated_cost(m, w[2], size(1), size(2), w[1], w[0]); };
-    // The asset grows, so a small gain is not enough.
-    const int64_t extra = capped_product({6 * 6 - 4 * 4, w[0], w[1]});
-    const int m = w[2] == 3 && extra <= allowance && cost(4) < cost(2) - cost(2) / 8 ? 4 : 2;
-    if (cost(m) > cost(1) - cost(1) / 5) return graph.absent();
-    if (m == 4) allowance -= extra;
-    p.layout = w[2] == 5 ? WeightLayout::winograd2_of_5x5 : m == 2 ? WeightLayout::winograd2 : WeightLayout::winograd4;
-    const Expr packed = graph.add({LayerType::Pack, pack->inputs, numbers(PackParams{p.layout, 1})});
-    return graph.add({LayerType::Conv, {node.in(0), packed, node.in(2)}, numbers(p)});
+    const Node* pack = node.type == LayerType::Conv ? constant_pack_of(&node) : nullptr;
+    if (!pack || sensitivity.needs_exact_zeros(node.out()) || unbounded.contains(node.in(0))) return graph.absent();
+    const std::optional<ConvSizes> sizes = sizes_if_suited(node, *pack);
+    if (!sizes) return graph.absent();
+    const auto [choice, is_new] = chosen.try_emplace(pack->out().id());
+    if (is_new) choice->second = fastest_layout(*sizes, allowance);
+    if (choice->second == WeightLayout::panels) return graph.absent();
+
+    auto params = node.as<ConvParams>();
+    params.layout = choice->second;
+    const Expr packed = graph.add({LayerType::Pack, pack->inputs, numbers(PackParams{params.layout, 1})});
+    return graph.add({LayerType::Conv, {node.in(0), packed, node.in(2)}, numbers(params)});
   });
 }
 

@@ -1,6 +1,7 @@
 #include "passes/linear.h"
 #include "passes/passes.h"
 #include "passes/patterns.h"
+#include "passes/sensitivity.h"
 
 // Vector lanes go across output channels, so a convolution with few of them wastes most lanes. These rewrites give it
 // more outputs, at the price of weights that are zero.
@@ -118,6 +119,7 @@ Expr shuffle_instead(const Node& layer, const Node& pack) {
 
 int fill_vectors(Graph& graph) {
   if (graph.session.options.prefer_size) return 0;
+  const UnboundedValues unbounded(graph);
   return graph.rewrite([&](const Node& node) {
     const Node* pack = node.type != LayerType::Dense ? constant_pack_of(&node) : nullptr;
     if (!pack || node.as<ConvParams>().layout != WeightLayout::panels || !node.in(0).has_rank() ||
@@ -126,6 +128,8 @@ int fill_vectors(Graph& graph) {
       return graph.absent();
     }
     if (node.type == LayerType::ConvTranspose) return shuffle_instead(node, *pack);
+    // A zero weight times an infinity would be NaN.
+    if (unbounded.contains(node.in(0))) return graph.absent();
     return pack->as<PackParams>().groups > 1 ? merge_groups(node, *pack) : merge_pixels(node, *pack);
   });
 }

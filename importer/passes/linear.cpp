@@ -71,24 +71,18 @@ std::optional<Linear> Linear::of(Expr value) {
   return std::nullopt;
 }
 
-bool Linear::is_well_conditioned() const {
-  // Beyond this, rounding the product would cost more than 1.5e-5 where the result is near 0.
-  constexpr double kLargestShift = 256;
-  return (shift.abs() <= kLargestShift).all();
-}
-
 bool Linear::has_moderate_scale() const {
   constexpr double kLargest = 1e18;
   return (scale.abs() < kLargest && (scale.abs() > 1 / kLargest || scale == 0)).all();
 }
 
-std::optional<Linear> Linear::after(const Linear& first) const {
+std::optional<Linear> Linear::after(const Linear& first, double largest_shift) const {
   const std::optional<int> both = common_axis(axis, first.axis);
   if (!both) return std::nullopt;
   const Eigen::Index count = std::max(scale.size(), first.scale.size());
   const ArrayXd factor = spread(scale, count);
   Linear result = {first.x, *both, factor * spread(first.scale, count), factor * spread(first.shift, count)};
-  if (!result.has_moderate_scale() || !result.is_well_conditioned()) return std::nullopt;
+  if (!result.has_moderate_scale() || !result.shifts_by_at_most(largest_shift)) return std::nullopt;
   result.shift += spread(shift, count);
   return result;
 }

@@ -16,12 +16,12 @@ struct Linear {
   /// If that is what makes `value`.
   static std::optional<Linear> of(Expr value);
 
-  /// This applied to the result of `first`, unless they run along different axes or would lose accuracy.
-  std::optional<Linear> after(const Linear& first) const;
+  /// This applied to the result of `first`, unless they run along different axes, or the scaled shift of
+  /// `first` would pass `largest_shift`: subtracting a mean is exact, and subtracting its rounded product is not.
+  std::optional<Linear> after(const Linear& first, double largest_shift) const;
   /// With one number for each of `count` entries of the last axis, unless it runs along another.
   std::optional<Linear> along_rows(Dim count) const;
-  /// Whether x scale + shift is as accurate as the (x - mean) / deviation that it may stand for.
-  bool is_well_conditioned() const;
+  bool shifts_by_at_most(double limit) const { return (shift.abs() <= limit).all(); }
   /// Whether a product with the scale is safe from overflow and underflow.
   bool has_moderate_scale() const;
   Expr build() const;

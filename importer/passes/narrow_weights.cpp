@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "passes/passes.h"
-#include "passes/patterns.h"
+#include "passes/weights.h"
 
 // The runtime uses narrow weights as the numbers that they are. Where an output channel needs a scale, a ScaleBias
 // behind the layer applies it, and then fuses like any other.
@@ -12,18 +12,24 @@ using kernels::kPanel;
 
 /// Smaller ones would save less than their scales take.
 constexpr int64_t kFewestWeights = 512;
+/// In shorter rows of a table, which is more likely an exact look-up, the scales would undo the saving.
+constexpr int64_t kShortestEmbeddingRow = 16;
 
 /// Weights seen as [blocks, depth, width], where each block and place along the width is one channel.
 struct Channels {
   TensorView weights;
-  int64_t blocks, depth, width;
+  int64_t blocks = 0;
+  int64_t depth = 0;
+  int64_t width = 0;
 
   /// Calls visit(index, channel, weight) in the order of memory.
   template <class Visit>
   void for_each_weight(Visit visit) const {
-    for (int64_t row = 0, index = 0; row < blocks * depth; ++row) {
-      for (int64_t channel = row / depth * width, end = channel + width; channel < end; ++channel, ++index) {
-        float weight;
+    int64_t index = 0;
+    for (int64_t row = 0; row < blocks * depth; ++row) {
+      const int64_t first_channel = row / depth * width;
+      for (int64_t channel = first_channel; channel < first_channel + width; ++channel, ++index) {
+        float weight = 0;
         std::memcpy(&weight, static_cast<const std::byte*>(weights.data) + index * sizeof weight, sizeof weight);
         visit(index, channel, weight);
       }
@@ -31,25 +37,27 @@ struct Channels {
   }
 };
 
-/// What each channel is divided by before it is rounded. Empty if a weight is not finite.
-std::vector<float> choose_scales(const Channels& channels, DataType type) {
-  std::vector<float> scales(static_cast<size_t>(channels.blocks * channels.width));
-  bool finite = true;
-  channels.for_each_weight([&](int64_t, int64_t channel, float weight) {
-    scales[channel] = std::max(scales[channel], std::fabs(weight));
-    finite &= std::isfinite(weight);
-  });
-  for (float& scale : scales) {
-    const float largest = scale;
-    const bool suits_float16 = largest >= 0x1p-13f && largest <= 0x1p15f;
-    scale = type == DataType::int8 ? largest / 127 : suits_float16 ? 1 : largest;
-    if (!std::isnormal(scale)) scale = 1;
-  }
-  return finite ? scales : std::vector<float>();
+/// What a channel is divided by before it is rounded.
+float scale_for(float largest_weight, DataType type) {
+  // Between these, float16 keeps all its digits for the weights that matter.
+  constexpr float kSmallestUnscaled = 0x1p-13f;
+  constexpr float kLargestUnscaled = 0x1p15f;
+  if (type == DataType::float16 && in_range(largest_weight, kSmallestUnscaled, kLargestUnscaled)) return 1;
+  const float scale = type == DataType::int8 ? largest_weight / INT8_MAX : largest_weight;
+  return std::isnormal(scale) ? scale : 1;
 }
 
-bool any_scaled(const std::vector<float>& scales) {
-  return std::any_of(scales.begin(), scales.end(), [](float scale) { return scale != 1; });
+/// One for each channel. Empty if a weight is not finite.
+std::vector<float> choose_scales(const Channels& channels, DataType type) {
+  std::vector<float> scales(static_cast<size_t>(channels.blocks * channels.width));
+  bool is_finite = true;
+  channels.for_each_weight([&](int64_t, int64_t channel, float weight) {
+    scales[channel] = std::max(scales[channel], std::fabs(weight));
+    is_finite &= std::isfinite(weight);
+  });
+  if (!is_finite) return {};
+  for (float& scale : scales) scale = scale_for(scale, type);
+  return scales;
 }
 
 Expr rounded(Graph& graph, const Channels& channels, const std::vector<float>& scales, DataType type) {
@@ -68,76 +76,101 @@ Expr rounded(Graph& graph, const Channels& channels, const std::vector<float>& s
   return graph.constant(type, channels.weights.shape, memory);
 }
 
-bool has_panels(const Node& node) {
-  const bool is_conv = node.type == LayerType::Conv || node.type == LayerType::ConvTranspose;
-  return is_conv
-             ? node.as<ConvParams>().layout == WeightLayout::panels
-             : (node.type == LayerType::Dense && !node.as<DenseParams>().in_rows) || node.type == LayerType::Recurrent;
-}
-
 bool is_worth_narrowing(const Expr& weights) {
   return weights.type() == DataType::float32 && weights.is_constant() && !weights.count().known_below(kFewestWeights);
 }
 
-Expr narrow_layer(Graph& graph, const Node& node, DataType type) {
-  const bool is_recurrent = node.type == LayerType::Recurrent;
-  if (is_recurrent) type = DataType::float16;  // Its product has no place for a scale.
-  const TensorView packed = node.in(1).constant();
-  if (!packed) return graph.absent();
-  const int64_t groups = packed.shape[0], panel_count = groups * packed.shape[1];
-  const Channels panels = {packed, panel_count, packed.shape.count() / (panel_count * kPanel), kPanel};
-  const std::vector<float> scales = choose_scales(panels, type);
-  const bool scaled = any_scaled(scales);
-  if (scales.empty() || (scaled && is_recurrent)) return graph.absent();
-
-  Operation layer = node;
-  layer.inputs[1] = rounded(graph, panels, scales, type);
-  if (is_recurrent) {
-    const std::vector<Expr> outputs = graph.add(layer, static_cast<int>(node.outputs.size()));
-    for (size_t i = 1; i < outputs.size() && !graph.failed(); ++i) graph.replace(node.out(i), outputs[i]);
-    return outputs[0];
-  }
-  if (!scaled) return graph.add(layer);
-
-  const int64_t count = node.in(2).count().factor, width = count / groups;
-  std::vector<float> factors, zeros(static_cast<size_t>(count));
-  for (int64_t i = 0; i < count; ++i) factors.push_back(scales[i / width * packed.shape[1] * kPanel + i % width]);
-  layer.inputs[2] = graph.constant({zeros.data(), {count}}, DataType::float32);
-  const Expr sums = graph.add(layer);
-  return scale_bias(sums, graph.constant({factors.data(), {count}}, DataType::float32), node.in(2));
-}
-
 bool is_embedding(const Node& node) {
-  // In shorter rows, which are more likely exact look-up tables, the scales would undo the saving.
-  constexpr int64_t kShortestRow = 16;
+  if (node.type == LayerType::GatherPacked) return is_worth_narrowing(node.in(0));
   return node.type == LayerType::Gather && node.as<AxisParams>().axis == 0 && node.in(0).rank() == 2 &&
-         is_worth_narrowing(node.in(0)) && !node.in(0).size(1).known_below(kShortestRow) && !node.in(1).is_constant();
+         is_worth_narrowing(node.in(0)) && !node.in(0).size(1).known_below(kShortestEmbeddingRow) &&
+         !node.in(1).is_constant();
 }
 
-Expr narrow_embedding(Graph& graph, const Node& node, DataType type) {
-  const TensorView table = node.in(0).constant();
-  if (!table) return graph.absent();
-  const Channels rows = {table, table.shape[0], table.shape[1], 1};
-  const std::vector<float> scales = choose_scales(rows, type);
-  if (scales.empty()) return graph.absent();
-  const auto look_up = [&](Expr from) { return graph.add({LayerType::Gather, {from, node.in(1)}, node.params}); };
-  const Expr found = cast(look_up(rounded(graph, rows, scales, type)), DataType::float32);
-  return any_scaled(scales) ? found * look_up(graph.constant({scales.data(), {rows.blocks, 1}}, DataType::float32))
-                            : found;
-}
+class Narrower {
+ public:
+  Narrower(Graph& graph, DataType type) : graph_(graph), type_(type) {}
+
+  Expr rewrite(const Node& node) {
+    if (is_embedding(node)) return narrow_embedding(node);
+    if (!has_panels(node) || !node.program.empty() || !is_worth_narrowing(node.in(1))) return graph_.absent();
+    if (node.type == LayerType::Recurrent) return narrow_recurrent(node);
+    return node.in(2).count().known() ? narrow_product(node) : graph_.absent();
+  }
+
+ private:
+  struct Narrowed {
+    /// Absent if they must stay float32.
+    Expr weights;
+    /// Empty if all are 1.
+    std::vector<float> scales;
+  };
+
+  /// Of panels, or of a table with a channel for each row. Weights that many nodes share are rounded once.
+  const Narrowed& narrowed(const Expr& weights, DataType type) {
+    graph_.bake(weights);
+    const auto [entry, is_new] = narrowed_.try_emplace({weights.id(), type}, Narrowed{graph_.absent()});
+    Narrowed& result = entry->second;
+    const TensorView tensor = is_new ? weights.constant() : TensorView();
+    if (!tensor) return result;
+    Channels channels = {tensor, tensor.shape[0], tensor.shape[1], 1};
+    if (tensor.shape.rank() > 2) {
+      const int64_t panels = tensor.shape[0] * tensor.shape[1];
+      channels = {tensor, panels, tensor.shape.count() / (panels * kPanel), kPanel};
+    }
+    std::vector<float> scales = choose_scales(channels, type);
+    if (scales.empty()) return result;
+    result.weights = rounded(graph_, channels, scales, type);
+    if (std::any_of(scales.begin(), scales.end(), [](float scale) { return scale != 1; }))
+      result.scales = std::move(scales);
+    return result;
+  }
+
+  /// Its product has no place for a scale.
+  Expr narrow_recurrent(const Node& node) {
+    const Narrowed& narrow = narrowed(node.in(1), DataType::float16);
+    return narrow.scales.empty() ? with_input(node, 1, narrow.weights) : graph_.absent();
+  }
+
+  Expr narrow_product(const Node& node) {
+    const Narrowed& narrow = narrowed(node.in(1), type_);
+    if (narrow.scales.empty() || !narrow.weights) return with_input(node, 1, narrow.weights);
+
+    const int64_t outputs = node.in(2).count().factor;
+    const int64_t group_outputs = outputs / narrow.weights.size(0).factor;
+    const int64_t group_lanes = narrow.weights.size(1).factor * kPanel;
+    std::vector<float> factors;
+    for (int64_t output = 0; output < outputs; ++output)
+      factors.push_back(narrow.scales[output / group_outputs * group_lanes + output % group_outputs]);
+    const std::vector<float> no_bias(factors.size());
+    Operation layer = node;
+    layer.inputs[1] = narrow.weights;
+    layer.inputs[2] = graph_.constant({no_bias.data(), {outputs}}, DataType::float32);
+    const Expr sums = graph_.add(layer);
+    return scale_bias(sums, graph_.constant({factors.data(), {outputs}}, DataType::float32), node.in(2));
+  }
+
+  Expr narrow_embedding(const Node& node) {
+    const int64_t rows =
+        node.type == LayerType::GatherPacked ? node.as<GatherPackedParams>().rows : node.in(0).size(0).factor;
+    const Narrowed& narrow = narrowed(node.in(0), type_);
+    const Expr found = cast(with_input(node, 0, narrow.weights), DataType::float32);
+    if (narrow.scales.empty() || !found) return found;
+    return found * gather(graph_.constant({narrow.scales.data(), {rows, 1}}, DataType::float32), node.in(1), 0);
+  }
+
+  Graph& graph_;
+  DataType type_;
+  std::map<std::pair<ValueId, DataType>, Narrowed> narrowed_;
+};
 
 }  // namespace
 
 int narrow_weights(Graph& graph) {
   const WeightFormat format = graph.session.options.weights;
   if (format == WeightFormat::float32) return 0;
-  const DataType type = format == WeightFormat::float16 ? DataType::float16 : DataType::int8;
-  return graph.rewrite([&](const Node& node) {
-    if (is_embedding(node)) return narrow_embedding(graph, node, type);
-    const bool narrows = has_panels(node) && node.program.empty() && is_worth_narrowing(node.in(1)) &&
-                         (node.type == LayerType::Recurrent || node.in(2).count().known());
-    return narrows ? narrow_layer(graph, node, type) : graph.absent();
-  });
+  Narrower narrower(graph, format == WeightFormat::float16 ? DataType::float16 : DataType::int8);
+  return graph.rewrite([&](const Node& node) { return narrower.rewrite(node); });
 }
 
 }  // namespace sennet::importer

@@ -31,9 +31,20 @@ void recognize_patterns(Graph& graph) {
              0.5f, 0.55f);
 }
 
+void store_weights(Graph& graph) {
+  run_passes(graph,
+             {{"merge transposed weights", merge_transposed_weights},
+              {"tie embeddings", tie_embeddings},
+              {"narrow weights", narrow_weights},
+              {"keep float16", keep_float16},
+              {"pack in the run", pack_in_the_run}},
+             0.55f, 0.7f);
+}
+
 void optimize(Graph& graph) {
   run_passes(graph,
-             {{"sink transposes", sink_transposes},
+             {{"merge transposed weights", merge_transposed_weights},
+              {"sink transposes", sink_transposes},
               {"fold cropping", fold_cropping},
               {"sink reshapes", sink_reshapes},
               {"fold scales and shifts", fold_linear},
@@ -45,7 +56,10 @@ void optimize(Graph& graph) {
               {"absorb transposes", absorb_transposes},
               {"sink reshapes", sink_reshapes},
               {"choose dot products", choose_dot_products},
+              {"tie embeddings", tie_embeddings},
               {"narrow weights", narrow_weights},
+              {"keep float16", keep_float16},
+              {"pack in the run", pack_in_the_run},
               {"fuse chains", fuse_chains},
               {"fuse epilogues", fuse_epilogues}},
              0.55f, 0.7f);

@@ -2,13 +2,15 @@
 
 #include "graph/ops.h"
 
-// Each pass lives in the file of its name, and returns how many values it replaced.
+// Each pass returns how many values it replaced.
 namespace sennet::importer {
 
 /// The passes that must see the graph as the exporter spelled it.
 void recognize_patterns(Graph& graph);
 /// The others.
 void optimize(Graph& graph);
+/// Only those that decide how weights are stored, for an import that does not optimize.
+void store_weights(Graph& graph);
 
 /// Computes shapes from those of the model's inputs, so that no tensor is kept just to be measured.
 int detach_shapes(Graph& graph);
@@ -37,6 +39,14 @@ int choose_winograd(Graph& graph);
 int fill_vectors(Graph& graph);
 /// Computes a Dense or pointwise Conv with very few outputs as dot products.
 int choose_dot_products(Graph& graph);
+/// Packs a Dense's weights from the matrix that they are the transpose of, where the graph holds both.
+int merge_transposed_weights(Graph& graph);
+/// Looks an embedding up in the panels of the Dense that shares its table.
+int tie_embeddings(Graph& graph);
+/// Stores once what would be stored in several layouts, and packs it in each run.
+int pack_in_the_run(Graph& graph);
+/// Stores as float16 what was float16 in the file.
+int keep_float16(Graph& graph);
 /// Stores weights as ImportOptions::weights asks.
 int narrow_weights(Graph& graph);
 /// Joins chains of element-wise layers into one program.

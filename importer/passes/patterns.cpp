@@ -53,39 +53,4 @@ const Node* constant_pack_of(const Node* layer) {
              : nullptr;
 }
 
-namespace {
-
-bool rounds(const Instruction& step) { return in_range(step.op, Op::sign, Op::round) || step.op == Op::fmod; }
-
-bool has_edge(const Instruction& step) {
-  constexpr Op kWithEdge[] = {Op::sqrt, Op::rsqrt, Op::reciprocal, Op::log, Op::asin,
-                              Op::acos, Op::acosh, Op::atanh,      Op::pow, Op::pow_fraction};
-  return std::count(std::begin(kWithEdge), std::end(kWithEdge), step.op) > 0;
-}
-
-}  // namespace
-
-std::vector<bool> find_exact_values(Graph& graph, bool with_edges) {
-  const std::vector<Node*>& nodes = graph.sweep();
-  std::vector<bool> exact(graph.value_count());
-  for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
-    const Node& node = **at;
-    if (with_edges && !node.outputs.empty() && made_by(node.out(), Op::div)) exact[node.in(1).id()] = true;
-    const bool decides = (with_edges && std::any_of(node.program.begin(), node.program.end(), has_edge)) ||
-                         std::any_of(node.program.begin(), node.program.end(), rounds) ||
-                         node.type == LayerType::Compare || node.type == LayerType::Range ||
-                         (node.type == LayerType::Cast && !is_float(node.out().type()));
-    // After a sum over weights or a curve, the last bit is anyone's.
-    const auto is_plain = [](const Instruction& step) {
-      return step.op >= Op::add || step.op <= Op::round || step.op == Op::clamp || step.op == Op::affine;
-    };
-    const bool passes_on =
-        (node.type < LayerType::Pack || node.type == LayerType::Reduce || node.type == LayerType::Gather ||
-         node.type == LayerType::Pool || node.type == LayerType::Assign) &&
-        std::all_of(node.program.begin(), node.program.end(), is_plain) && exact[node.out().id()];
-    for (const Expr& input : node.inputs) exact[input.id()] = exact[input.id()] || decides || passes_on;
-  }
-  return exact;
-}
-
 }  // namespace sennet::importer

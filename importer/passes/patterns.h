@@ -28,12 +28,6 @@ bool has_padding(const Window& window);
 /// A Conv, ConvTranspose or Dense without a program, whose weights and bias are constants. Else null.
 const Node* constant_pack_of(const Node* layer);
 
-/// The ids of the values that lead, through arithmetic, to a rounding or a comparison. There an error in the last bit
-/// could change the result by a whole step, so passes leave their arithmetic as it is.
-/// `with_edges` adds those that lead to a pole or to the edge of a function's domain, where an epsilon or an exact 0
-/// must survive.
-std::vector<bool> find_exact_values(Graph& graph, bool with_edges = false);
-
 /// A set of values, by id, that later values are not in.
 inline bool contains(const std::vector<bool>& set, const Expr& value) {
   return value.id() < set.size() && set[value.id()];

@@ -1,6 +1,7 @@
 #include "passes/layout.h"
 #include "passes/passes.h"
 #include "passes/patterns.h"
+#include "passes/weights.h"
 
 namespace sennet::importer {
 namespace {
@@ -84,7 +85,8 @@ Expr absorb_after(Expr value, int depth) {
   const Node* activation = single_instruction(layer) && layer->inputs.size() == 1 ? layer : nullptr;
   if (activation) layer = activation->in(0).sole_producer();
   const Node* pack = layer && layer->type == LayerType::Dense ? constant_pack_of(layer) : nullptr;
-  const std::optional<RowShuffle> shuffle = pack ? RowShuffle::of(*moved, layer->in(2).count()) : std::nullopt;
+  const std::optional<RowShuffle> shuffle =
+      pack && !is_shared(*pack) ? RowShuffle::of(*moved, layer->in(2).count()) : std::nullopt;
   if (!shuffle) return graph.absent();
   const Expr weights = shuffle->applied(pack->in(0), pack->as<PackParams>().inputs_first ? 1 : 0);
   const Expr packed = repacked(*pack, weights, shuffle->applied(pack->in(1), 0)),
@@ -101,7 +103,7 @@ int permute_dense_weights(Graph& graph) {
     constexpr int kMostLayersBetween = 4;
     if (node.type == LayerType::Transpose) return absorb_after(node.out(), kMostLayersBetween);
     const Node* pack = node.type == LayerType::Dense ? constant_pack_of(&node) : nullptr;
-    return pack ? absorb_before(node, *pack) : graph.absent();
+    return pack && !is_shared(*pack) ? absorb_before(node, *pack) : graph.absent();
   });
 }
 

@@ -287,6 +287,11 @@ struct CumulateParams {
 // RankRows(x [n, m]): the rows' order when sorted, ties in index order.
 // Gather(x, indices) with AxisParams.
 
+/// GatherPacked(packed [1, P, depth, 16], indices): Gather of rows, from a matrix in the panels that a Dense reads.
+struct GatherPackedParams {
+  int64_t rows;
+};
+
 /// FlatIndex(shape, indices): checked row-major positions in a tensor of that shape.
 struct FlatIndexParams {
   enum Kind : int64_t {

@@ -44,7 +44,14 @@ NARROW = """(float[N,40] x, float[1,8,5,5] image, float[2,1,3] steps, int64[3] w
     rows = Gather(w_32x16, words)
 }"""
 
+TIED = """(int64[2,3] words) => (rows, logits) {
+    rows = Gather(w_70x64, words) t = Transpose(w_70x64) logits = MatMul(rows, t)
+}"""
+
 CASES = {
+    "tied": Case(TIED),
+    "tied_f16": Case(TIED),
+    "tied_i8": Case(TIED),
     "functions": Case(
         joined(
             "float[9] a, float[9] b", [f"{f}(a)" for f in FUNCTIONS.split()] + [f"{f}(a, b)" for f in OPERATORS.split()]

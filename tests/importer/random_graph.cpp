@@ -1,6 +1,8 @@
 #include "random_graph.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdio>
 #include <numeric>
 #include <random>
 #include <utility>
@@ -19,6 +21,19 @@ std::string text(const Sizes& sizes) {
   return "[" + list + "]";
 }
 
+/// A constant that runs along axis 0 of that many axes.
+std::string text(const std::vector<float>& numbers, int64_t rank) {
+  Sizes sizes(rank, 1);
+  sizes[0] = static_cast<int64_t>(numbers.size());
+  std::string list;
+  for (const float number : numbers) {
+    char digits[32];
+    std::snprintf(digits, sizeof digits, "%.8e", number);
+    list += (list.empty() ? "" : ",") + std::string(digits);
+  }
+  return "float" + text(sizes) + "{" + list + "}";
+}
+
 int64_t count_of(const Sizes& sizes) {
   return std::accumulate(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies<>());
 }
@@ -35,7 +50,32 @@ class Generator {
     for (size_t axis = 0; axis < input.size(); ++axis)
       declared += (axis ? "," : "") + (axis != 1 && chance(3) ? "D" + std::to_string(axis) : text(input[axis]));
     values_ = {{"x", input}};
+    return finish(declared, {.input = Shape(input)});
+  }
 
+  RandomGraph generate_harsh() {
+    is_harsh_ = true;
+    const Sizes input = {between(1, 2), pick({3, 8, 16, 16, 24}), between(8, 24), between(8, 24)};
+    RandomGraph graph = {.input = Shape(input), .deviations = magnitudes(input[1], -3, 2)};
+    const float deviations_to_mean = pick({0.0f, 2.0f, 30.0f, 200.0f, 10000.0f});
+    for (const float deviation : graph.deviations)
+      graph.means.push_back(deviation * deviations_to_mean * static_cast<float>(between(-100, 100)) / 97);
+    // Never an output, so that passes may fold it.
+    const std::string centered = "Sub(x, " + text(graph.means, 3) + ")";
+    const std::string deviations = text(graph.deviations, 3);
+    if (chance(2)) {
+      values_ = {{"v0", input}};
+      body_ = "v0 = Div(" + centered + ", " + deviations + ")\n";
+      if (chance(2)) approach_an_edge(values_[0]);
+    } else {
+      convolve_unscaling(centered, input, deviations);
+    }
+    const std::string sizes = text(input);
+    return finish(sizes.substr(1, sizes.size() - 2), graph);
+  }
+
+ private:
+  RandomGraph finish(const std::string& declared, RandomGraph graph) {
     using Step = void (Generator::*)(const Value&);
     constexpr Step kSteps[] = {&Generator::convolve, &Generator::convolve, &Generator::convolve,  &Generator::pool,
                                &Generator::activate, &Generator::scale,    &Generator::scale,     &Generator::combine,
@@ -44,14 +84,19 @@ class Generator {
                                &Generator::multiply, &Generator::resize,   &Generator::shuffle};
     for (int64_t left = between(3, 18); left > 0; --left) {
       const Value from = chance(4) ? any_value() : values_.back();
-      (this->*kSteps[between(0, std::size(kSteps) - 1)])(from);
+      if (is_harsh_ && chance(5)) {
+        scale_badly(from);
+      } else {
+        (this->*kSteps[between(0, std::size(kSteps) - 1)])(from);
+      }
     }
     std::string outputs = values_.back().name;
     for (size_t i = 1; i + 1 < values_.size(); ++i) outputs += chance(8) ? ", " + values_[i].name : "";
-    return {"(float[" + declared + "] x) => (" + outputs + ") {\n" + body_ + "}", Shape(input)};
+    if (!at_an_edge_.empty() && outputs.find(at_an_edge_) == std::string::npos) outputs += ", " + at_an_edge_;
+    graph.text = "(float[" + declared + "] x) => (" + outputs + ") {\n" + body_ + "}";
+    return graph;
   }
 
- private:
   struct Value {
     std::string name;
     Sizes sizes;
@@ -298,6 +343,50 @@ class Generator {
     add(std::string("Resize<mode=\"") + pick({"nearest", "linear"}) + "\">(" + x.name + ", _, [" + scales + "])", out);
   }
 
+  /// From 10^low to 10^high.
+  std::vector<float> magnitudes(int64_t count, int64_t low, int64_t high) {
+    std::vector<float> numbers;
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t exponent = between(low * 10 / 3, high * 10 / 3);
+      numbers.push_back(std::ldexp(static_cast<float>(between(100, 199)) / 150, static_cast<int>(exponent)));
+    }
+    return numbers;
+  }
+
+  /// A convolution whose weights undo the scales that the channels of `image` have.
+  void convolve_unscaling(const std::string& image, Sizes sizes, const std::string& scales) {
+    const int64_t taps = std::min(sizes[2], sizes[3]) >= 3 ? pick({1, 3}) : 1;
+    const Sizes kernel = {pick({4, 16}), sizes[1], taps, taps};
+    sizes = {sizes[0], kernel[0], sizes[2] - taps + 1, sizes[3] - taps + 1};
+    add("Conv(" + image + ", Div(" + weights(kernel, count_of(kernel) / kernel[0]) + ", " + scales + "))", sizes);
+  }
+
+  void scale_badly(const Value& x) {
+    if (x.rank() != 4 || x.sizes[1] > 64) return;
+    const std::string scales = text(magnitudes(x.sizes[1], -4, 4), 3);
+    convolve_unscaling("Mul(" + x.name + ", " + scales + ")", x.sizes, scales);
+  }
+
+  /// Sums of terms that are not negative, and then a function that has its edge at 0.
+  void approach_an_edge(Value x) {
+    const auto blurred = [&](const std::string& image) {
+      const std::string kernel = text(Sizes{x.sizes[1], x.sizes[1], 3, 3});
+      return "Conv<pads=[1,1,1,1]>(" + image + ", random" + kernel + "{0.001,0.02})";
+    };
+    std::string sums = blurred("Abs(" + x.name + ")");
+    if (chance(3)) sums = blurred(sums);
+    if (chance(3)) sums = pick({"Tanh(", "LeakyRelu(", "Identity(", "MaxPool<kernel_shape=[1,1]>("}) + sums + ")";
+    const std::string weight = "Add(" + blurred("Abs(Sign(" + x.name + "))") + ", 0.00000001)";
+    add(pick<std::string>({"Sqrt(" + sums + ")", "Mul(Log(Add(" + sums + ", 0.00000001)), 0.1)",
+                           "Div(" + sums + ", " + weight + ")", "Mul(" + sums + ", Reciprocal(" + weight + "))",
+                           "Pow(" + sums + ", 0.45)", "Cast<to=1>(Greater(" + sums + ", 0.0))",
+                           "LpNormalization<axis=1>(" + sums + ")"}),
+        x.sizes);
+    at_an_edge_ = values_.back().name;
+  }
+
+  bool is_harsh_ = false;
+  std::string at_an_edge_;
   std::mt19937_64 random_;
   std::vector<Value> values_;
   std::string body_;
@@ -306,5 +395,20 @@ class Generator {
 }  // namespace
 
 RandomGraph random_graph(uint64_t seed) { return Generator(seed).generate(); }
+
+RandomGraph harsh_random_graph(uint64_t seed) { return Generator(seed).generate_harsh(); }
+
+Tensor RandomGraph::make_input(uint64_t seed) const {
+  std::vector<float> elements = random_floats(input.count(), seed);
+  if (means.empty()) return floats(input, elements);
+  const int64_t height = input[2];
+  const int64_t width = input[3];
+  for (int64_t index = 0; index < input.count(); ++index) {
+    const int64_t channel = index / (height * width) % input[1];
+    const bool is_in_patch = index / width % height < height / 2 && index % width < width / 2 + 1;
+    elements[index] = means[channel] + (is_in_patch ? elements[index] * deviations[channel] : 0);
+  }
+  return floats(input, elements);
+}
 
 }  // namespace sennet::test

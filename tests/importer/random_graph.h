@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
-#include "sennet/tensor.h"
+#include "support/tensor.h"
 
 namespace sennet::test {
 
@@ -12,8 +13,15 @@ struct RandomGraph {
   std::string text;
   /// What the input's dynamic sizes were meant to be.
   Shape input;
+  /// Of each channel of the input. Empty for 0 and 1.
+  std::vector<float> means, deviations;
+
+  /// An input of that kind. With means, much of it equals them exactly.
+  Tensor make_input(uint64_t seed) const;
 };
 
 RandomGraph random_graph(uint64_t seed);
+/// With large means, exact zeros in front of poles, and badly scaled weights. As written, it still loses no digits.
+RandomGraph harsh_random_graph(uint64_t seed);
 
 }  // namespace sennet::test

@@ -140,6 +140,10 @@ void add_others(std::vector<LayerCase>& cases) {
                                       "Gather<axis=1>(x, sizes)", "GatherElements<axis=2>(x, places)",
                                       "ScatterElements<axis=2, reduction=\"add\">(x, places, Slice(x, [0], [3], [2]))",
                                       "Range(0.1, Cast<to=1>(Add(n, 7)), 0.3)", "Shape(Range(0, n, 1))"})});
+  cases.push_back({"tied_embedding", R"((int64[2,5] words) => (y) {
+    table = random[70,64]
+    y = Gemm<transB=1>(Flatten<axis=2>(Gather(table, words)), table)
+  })"});
   cases.push_back({"signals", graph("float[3,64,2] even, float[2,45,1] odd, float[5,6,6] squares",
                                     {"DFT(even)", "DFT<inverse=1>(even)", "DFT<onesided=1>(odd)", "Det(squares)"})});
   cases.push_back({"random", graph("float[7,301] x", {"RandomUniformLike<low=-2.0, high=3.0>(x)",
