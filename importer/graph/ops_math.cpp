@@ -98,7 +98,17 @@ Expr like(Expr x, double number) { return x.graph().scalar(number, x.type()); }
 Expr operator+(Expr a, Expr b) { return arithmetic(Op::add, IntegerParams::add, a, b); }
 Expr operator-(Expr a, Expr b) { return arithmetic(Op::sub, IntegerParams::sub, a, b); }
 Expr operator*(Expr a, Expr b) { return arithmetic(Op::mul, IntegerParams::mul, a, b); }
-Expr operator/(Expr a, Expr b) { return arithmetic(Op::div, IntegerParams::div, a, b); }
+Expr operator/(Expr a, Expr b) {
+  // Exporters divide one input's size by another's, as rows by sequences. An empty batch gives 0 / 0, and means 0.
+  const auto is_size = [](Expr x) {
+    const std::vector<Dim>& elements = x.value().elements;
+    return elements.size() == 1 && !elements[0].known() && elements[0].non_negative() &&
+           formula_of(elements[0]).from_inputs;
+  };
+  if (is_size(a) && is_size(b) && !a.graph().symbols.exact_quotient(a.value().elements[0], b.value().elements[0]))
+    b = maximum(b, 1.0 - a);
+  return arithmetic(Op::div, IntegerParams::div, a, b);
+}
 Expr minimum(Expr a, Expr b) { return arithmetic(Op::min, IntegerParams::minimum, a, b); }
 Expr maximum(Expr a, Expr b) { return arithmetic(Op::max, IntegerParams::maximum, a, b); }
 

@@ -141,7 +141,8 @@ constexpr OperatorDef kOperators[] = {
      "Floats saturate on their way to 32-bit and 64-bit integers, and NaN becomes 0. To 4 bits they round to nearest "
      "even."},
     {"CastLike", 15, [](Call& c) { cast_to(c, c.declared(1)); }},
-    {"Div", 1, binary<divide_operands>, "An integer division by zero is an error."},
+    {"Div", 1, binary<divide_operands>,
+     "An integer division by zero is an error, but one empty size of an input over another is 0."},
     {"Equal", 1, binary<equal>},
     {"Greater", 1, swapped<less>},
     {"GreaterOrEqual", 12, swapped<less_equal>},

@@ -55,7 +55,8 @@ void resize(Call& call) {
   };
   const Expr axes = call.has_attribute("axes") ? call.graph.ints(call.ints("axes")) : call.graph.absent();
   Expr sizes = to_int64(given(call, 3));
-  if (sizes && !axes && call.legalizer.freed_batch == call.in(0).size(0)) {
+  const std::vector<Dim>& wanted = sizes.value().elements;
+  if (!wanted.empty() && wanted[0] == 1 && !axes && call.legalizer.freed_batch == call.in(0).size(0)) {
     sizes = list(call.graph, {shape_of(call.in(0), 0, 1), slice(sizes, 0, 1, kToTheEnd)});
   }
   add_resize(call, params, axes, given(call, 2), sizes,

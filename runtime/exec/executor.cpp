@@ -1,6 +1,15 @@
 #include "exec/executor.h"
 
 namespace sennet::runtime {
+namespace {
+
+// RunState::loop_place has a digit for each loop that the run is in. The base is odd, so that it has an inverse modulo
+// 2^64, and leaving a loop takes its digit off without a trace.
+constexpr uint64_t kLoopBase = 0x9e3779b97f4a7c15;
+constexpr uint64_t kLoopBaseInverse = 0xf1de83e19937733d;
+static_assert(kLoopBase * kLoopBaseInverse == 1);
+
+}  // namespace
 
 Executor::Executor(Plan& plan, const kernels::Kernels& kernels, const WorkerOptions& options)
     : plan_(plan), options_(options), tile_{&kernels, &state} {
@@ -13,6 +22,7 @@ void Executor::rewind() {
   layer_ = plan_.steps[0].next_active;
   phase_ = nullptr;
   layer_work_ = state.loop_iterations = 0;
+  state.loop_place = 0;
   plan_.work.refill();
   fraction_ = 0;
   if (!plan_.has_dynamic_values) return;
@@ -123,6 +133,12 @@ Status Executor::follow_control() {
     int64_t& iteration = *static_cast<int64_t*>(pointers[layer.outputs[0]]);
     iteration = type == LayerType::Loop ? 0 : plus<int64_t>(iteration, 1);
     enters = holds(1) && (!layer.has_input(0) || iteration < *static_cast<const int64_t*>(pointers[layer.inputs[0]]));
+    if (type == LayerType::Loop) state.loop_place *= kLoopBase;
+    if (enters) {
+      ++state.loop_place;
+    } else {
+      state.loop_place = (state.loop_place - static_cast<uint64_t>(iteration)) * kLoopBaseInverse;
+    }
     if (enters && ++state.loop_iterations > options_.max_loop_iterations) {
       return error(ErrorCode::limit_exceeded, "the run is past the max_loop_iterations limit of {}",
                    options_.max_loop_iterations);

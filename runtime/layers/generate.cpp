@@ -52,13 +52,14 @@ void infer_random(Infer& c) {
   if (c.list(0, shape)) c.set(0, shape);
 }
 
-/// A draw is a hash of the seed, the run, the node, the loop iteration, the row's stream and the place in the row.
+/// A draw is a hash of the seed, the run, the node, the iterations of the loops around it, the row's stream and the
+/// place in the row.
 void prepare_random(Prepare& c) {
   const auto p = c.layer.as<RandomParams>();
   const int64_t width = product(c.out(), 1);
   c.ranges(c.out().count(), 4 * kScalarWork, [=](const Tile& t, int64_t begin, int64_t end) {
     const RunState& run = *t.run;
-    const uint64_t key = mixed(mixed(mixed(mixed(run.seed, 0), run.completed_runs), p.salt), run.loop_iterations);
+    const uint64_t key = mixed(mixed(mixed(mixed(run.seed, 0), run.completed_runs), p.salt), run.loop_place);
     constexpr int64_t kBlock = 256;
     float angles[kBlock];
     for (; begin < end; begin += kBlock) {

@@ -37,6 +37,8 @@ struct RunState {
   uint64_t seed = 0;
   uint64_t completed_runs = 0;
   int64_t loop_iterations = 0;
+  /// Stands for the iteration numbers of the loops that the run is in. 0 outside them.
+  uint64_t loop_place = 0;
   WorkLimit* work = nullptr;
   std::span<const uint64_t> streams;
   /// The first fault that a tile found in its data. The message has a "{}" for each detail that it uses.

@@ -20,6 +20,7 @@ class JobSystem {
             .yield = [](void*) { std::this_thread::yield(); },
             .user = this,
             .threads = threads,
+            .runs_every_job = true,
         }) {
     jobs_.reserve(threads);  // Sennet never has more queued.
     for (int i = 1; i < threads; ++i) threads_.emplace_back([this] { work(); });

@@ -19,6 +19,7 @@ endfunction()
 sennet_add_cases(rules ${CMAKE_CURRENT_SOURCE_DIR}/rules FLAGS --structure)
 sennet_add_cases(tensorflow ${CMAKE_CURRENT_SOURCE_DIR}/tensorflow)
 sennet_add_cases(real ${SENNET_CASES_DIR}/real)
+sennet_add_cases(faults ${SENNET_CASES_DIR}/faults)
 # docs/operators.md says why each of these fails.
 sennet_add_cases(onnx ${SENNET_ONNX_TESTDATA} EXPECTED_FAILURES
   # The stored result contradicts the specification.

@@ -82,6 +82,21 @@ TEST_CASE_FIXTURE(Noise, "random: with its stream, an agent draws the same alone
   }
 }
 
+TEST_CASE("random: draws in and after a loop do not depend on how long other loops ran") {
+  const Model model = imported(Onnx(R"((float[N,3] x) => (counted, inside, after) {
+    counted = Loop<body = (int64[] i, bool[] go) => (again, n) { again = Identity(go) n = RandomUniform<shape=[1]>()
+    }>(Gather(Shape(x), 0), _)
+    noisy = Add(x, Mul(ReduceSum(counted), 0.0))
+    inside = Loop<body = (int64[] j, bool[] on, float sum) => (more, next) {
+      more = Identity(on) next = Add(sum, RandomNormalLike(noisy)) }>(2, _, noisy)
+    after = RandomUniformLike(inside)
+  })"));
+  const Tensors alone = run(model, {floats({1, 3}, {0})});
+  const Tensors together = run(model, {floats({4, 3}, {0})});
+  CHECK(alone[1] == together[1].rows(0, 1));
+  CHECK(alone[2] == together[2].rows(0, 1));
+}
+
 TEST_CASE("random: a row keeps its draws when the batch is not the first axis") {
   for (const std::string draw : {"RandomNormalLike(t)", "Bernoulli(t)", "Dropout(t, 0.5, bool{1})"}) {
     const Model model = imported(Onnx("(float[N,4,5] x) => (y) { t = Transpose<perm=[1,0,2]>(x) d = " + draw +
