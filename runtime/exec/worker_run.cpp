@@ -10,7 +10,7 @@ using namespace runtime;
 namespace {
 
 /// Goes up whenever a release changes the bits that some layer gives.
-constexpr uint32_t kArithmeticRevision = 1;
+constexpr uint32_t kArithmeticRevision = 2;
 
 }  // namespace
 
