@@ -1,24 +1,54 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp c_api/*.cpp emit/*.cpp graph/*.cpp legalize/*.cpp onnx/*.cpp passes/*.cpp)
-sennet_add_library(importer SOURCES ${sources} PARTS sennet_proto_objects)
-target_link_libraries(sennet_importer PUBLIC sennet_runtime PRIVATE protobuf::libprotobuf-lite
-                      $<BUILD_INTERFACE:sennet_runtime_internal> $<BUILD_INTERFACE:sennet_proto> $<BUILD_INTERFACE:Eigen3::Eigen>)
+# sennet_importer_flags(TARGET)
+function(sennet_importer_flags target)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:sennet_runtime_headers>)
+  # The heavy loops are the runtime's. The rest ships in games, and is better small.
+  sennet_optimize(${target} -Os)
+  # At -Os, GCC takes every std::optional for uninitialized.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  sennet_compile_quickly(${target} HEADERS ${SENNET_CONTAINER_HEADERS})
+endfunction()
+
+# sennet_importer_stage(FOLDER [USED_FOLDER]...): the objects sennet_importer_FOLDER, which can include the headers of
+# their own folder and of those listed, and no others of the importer.
+function(sennet_importer_stage folder)
+  set(target sennet_importer_${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(${target} OBJECT ${sources})
+  sennet_library_flags(${target})
+  sennet_importer_flags(${target})
+  target_include_directories(${target} PRIVATE include)
+  sennet_include_folders(${target} ${folder} ${ARGN})
+  set(stages ${stages} ${target} PARENT_SCOPE)
+endfunction()
+
+set(stages "")
+sennet_importer_stage(session)
+sennet_importer_stage(onnx session)
+sennet_importer_stage(graph session)
+sennet_importer_stage(boundary session graph)
+sennet_importer_stage(legalize session graph boundary onnx)
+sennet_importer_stage(passes session graph)
+sennet_importer_stage(emit session graph)
+
+target_link_libraries(sennet_importer_onnx PRIVATE sennet_proto)
+target_link_libraries(sennet_importer_passes PRIVATE Eigen3::Eigen)
+# Vectorized sums would differ between CPUs, and so would the asset. In a namespace of its own, Eigen's code cannot be
+# exchanged for a host's.
+target_compile_definitions(sennet_importer_passes PRIVATE EIGEN_DONT_VECTORIZE EIGEN_NO_IO Eigen=SennetEigen)
+# Each family of operators has a table of this name.
+set_target_properties(sennet_importer_legalize PROPERTIES UNITY_BUILD_UNIQUE_ID kOperators)
+
+sennet_add_library(importer SOURCES import.cpp c_api/import_api.cpp PARTS ${stages} sennet_proto_objects)
+sennet_importer_flags(sennet_importer)
+target_link_libraries(sennet_importer PUBLIC sennet_runtime
+                      PRIVATE protobuf::libprotobuf-lite $<BUILD_INTERFACE:sennet_runtime_internal>)
 if(SENNET_HAS_SHARED)
   # The runtime's library exports only the API, so this one bakes with a hidden copy of the layers.
   target_link_libraries(sennet_importer_shared PRIVATE sennet_runtime protobuf::libprotobuf-lite
                                                INTERFACE sennet_runtime_shared)
 endif()
-# Vectorized sums would differ between CPUs, and so would the asset. In a namespace of its own, Eigen's code cannot be
-# exchanged for a host's.
-target_compile_definitions(sennet_importer PRIVATE EIGEN_DONT_VECTORIZE EIGEN_NO_IO Eigen=SennetEigen)
-# The heavy loops are the runtime's. The rest ships in games, and is better small.
-sennet_optimize(sennet_importer -Os)
-# At -Os, GCC takes every std::optional for uninitialized.
-target_compile_options(sennet_importer PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-sennet_compile_quickly(sennet_importer HEADERS ${SENNET_CONTAINER_HEADERS})
-# Each family of legalizers has a table of this name.
-set_target_properties(sennet_importer PROPERTIES UNITY_BUILD_UNIQUE_ID kOperators)
 
 # The private headers, for the tool and the tests.
 add_library(sennet_importer_internal INTERFACE)

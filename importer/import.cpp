@@ -1,7 +1,9 @@
 #include "sennet/import.h"
 
-#include "boundary.h"
+#include "boundary/boundary.h"
 #include "core/kernel_choice.h"
+#include "emit/emitter.h"
+#include "legalize/legalize.h"
 #include "legalize/operators.h"
 #include "passes/passes.h"
 #include "platform/file.h"

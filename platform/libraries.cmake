@@ -45,3 +45,22 @@ function(sennet_add_library name)
     add_library(sennet::${name} ALIAS ${static})
   endif()
 endfunction()
+
+# sennet_include_folders(TARGET FOLDER...): lets the target include "FOLDER/name.h" from those folders of the current
+# directory, and not from their neighbours. An include path can only open a whole directory, so each header gets a
+# one-line stand-in in the build tree.
+function(sennet_include_folders target)
+  get_target_property(type ${target} TYPE)
+  set(scope PRIVATE)
+  if(type STREQUAL "INTERFACE_LIBRARY")
+    set(scope INTERFACE)
+  endif()
+  foreach(folder IN LISTS ARGN)
+    set(root ${CMAKE_CURRENT_BINARY_DIR}/headers_of_${folder})
+    file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.h)
+    foreach(header IN LISTS headers)
+      file(CONFIGURE OUTPUT ${root}/${header} CONTENT "#include \"@CMAKE_CURRENT_SOURCE_DIR@/@header@\"\n" @ONLY)
+    endforeach()
+    target_include_directories(${target} ${scope} ${root})
+  endforeach()
+endfunction()

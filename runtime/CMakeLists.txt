@@ -11,14 +11,18 @@ if(SENNET_USES_PTHREADS)
   endif()
 endif()
 sennet_optimize(sennet_runtime -O2)
-file(GLOB layers layers/*.cpp) # Each has its own check, infer and prepare.
-sennet_compile_quickly(sennet_runtime HEADERS ${SENNET_STANDARD_HEADERS} APART ${layers})
 target_compile_definitions(sennet_runtime PRIVATE SENNET_VERSION="${PROJECT_VERSION}")
 # These are plain loops over many types, which the compiler vectorizes.
 set_source_files_properties(core/convert.cpp layers/integer.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fno-trapping-math>")
+sennet_compile_quickly(sennet_runtime HEADERS ${SENNET_STANDARD_HEADERS})
 
-# The private headers, for the importer and the tests.
+# What the importer may include: it bakes with the layers and writes assets, but neither plans nor runs a model.
+add_library(sennet_runtime_headers INTERFACE)
+target_include_directories(sennet_runtime_headers INTERFACE include ${lower_layers})
+sennet_include_folders(sennet_runtime_headers core layers evaluate asset)
+
+# All private headers, for the tool and the tests.
 add_library(sennet_runtime_internal INTERFACE)
 target_include_directories(sennet_runtime_internal INTERFACE . ${lower_layers})
 target_link_libraries(sennet_runtime_internal INTERFACE sennet_runtime)

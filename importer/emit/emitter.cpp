@@ -1,8 +1,9 @@
+#include "emit/emitter.h"
+
 #include <set>
 
 #include "asset/asset.h"
-#include "emit/interface.h"
-#include "exec/plan.h"
+#include "evaluate/evaluator.h"
 
 namespace sennet::importer {
 namespace {

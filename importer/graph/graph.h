@@ -6,7 +6,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "exec/evaluator.h"
+#include "evaluate/evaluator.h"
 #include "graph/symbols.h"
 
 namespace sennet::importer {

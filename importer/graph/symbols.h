@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "graph/session.h"
+#include "session/session.h"
 
 namespace sennet::importer {
 

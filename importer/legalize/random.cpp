@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "legalize/free_batch.h"
+#include "boundary/free_batch.h"
 #include "legalize/legalizer.h"
 #include "legalize/operators.h"
 #include "legalize/positions.h"

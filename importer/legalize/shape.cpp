@@ -1,5 +1,5 @@
+#include "boundary/free_batch.h"
 #include "legalize/float64.h"
-#include "legalize/free_batch.h"
 #include "legalize/legalizer.h"
 #include "legalize/variables.h"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "graph/session.h"
+#include "session/session.h"
 
 // An ONNX file as plain data. Nothing beyond the reader sees protobuf's types.
 namespace sennet::importer {

@@ -1,5 +1,5 @@
-#include "boundary.h"
 #include "passes/layout.h"
+#include "passes/passes.h"
 #include "passes/patterns.h"
 
 // An input or output is an image if the network itself transposes it from or to channels-first.

@@ -16,7 +16,7 @@ constexpr int64_t kLeastWork = 1 << 17;
 /// Beyond this many weights, copies in double would take much of the global heap.
 constexpr int64_t kMostCopied = 1 << 18;
 
-Expr repeated(Expr vector, int64_t times) {
+Expr replicated(Expr vector, int64_t times) {
   return vector ? from_array(vector.graph(), to_array(vector).replicate(times, 1), {vector.count().factor * times})
                 : vector;
 }
@@ -91,8 +91,8 @@ Expr merge_pixels(const Node& layer, const Node& pack) {
   shape[shape.rank() - 1] = wide;
   axis.after += (width.known() ? round_up(width.factor, pixels) - width.factor : pixels - 1) * axis.stride;
   axis.stride *= pixels;
-  const Expr wide_weights = from_array(graph, shifted, shape), scale = repeated(pack.in(1), pixels);
-  const Expr y = conv(layer.in(0), p, 1, wide_weights, scale, repeated(layer.in(2), pixels));
+  const Expr wide_weights = from_array(graph, shifted, shape), scale = replicated(pack.in(1), pixels);
+  const Expr y = conv(layer.in(0), p, 1, wide_weights, scale, replicated(layer.in(2), pixels));
   const Expr all = try_reshape(y, Dims().append(y.shape(), 0, y.rank() - 2).append({y.size(-2) * pixels, outputs}));
   return all ? slice(all, -2, 0, kept) : all;
 }
@@ -110,8 +110,9 @@ Expr shuffle_instead(const Node& layer, const Node& pack) {
     return graph.absent();
   const int64_t area = block * block;
   const Expr weights = try_reshape(transpose(pack.in(0), {2, 3, 1, 0}), {area * w[1], w[0], 1, 1}),
-             scale = repeated(pack.in(1), area);
-  const Expr y = conv(layer.in(0), {{2, AutoPad::none, {unit, unit}}}, 1, weights, scale, repeated(layer.in(2), area));
+             scale = replicated(pack.in(1), area);
+  const Expr y =
+      conv(layer.in(0), {{2, AutoPad::none, {unit, unit}}}, 1, weights, scale, replicated(layer.in(2), area));
   return graph.add({LayerType::DepthToSpace, {y}, numbers(DepthToSpaceParams{block})});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/interface.h"
 #include "graph/ops.h"
 
 // Each pass returns how many values it replaced.
@@ -11,6 +12,9 @@ void recognize_patterns(Graph& graph);
 void optimize(Graph& graph);
 /// Only those that decide how weights are stored, for an import that does not optimize.
 void store_weights(Graph& graph);
+
+/// Makes image inputs and outputs channels-last.
+void move_io_channels_last(Graph& graph, Interface& interface);
 
 /// Computes shapes from those of the model's inputs, so that no tensor is kept just to be measured.
 int detach_shapes(Graph& graph);

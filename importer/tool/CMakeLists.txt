@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 
 # Everything but main(), so that tests and fuzzers can call it.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(sennet_tool_commands STATIC ${sources})
 target_include_directories(sennet_tool_commands SYSTEM PRIVATE ${STB_INCLUDE_DIR})

@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "boundary.h"
+#include "core/names.h"
 #include "tool/failure.h"
 #include "tool/onnx_outline.h"
 #include "tool/text.h"
@@ -31,7 +31,7 @@ std::string keep_input_hint(const ModelSource* source, const std::string& name) 
   const std::span<const std::string_view> kept = source->options().keep_inputs;
   const OnnxOutline outline = read_outline(source->path(), source->options().limits);
   for (const std::string& input : outline.inputs) {
-    const auto is_input = [&](std::string_view asked) { return importer::is_named(input, asked); };
+    const auto is_input = [&](std::string_view asked) { return runtime::is_named(input, asked); };
     if (!outline.initializers.contains(input) || std::any_of(kept.begin(), kept.end(), is_input)) continue;
     if (name.empty() || is_input(name)) {
       return "; " + in_quotes(input) + " has an initializer, and is a constant without --keep-input " +

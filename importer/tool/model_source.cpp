@@ -4,8 +4,8 @@
 #include <optional>
 #include <ostream>
 
-#include "boundary.h"
-#include "graph/message_groups.h"
+#include "core/names.h"
+#include "session/message_groups.h"
 #include "tool/failure.h"
 #include "tool/files.h"
 #include "tool/text.h"
@@ -117,7 +117,7 @@ ModelSource::ModelSource(std::string path, const ImportFlags& flags)
 
 std::string ModelSource::renamed(std::string_view name) const {
   for (const Rename& rename : renames_) {
-    if (importer::is_named(name, rename.from)) return std::string(rename.to);
+    if (runtime::is_named(name, rename.from)) return std::string(rename.to);
   }
   return std::string(name);
 }

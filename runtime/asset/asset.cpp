@@ -1,5 +1,7 @@
 #include "asset/asset.h"
 
+#include "core/names.h"
+
 #include "core/message.h"
 
 namespace sennet::runtime {
@@ -22,14 +24,7 @@ TensorView Asset::input_default(size_t input) const {
 }
 
 int Asset::find_port(std::span<const PortRecord> ports, std::string_view name) const {
-  int without_suffix = -1;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const std::string_view own = text(ports[i].name);
-    if (own == name) return static_cast<int>(i);
-    if (own.size() == name.size() + 2 && own.starts_with(name) && own.ends_with(":0"))
-      without_suffix = static_cast<int>(i);
-  }
-  return without_suffix;
+  return find_named(static_cast<int>(ports.size()), name, [&](int index) { return text(ports[index].name); });
 }
 
 Status Asset::blame(size_t layer_index, const Status& status) const {

@@ -5,7 +5,7 @@
 
 #include "c_api/bridge.h"
 #include "core/memory.h"
-#include "exec/scheduler_owner.h"
+#include "run/scheduler_owner.h"
 #include "sennet/scheduler.h"
 
 struct sennet_model {

@@ -33,24 +33,50 @@ void infer_fail(Infer& c) {
   c.require(false, "{}", text);
 }
 
-constexpr LayerDef kBareMarker = {"", "", kControl, 0, nullptr, infer_marker};
+constexpr LayerDef kBareMarker = {
+    .traits = kControl,
+    .infer = infer_marker,
+};
 
 }  // namespace
 
-const LayerDef kIfLayer = {"b", "", kControl, 0, nullptr, infer_marker};
+const LayerDef kIfLayer = {
+    .inputs = {kBool},
+    .traits = kControl,
+    .infer = infer_marker,
+};
+
 const LayerDef kElseLayer = kBareMarker;
 const LayerDef kEndIfLayer = kBareMarker;
-const LayerDef kLoopLayer = {"IB", "i", kControl, 0, nullptr, infer_marker};
+const LayerDef kLoopLayer = {
+    .inputs = {if_given(kInt64), if_given(kBool)},
+    .outputs = {kInt64},
+    .traits = kControl,
+    .infer = infer_marker,
+};
+
 const LayerDef kEndLoopLayer = kBareMarker;
 const LayerDef kAssignLayer = {
-    "x",
-    "s",
-    kAssigns,
-    0,
-    [](const Layer& layer) { return up_to(layer.as<AssignParams>().role, AssignParams::empty_stack); },
-    infer_same_shape,
-    copy_bytes};
-const LayerDef kStackLayer = {"aii", "s", kAssigns, 0b100, nullptr, infer_stack, prepare_stack};
-const LayerDef kFailLayer = {"a", "", kImpure, 0b1, nullptr, infer_fail};
+    .inputs = {kAnyType},
+    .outputs = {kLikeFirstInput},
+    .traits = kAssigns,
+    .check = [](const Layer& layer) { return up_to(layer.as<AssignParams>().role, AssignParams::empty_stack); },
+    .infer = infer_same_shape,
+    .prepare = copy_bytes,
+};
+
+const LayerDef kStackLayer = {
+    .inputs = {kWholeBytes, kInt64, by_value(kInt64)},
+    .outputs = {kLikeFirstInput},
+    .traits = kAssigns,
+    .infer = infer_stack,
+    .prepare = prepare_stack,
+};
+
+const LayerDef kFailLayer = {
+    .inputs = {by_value(kWholeBytes)},
+    .traits = kImpure,
+    .infer = infer_fail,
+};
 
 }  // namespace sennet::runtime

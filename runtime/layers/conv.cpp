@@ -108,6 +108,13 @@ void prepare_depthwise_conv(Prepare& c, const ConvParams& p) {
   });
 }
 
-const LayerDef kConvLayer = {"fwf|", "f", kReadsPitched | kWritesPitched, 0, check_conv, infer_conv, prepare_conv};
+const LayerDef kConvLayer = {
+    .inputs = {kFloat, kPackedWeights, kFloat},
+    .outputs = {kFloat},
+    .traits = kHasProgram | kReadsPitched | kWritesPitched,
+    .check = check_conv,
+    .infer = infer_conv,
+    .prepare = prepare_conv,
+};
 
 }  // namespace sennet::runtime

@@ -121,6 +121,13 @@ void prepare(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kConvTransposeLayer = {"fwf|", "f", kReadsPitched | kWritesPitched, 0, check, infer, prepare};
+const LayerDef kConvTransposeLayer = {
+    .inputs = {kFloat, kPackedWeights, kFloat},
+    .outputs = {kFloat},
+    .traits = kHasProgram | kReadsPitched | kWritesPitched,
+    .check = check,
+    .infer = infer,
+    .prepare = prepare,
+};
 
 }  // namespace sennet::runtime

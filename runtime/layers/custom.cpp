@@ -98,6 +98,13 @@ const CustomLayer* find_custom_layer(std::span<const CustomLayer> registered, co
 }
 
 // Loading makes sure that the names and attributes are constants.
-const LayerDef kCustomLayer = {"aX*", "t*", kImpure, 0, check, infer, prepare};
+const LayerDef kCustomLayer = {
+    .inputs = {kWholeBytes, repeated(if_given(kAnyType))},
+    .outputs = {repeated(kTypeInParameter)},
+    .traits = kImpure,
+    .check = check,
+    .infer = infer,
+    .prepare = prepare,
+};
 
 }  // namespace sennet::runtime

@@ -121,8 +121,12 @@ void infer_dense(Infer& c) {
 
 }  // namespace
 
-const LayerDef kDenseLayer = {"fwf|", "f", kReadsPitched | kWritesPitched, 0, nullptr, infer_dense, [](Prepare& c) {
-                                c.layer.as<DenseParams>().in_rows ? prepare_dot_products(c) : prepare_dense(c);
-                              }};
+const LayerDef kDenseLayer = {
+    .inputs = {kFloat, kPackedWeights, kFloat},
+    .outputs = {kFloat},
+    .traits = kHasProgram | kReadsPitched | kWritesPitched,
+    .infer = infer_dense,
+    .prepare = [](Prepare& c) { c.layer.as<DenseParams>().in_rows ? prepare_dot_products(c) : prepare_dense(c); },
+};
 
 }  // namespace sennet::runtime

@@ -43,6 +43,11 @@ void prepare(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kDetLayer = {"f", "f", 0, 0, nullptr, infer, prepare};
+const LayerDef kDetLayer = {
+    .inputs = {kFloat},
+    .outputs = {kFloat},
+    .infer = infer,
+    .prepare = prepare,
+};
 
 }  // namespace sennet::runtime

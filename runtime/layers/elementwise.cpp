@@ -84,19 +84,31 @@ void prepare_cast(Prepare& c) {
       128);
 }
 
-constexpr LayerDef kProgramOnly = {"f|",
-                                   "f",
-                                   kInPlace | kReadsPitched | kWritesPitched,
-                                   0,
-                                   [](const Layer& layer) { return !layer.program.empty(); },
-                                   infer_broadcast,
-                                   prepare_elementwise};
+constexpr LayerDef kProgramOnly = {
+    .inputs = {kFloat},
+    .outputs = {kFloat},
+    .traits = kHasProgram | kInPlace | kReadsPitched | kWritesPitched,
+    .check = [](const Layer& layer) { return !layer.program.empty(); },
+    .infer = infer_broadcast,
+    .prepare = prepare_elementwise,
+};
 
 }  // namespace
 
 const LayerDef kElementwiseLayer = kProgramOnly;
 const LayerDef kScaleBiasLayer = kProgramOnly;
-const LayerDef kWhereLayer = {"baa", "1", 0, 0, nullptr, infer_where, prepare_where};
-const LayerDef kCastLayer = {"x", "t", 0, 0, nullptr, infer_same_shape, prepare_cast};
+const LayerDef kWhereLayer = {
+    .inputs = {kBool, kWholeBytes, kWholeBytes},
+    .outputs = {kLikeSecondInput},
+    .infer = infer_where,
+    .prepare = prepare_where,
+};
+
+const LayerDef kCastLayer = {
+    .inputs = {kAnyType},
+    .outputs = {kTypeInParameter},
+    .infer = infer_same_shape,
+    .prepare = prepare_cast,
+};
 
 }  // namespace sennet::runtime

@@ -134,6 +134,11 @@ void prepare(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kFftLayer = {"f", "f", 0, 0, nullptr, infer, prepare};
+const LayerDef kFftLayer = {
+    .inputs = {kFloat},
+    .outputs = {kFloat},
+    .infer = infer,
+    .prepare = prepare,
+};
 
 }  // namespace sennet::runtime

@@ -130,22 +130,27 @@ void prepare_scatter(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kGatherLayer = {"ai", "s", 0, 0, nullptr, infer_gather, prepare_gather};
+const LayerDef kGatherLayer = {
+    .inputs = {kWholeBytes, kInt64},
+    .outputs = {kLikeFirstInput},
+    .infer = infer_gather,
+    .prepare = prepare_gather,
+};
+
 const LayerDef kFlatIndexLayer = {
-    "ii",
-    "i",
-    0,
-    0b1,
-    [](const Layer& layer) { return up_to(layer.as<FlatIndexParams>().kind, FlatIndexParams::tuples); },
-    infer_flat_index,
-    prepare_flat_index};
+    .inputs = {by_value(kInt64), kInt64},
+    .outputs = {kInt64},
+    .check = [](const Layer& layer) { return up_to(layer.as<FlatIndexParams>().kind, FlatIndexParams::tuples); },
+    .infer = infer_flat_index,
+    .prepare = prepare_flat_index,
+};
+
 const LayerDef kScatterLayer = {
-    "ais",
-    "s",
-    0,
-    0,
-    [](const Layer& layer) { return up_to(layer.as<ScatterParams>().kind, ScatterParams::minimum); },
-    infer_scatter,
-    prepare_scatter};
+    .inputs = {kWholeBytes, kInt64, kLikeFirstInput},
+    .outputs = {kLikeFirstInput},
+    .check = [](const Layer& layer) { return up_to(layer.as<ScatterParams>().kind, ScatterParams::minimum); },
+    .infer = infer_scatter,
+    .prepare = prepare_scatter,
+};
 
 }  // namespace sennet::runtime

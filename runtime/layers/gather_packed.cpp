@@ -47,6 +47,12 @@ void prepare_gather_packed(Prepare& prepare) {
 
 }  // namespace
 
-const LayerDef kGatherPackedLayer = {"wi", "s", 0, 0, check_gather_packed, infer_gather_packed, prepare_gather_packed};
+const LayerDef kGatherPackedLayer = {
+    .inputs = {kPackedWeights, kInt64},
+    .outputs = {kLikeFirstInput},
+    .check = check_gather_packed,
+    .infer = infer_gather_packed,
+    .prepare = prepare_gather_packed,
+};
 
 }  // namespace sennet::runtime

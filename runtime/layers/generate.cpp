@@ -85,7 +85,19 @@ void prepare_random(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kRangeLayer = {"nss", "s", 0, 0b111, nullptr, infer_range, prepare_range};
-const LayerDef kRandomLayer = {"i", "f", kImpure, 0b1, nullptr, infer_random, prepare_random};
+const LayerDef kRangeLayer = {
+    .inputs = {by_value(kFloatOrInt64), by_value(kLikeFirstInput), by_value(kLikeFirstInput)},
+    .outputs = {kLikeFirstInput},
+    .infer = infer_range,
+    .prepare = prepare_range,
+};
+
+const LayerDef kRandomLayer = {
+    .inputs = {by_value(kInt64)},
+    .outputs = {kFloat},
+    .traits = kImpure,
+    .infer = infer_random,
+    .prepare = prepare_random,
+};
 
 }  // namespace sennet::runtime

@@ -83,6 +83,12 @@ void prepare(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kGridSampleLayer = {"ff", "f", 0, 0, check, infer, prepare};
+const LayerDef kGridSampleLayer = {
+    .inputs = {kFloat, kFloat},
+    .outputs = {kFloat},
+    .check = check,
+    .infer = infer,
+    .prepare = prepare,
+};
 
 }  // namespace sennet::runtime

@@ -20,7 +20,7 @@ class Infer {
 
   virtual Dims in(int input) const = 0;
   virtual DataType type(int input) const = 0;
-  /// The elements of one of LayerDef::value_inputs, or null if the importer does not know them all.
+  /// The elements of an input that is read by_value, or null if the importer does not know them all.
   virtual const void* data(int input) const = 0;
   /// One element of an int64 input among those.
   virtual Dim element(int input, int64_t index) = 0;

@@ -120,28 +120,27 @@ void prepare_compare(Prepare& c) {
 }  // namespace
 
 const LayerDef kIntegerLayer = {
-    "zs",
-    "s",
-    0,
-    0,
-    [](const Layer& layer) { return up_to(layer.as<IntegerParams>().kind, IntegerParams::right); },
-    infer_broadcast,
-    prepare_integer};
+    .inputs = {kIntegerOrBool, kLikeFirstInput},
+    .outputs = {kLikeFirstInput},
+    .check = [](const Layer& layer) { return up_to(layer.as<IntegerParams>().kind, IntegerParams::right); },
+    .infer = infer_broadcast,
+    .prepare = prepare_integer,
+};
+
 const LayerDef kDoubleLayer = {
-    "dd",
-    "s",
-    0,
-    0,
-    [](const Layer& layer) { return up_to(layer.as<IntegerParams>().kind, IntegerParams::div); },
-    infer_broadcast,
-    prepare_double};
+    .inputs = {kDouble, kDouble},
+    .outputs = {kLikeFirstInput},
+    .check = [](const Layer& layer) { return up_to(layer.as<IntegerParams>().kind, IntegerParams::div); },
+    .infer = infer_broadcast,
+    .prepare = prepare_double,
+};
+
 const LayerDef kCompareLayer = {
-    "as",
-    "b",
-    0,
-    0,
-    [](const Layer& layer) { return up_to(layer.as<CompareParams>().kind, CompareParams::less_equal); },
-    infer_broadcast,
-    prepare_compare};
+    .inputs = {kWholeBytes, kLikeFirstInput},
+    .outputs = {kBool},
+    .check = [](const Layer& layer) { return up_to(layer.as<CompareParams>().kind, CompareParams::less_equal); },
+    .infer = infer_broadcast,
+    .prepare = prepare_compare,
+};
 
 }  // namespace sennet::runtime

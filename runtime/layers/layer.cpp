@@ -6,41 +6,37 @@
 namespace sennet::runtime {
 namespace {
 
-bool is_optional(char letter) { return letter >= 'A' && letter <= 'Z'; }
-char lower(char letter) { return is_optional(letter) ? static_cast<char>(letter - 'A' + 'a') : letter; }
-
-/// The letter for entry `i` of a signature, or 0 if there is no such entry.
-char letter_at(std::string_view signature, size_t i) {
-  const bool open = signature.ends_with('*') || signature.ends_with('|');
-  if (i < signature.size() - open) return signature[i];
-  return !open ? '\0' : signature.back() == '|' ? 'f' : signature[signature.size() - 2];
-}
-
-/// Null if `type` suits the letter, or else what would.
-const char* expectation(char letter, DataType type, DataType first) {
-  const bool whole_bytes = type_bits(type) >= 8;
-  switch (letter) {
-    case 'f': return type == DataType::float32 ? nullptr : "a float type";
-    case 'i': return type == DataType::int64 ? nullptr : "int64";
-    case 'd': return type == DataType::float64 ? nullptr : "float64";
-    case 'b': return type == DataType::boolean ? nullptr : "bool";
-    case 'n': return type == DataType::float32 || type == DataType::int64 ? nullptr : "a float type or int64";
-    case 'w':
-      return type == DataType::float32 || type == DataType::float16 || type == DataType::int8
-                 ? nullptr
-                 : "float32, float16 or int8";
-    case 'z': return whole_bytes && !is_float(type) ? nullptr : "an integer type";
-    case 'a': return whole_bytes ? nullptr : "a type of whole bytes";
-    case 's': return type == first ? nullptr : type_name(first);
+/// Null if `type` suits the rule, or else what would.
+const char* expectation(TypeRule rule, DataType type, DataType first) {
+  const auto unless = [](bool suits, const char* expected) { return suits ? nullptr : expected; };
+  const bool is_float32 = type == DataType::float32;
+  const bool has_whole_bytes = type_bits(type) >= 8;
+  switch (rule) {
+    case TypeRule::float32: return unless(is_float32, "a float type");
+    case TypeRule::float64: return unless(type == DataType::float64, "float64");
+    case TypeRule::int64: return unless(type == DataType::int64, "int64");
+    case TypeRule::boolean: return unless(type == DataType::boolean, "bool");
+    case TypeRule::float32_or_int64: return unless(is_float32 || type == DataType::int64, "a float type or int64");
+    case TypeRule::packed_weights:
+      return unless(is_float32 || type == DataType::float16 || type == DataType::int8, "float32, float16 or int8");
+    case TypeRule::integer_or_bool: return unless(has_whole_bytes && !is_float(type), "an integer type");
+    case TypeRule::whole_bytes: return unless(has_whole_bytes, "a type of whole bytes");
+    case TypeRule::like_first_input: return unless(type == first, type_name(first));
     default: return nullptr;
   }
 }
 
-bool counts_fit(std::string_view signature, std::span<const ValueId> values) {
-  if (!values.empty() && !letter_at(signature, values.size() - 1)) return false;
-  const size_t listed = signature.size() - (signature.ends_with('*') || signature.ends_with('|'));
-  for (size_t i = 0; i < std::max(listed, values.size()); ++i) {
-    if ((i >= values.size() || values[i] == kAbsent) && !is_optional(letter_at(signature, i))) return false;
+/// Null if there is no such entry.
+const TensorRule* rule_at(const TensorRules& rules, size_t index, bool takes_operands) {
+  if (const TensorRule* listed = rules.find(index)) return listed;
+  return takes_operands ? &kFloat : nullptr;
+}
+
+bool counts_fit(const TensorRules& rules, std::span<const ValueId> values, bool takes_operands) {
+  for (size_t index = 0; index < std::max(rules.size(), values.size()); ++index) {
+    const TensorRule* rule = rule_at(rules, index, takes_operands);
+    const bool is_given = index < values.size() && values[index] != kAbsent;
+    if (!rule || (!is_given && !rule->is_optional)) return false;
   }
   return true;
 }
@@ -76,17 +72,19 @@ const char* layer_name(LayerType type) {
 
 Status check_layer(const Layer& layer, TypeLookup types) {
   const LayerDef& def = definition(layer.type);
-  if (!counts_fit(def.inputs, layer.inputs)) return error(ErrorCode::invalid_model, "an input is missing or extra");
-  if (!counts_fit(def.outputs, layer.outputs)) return error(ErrorCode::invalid_model, "an output is missing or extra");
+  if (!counts_fit(def.inputs, layer.inputs, def.takes_program()))
+    return error(ErrorCode::invalid_model, "an input is missing or extra");
+  if (!counts_fit(def.outputs, layer.outputs, false))
+    return error(ErrorCode::invalid_model, "an output is missing or extra");
   for (size_t i = 0; i < layer.inputs.size(); ++i) {
     if (layer.inputs[i] == kAbsent) continue;
     const DataType type = types.type_of(types.context, layer.inputs[i]);
     const DataType first = types.type_of(types.context, layer.inputs[0]);
-    if (const char* expected = expectation(lower(letter_at(def.inputs, i)), type, first)) {
+    if (const char* expected = expectation(rule_at(def.inputs, i, def.takes_program())->type, type, first)) {
       return error(ErrorCode::invalid_model, "found an input of type {}, expected {}", type, expected);
     }
   }
-  const bool names_type = def.outputs.starts_with('t');
+  const bool names_type = def.outputs.size() > 0 && def.outputs.find(0)->type == TypeRule::in_parameter;
   const bool type_exists = !layer.params.empty() && in_range(layer.params[0], 1, 255) &&
                            type_bits(static_cast<DataType>(layer.params[0])) > 0;
   if ((names_type && !type_exists) || !program_fits(layer, def) || (def.check && !def.check(layer))) {
@@ -96,12 +94,12 @@ Status check_layer(const Layer& layer, TypeLookup types) {
 }
 
 DataType output_type(const Layer& layer, size_t output, TypeLookup types) {
-  switch (lower(letter_at(definition(layer.type).outputs, output))) {
-    case 'f': return DataType::float32;
-    case 'i': return DataType::int64;
-    case 'b': return DataType::boolean;
-    case 's': return types.type_of(types.context, layer.inputs[0]);
-    case '1': return types.type_of(types.context, layer.inputs[1]);
+  switch (definition(layer.type).outputs.find(output)->type) {
+    case TypeRule::float32: return DataType::float32;
+    case TypeRule::int64: return DataType::int64;
+    case TypeRule::boolean: return DataType::boolean;
+    case TypeRule::like_first_input: return types.type_of(types.context, layer.inputs[0]);
+    case TypeRule::like_second_input: return types.type_of(types.context, layer.inputs[1]);
     default: return static_cast<DataType>(layer.params[output]);
   }
 }

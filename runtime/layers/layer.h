@@ -7,6 +7,9 @@
 #include <string_view>
 
 #include "kernels/op.h"
+#include "layers/inputs.h"
+#include "layers/signature.h"
+#include "platform/assert.h"
 #include "sennet/status.h"
 #include "sennet/tensor.h"
 
@@ -84,6 +87,8 @@ enum Trait : uint32_t {
   kControl = 1 << 5,
   /// Its output is a variable, which other layers write too.
   kAssigns = 1 << 6,
+  /// It runs a program on its result. The program's float32 operands follow its own inputs.
+  kHasProgram = 1 << 7,
 };
 
 class Infer;
@@ -91,15 +96,9 @@ class Prepare;
 
 /// All that there is to know about one type of layer.
 struct LayerDef {
-  /// A letter for each input: f float32, i int64, b bool, d float64, n float32 or int64, w a type of weights, z any
-  /// integer or bool, a any type of whole bytes, x any type, s the type of input 0. Upper case is optional, a final *
-  /// repeats the letter before it, and a final | allows a program with its float32 operands.
-  std::string_view inputs;
-  /// A letter for each output: f, i, b and s as above, 1 the type of input 1, t the type in parameter 0.
-  std::string_view outputs;
+  TensorRules inputs;
+  TensorRules outputs;
   uint32_t traits = 0;
-  /// A bit for each input whose elements, and not only whose shape, `infer` and `prepare` read.
-  uint32_t value_inputs = 0;
   /// Whether the parameters are in range, as far as that needs no shapes. May be null.
   bool (*check)(const Layer&) = nullptr;
   /// Sets the output shapes, or fails.
@@ -108,10 +107,10 @@ struct LayerDef {
   void (*prepare)(Prepare&) = nullptr;
 
   bool has(uint32_t trait) const { return (traits & trait) != 0; }
-  bool reads_value(size_t input) const { return input < 32 && (value_inputs >> input & 1); }
-  bool takes_program() const { return inputs.ends_with('|'); }
+  bool reads_value(size_t input) const { return inputs.find(input) && inputs.find(input)->is_read_by_value; }
+  bool takes_program() const { return has(kHasProgram); }
   /// Operand i of the program, from 1, is input first_operand() + i - 1.
-  int first_operand() const { return static_cast<int>(inputs.size()) - 1; }
+  int first_operand() const { return static_cast<int>(inputs.size()); }
 };
 
 #define SENNET_DECLARE(name) extern const LayerDef k##name##Layer;

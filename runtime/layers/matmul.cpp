@@ -194,7 +194,21 @@ bool check_matmul(const Layer& layer) {
 
 }  // namespace
 
-const LayerDef kMatMulLayer = {"ff|", "f", kReadsPitched, 0, check_matmul, infer_matmul, prepare_matmul};
-const LayerDef kAttentionLayer = {"fffF", "f", 0, 0, check_attention, infer_attention, prepare_attention};
+const LayerDef kMatMulLayer = {
+    .inputs = {kFloat, kFloat},
+    .outputs = {kFloat},
+    .traits = kHasProgram | kReadsPitched,
+    .check = check_matmul,
+    .infer = infer_matmul,
+    .prepare = prepare_matmul,
+};
+
+const LayerDef kAttentionLayer = {
+    .inputs = {kFloat, kFloat, kFloat, if_given(kFloat)},
+    .outputs = {kFloat},
+    .check = check_attention,
+    .infer = infer_attention,
+    .prepare = prepare_attention,
+};
 
 }  // namespace sennet::runtime

@@ -109,6 +109,13 @@ void prepare_normalize(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kNormalizeLayer = {"f|", "f", kInPlace, 0, check_normalize, infer_normalize, prepare_normalize};
+const LayerDef kNormalizeLayer = {
+    .inputs = {kFloat},
+    .outputs = {kFloat},
+    .traits = kHasProgram | kInPlace,
+    .check = check_normalize,
+    .infer = infer_normalize,
+    .prepare = prepare_normalize,
+};
 
 }  // namespace sennet::runtime

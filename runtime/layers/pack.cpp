@@ -95,6 +95,12 @@ void prepare_pack(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kPackLayer = {"fF", "f", 0, 0, check_pack, infer_pack, prepare_pack};
+const LayerDef kPackLayer = {
+    .inputs = {kFloat, if_given(kFloat)},
+    .outputs = {kFloat},
+    .check = check_pack,
+    .infer = infer_pack,
+    .prepare = prepare_pack,
+};
 
 }  // namespace sennet::runtime

@@ -114,13 +114,21 @@ void prepare_lrn(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kPoolLayer = {"f", "fI", kReadsPitched | kWritesPitched, 0, check_pool, infer_pool, prepare_pool};
-const LayerDef kLrnLayer = {"f",
-                            "f",
-                            0,
-                            0,
-                            [](const Layer& layer) { return layer.as<LrnParams>().size >= 1; },
-                            [](Infer& c) { c.set(0, c.in(0, 1, kMaxRank)); },
-                            prepare_lrn};
+const LayerDef kPoolLayer = {
+    .inputs = {kFloat},
+    .outputs = {kFloat, if_given(kInt64)},
+    .traits = kReadsPitched | kWritesPitched,
+    .check = check_pool,
+    .infer = infer_pool,
+    .prepare = prepare_pool,
+};
+
+const LayerDef kLrnLayer = {
+    .inputs = {kFloat},
+    .outputs = {kFloat},
+    .check = [](const Layer& layer) { return layer.as<LrnParams>().size >= 1; },
+    .infer = [](Infer& c) { c.set(0, c.in(0, 1, kMaxRank)); },
+    .prepare = prepare_lrn,
+};
 
 }  // namespace sennet::runtime

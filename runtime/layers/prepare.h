@@ -133,7 +133,7 @@ class Prepare {
   const Operand& output(int i = 0) const { return operands_[layer.outputs[i]]; }
   const Shape& in(int i) const { return input(i).shape; }
   const Shape& out(int i = 0) const { return output(i).shape; }
-  /// The elements of one of LayerDef::value_inputs. They may be misaligned.
+  /// The elements of an input that is read by_value. They may be misaligned.
   template <class T = int64_t>
   T value(int i, int64_t index = 0) const {
     T element;

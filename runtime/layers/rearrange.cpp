@@ -89,31 +89,39 @@ bool is_permutation(std::span<const int64_t> axes) {
   return seen + 1 == 1u << axes.size();
 }
 
-const LayerDef kTransposeLayer = {"a",
-                                  "s",
-                                  kPitched,
-                                  0,
-                                  [](const Layer& layer) { return is_permutation(layer.params); },
-                                  infer_transpose,
-                                  prepare_transpose};
+const LayerDef kTransposeLayer = {
+    .inputs = {kWholeBytes},
+    .outputs = {kLikeFirstInput},
+    .traits = kPitched,
+    .check = [](const Layer& layer) { return is_permutation(layer.params); },
+    .infer = infer_transpose,
+    .prepare = prepare_transpose,
+};
+
 const LayerDef kDepthToSpaceLayer = {
-    "a",
-    "s",
-    kPitched,
-    0,
-    [](const Layer& layer) { return in_range(layer.as<DepthToSpaceParams>().block, 1, 1 << 15); },
-    infer_depth_to_space,
-    prepare_depth_to_space};
+    .inputs = {kWholeBytes},
+    .outputs = {kLikeFirstInput},
+    .traits = kPitched,
+    .check = [](const Layer& layer) { return in_range(layer.as<DepthToSpaceParams>().block, 1, 1 << 15); },
+    .infer = infer_depth_to_space,
+    .prepare = prepare_depth_to_space,
+};
+
 const LayerDef kConcatLayer = {
-    "aS*",
-    "s",
-    kPitched,
-    0,
-    [](const Layer& layer) { return std::count(layer.inputs.begin(), layer.inputs.end(), kAbsent) == 0; },
-    infer_concat,
-    prepare_concat};
-const LayerDef kExpandLayer = {"ai", "s", kPitched, 0b10, nullptr, infer_expand, [](Prepare& c) {
-                                 copy_to_output(c, broadcast_strides(c.input(0), c.out()));
-                               }};
+    .inputs = {kWholeBytes, repeated(if_given(kLikeFirstInput))},
+    .outputs = {kLikeFirstInput},
+    .traits = kPitched,
+    .check = [](const Layer& layer) { return std::count(layer.inputs.begin(), layer.inputs.end(), kAbsent) == 0; },
+    .infer = infer_concat,
+    .prepare = prepare_concat,
+};
+
+const LayerDef kExpandLayer = {
+    .inputs = {kWholeBytes, by_value(kInt64)},
+    .outputs = {kLikeFirstInput},
+    .traits = kPitched,
+    .infer = infer_expand,
+    .prepare = [](Prepare& c) { copy_to_output(c, broadcast_strides(c.input(0), c.out())); },
+};
 
 }  // namespace sennet::runtime

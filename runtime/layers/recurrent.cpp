@@ -215,6 +215,13 @@ void prepare(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kRecurrentLayer = {"fwFFFIF", "ffF", 0, 0, check, infer, prepare};
+const LayerDef kRecurrentLayer = {
+    .inputs = {kFloat, kPackedWeights, if_given(kFloat), if_given(kFloat), if_given(kFloat), if_given(kInt64),
+               if_given(kFloat)},
+    .outputs = {kFloat, kFloat, if_given(kFloat)},
+    .check = check,
+    .infer = infer,
+    .prepare = prepare,
+};
 
 }  // namespace sennet::runtime

@@ -136,13 +136,18 @@ void prepare_cumulate(Prepare& c) {
 }  // namespace
 
 const LayerDef kReduceLayer = {
-    "nI",
-    "s",
-    0,
-    0b10,
-    [](const Layer& layer) { return up_to(layer.as<ReduceParams>().kind, ReduceParams::minimum); },
-    infer_reduce,
-    prepare_reduce};
-const LayerDef kCumulateLayer = {"ni", "s", 0, 0b10, nullptr, infer_cumulate, prepare_cumulate};
+    .inputs = {kFloatOrInt64, if_given(by_value(kInt64))},
+    .outputs = {kLikeFirstInput},
+    .check = [](const Layer& layer) { return up_to(layer.as<ReduceParams>().kind, ReduceParams::minimum); },
+    .infer = infer_reduce,
+    .prepare = prepare_reduce,
+};
+
+const LayerDef kCumulateLayer = {
+    .inputs = {kFloatOrInt64, by_value(kInt64)},
+    .outputs = {kLikeFirstInput},
+    .infer = infer_cumulate,
+    .prepare = prepare_cumulate,
+};
 
 }  // namespace sennet::runtime

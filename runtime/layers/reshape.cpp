@@ -130,14 +130,29 @@ Shape listed_axes(const ShapeParams& p, int rank) {
   return axes;
 }
 
-const LayerDef kReshapeLayer = {"xI", "s", kView, 0b10, check_reshape, infer_reshape, copy_bytes};
-const LayerDef kBitCastLayer = {"x", "t", kView, 0, nullptr, infer_bit_cast, copy_bytes};
-const LayerDef kShapeLayer = {"x",
-                              "i",
-                              0,
-                              0,
-                              [](const Layer& layer) { return in_range(layer.as<ShapeParams>().count, -1, kMaxRank); },
-                              infer_shape,
-                              prepare_shape};
+const LayerDef kReshapeLayer = {
+    .inputs = {kAnyType, if_given(by_value(kInt64))},
+    .outputs = {kLikeFirstInput},
+    .traits = kView,
+    .check = check_reshape,
+    .infer = infer_reshape,
+    .prepare = copy_bytes,
+};
+
+const LayerDef kBitCastLayer = {
+    .inputs = {kAnyType},
+    .outputs = {kTypeInParameter},
+    .traits = kView,
+    .infer = infer_bit_cast,
+    .prepare = copy_bytes,
+};
+
+const LayerDef kShapeLayer = {
+    .inputs = {kAnyType},
+    .outputs = {kInt64},
+    .check = [](const Layer& layer) { return in_range(layer.as<ShapeParams>().count, -1, kMaxRank); },
+    .infer = infer_shape,
+    .prepare = prepare_shape,
+};
 
 }  // namespace sennet::runtime

@@ -219,6 +219,13 @@ void prepare(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kResizeLayer = {"aIFIF", "s", 0, 0b11110, check, infer, prepare};
+const LayerDef kResizeLayer = {
+    .inputs = {kWholeBytes, if_given(by_value(kInt64)), if_given(by_value(kFloat)), if_given(by_value(kInt64)),
+               if_given(by_value(kFloat))},
+    .outputs = {kLikeFirstInput},
+    .check = check,
+    .infer = infer,
+    .prepare = prepare,
+};
 
 }  // namespace sennet::runtime

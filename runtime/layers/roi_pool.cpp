@@ -122,6 +122,12 @@ void prepare(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kRoiPoolLayer = {"ffi", "f", 0, 0, check, infer, prepare};
+const LayerDef kRoiPoolLayer = {
+    .inputs = {kFloat, kFloat, kInt64},
+    .outputs = {kFloat},
+    .check = check,
+    .infer = infer,
+    .prepare = prepare,
+};
 
 }  // namespace sennet::runtime

@@ -179,11 +179,39 @@ void prepare_suppression(Prepare& c) {
 
 }  // namespace
 
-const LayerDef kArgMaxLayer = {"n", "i", 0, 0, nullptr, infer_arg_max, prepare_arg_max};
-const LayerDef kTopKLayer = {"ni", "si", 0, 0b10, nullptr, infer_top_k, prepare_top_k};
+const LayerDef kArgMaxLayer = {
+    .inputs = {kFloatOrInt64},
+    .outputs = {kInt64},
+    .infer = infer_arg_max,
+    .prepare = prepare_arg_max,
+};
+
+const LayerDef kTopKLayer = {
+    .inputs = {kFloatOrInt64, by_value(kInt64)},
+    .outputs = {kLikeFirstInput, kInt64},
+    .infer = infer_top_k,
+    .prepare = prepare_top_k,
+};
+
 const LayerDef kRankRowsLayer = {
-    "n", "i", 0, 0, nullptr, [](Infer& c) { c.set(0, {c.in(0, 2, 2)[0]}); }, prepare_rank_rows};
-const LayerDef kNonZeroLayer = {"b", "ii", 0, 0, nullptr, infer_non_zero, prepare_non_zero};
-const LayerDef kNonMaxSuppressionLayer = {"ffifF", "ii", 0, 0b100, nullptr, infer_suppression, prepare_suppression};
+    .inputs = {kFloatOrInt64},
+    .outputs = {kInt64},
+    .infer = [](Infer& c) { c.set(0, {c.in(0, 2, 2)[0]}); },
+    .prepare = prepare_rank_rows,
+};
+
+const LayerDef kNonZeroLayer = {
+    .inputs = {kBool},
+    .outputs = {kInt64, kInt64},
+    .infer = infer_non_zero,
+    .prepare = prepare_non_zero,
+};
+
+const LayerDef kNonMaxSuppressionLayer = {
+    .inputs = {kFloat, kFloat, by_value(kInt64), kFloat, if_given(kFloat)},
+    .outputs = {kInt64, kInt64},
+    .infer = infer_suppression,
+    .prepare = prepare_suppression,
+};
 
 }  // namespace sennet::runtime

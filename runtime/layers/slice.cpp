@@ -127,14 +127,20 @@ Strided sliced_elements(const Prepare& c) {
   return from;
 }
 
-const LayerDef kSliceLayer = {"aiiII",     "s",          kReadsPitched | kWritesPitched, 0b11110, nullptr,
-                              infer_slice, prepare_slice};
-const LayerDef kPadLayer = {"aiiIS",
-                            "s",
-                            0,
-                            0b1110,
-                            [](const Layer& layer) { return up_to(layer.as<PadParams>().mode, PadMode::wrap); },
-                            infer_pad,
-                            prepare_pad};
+const LayerDef kSliceLayer = {
+    .inputs = {kWholeBytes, by_value(kInt64), by_value(kInt64), if_given(by_value(kInt64)), if_given(by_value(kInt64))},
+    .outputs = {kLikeFirstInput},
+    .traits = kReadsPitched | kWritesPitched,
+    .infer = infer_slice,
+    .prepare = prepare_slice,
+};
+
+const LayerDef kPadLayer = {
+    .inputs = {kWholeBytes, by_value(kInt64), by_value(kInt64), if_given(by_value(kInt64)), if_given(kLikeFirstInput)},
+    .outputs = {kLikeFirstInput},
+    .check = [](const Layer& layer) { return up_to(layer.as<PadParams>().mode, PadMode::wrap); },
+    .infer = infer_pad,
+    .prepare = prepare_pad,
+};
 
 }  // namespace sennet::runtime

@@ -86,6 +86,12 @@ void infer_softmax(Infer& c) {
 
 }  // namespace
 
-const LayerDef kSoftmaxLayer = {"f", "f", kInPlace, 0, nullptr, infer_softmax, prepare_softmax};
+const LayerDef kSoftmaxLayer = {
+    .inputs = {kFloat},
+    .outputs = {kFloat},
+    .traits = kInPlace,
+    .infer = infer_softmax,
+    .prepare = prepare_softmax,
+};
 
 }  // namespace sennet::runtime

@@ -1,4 +1,4 @@
-#include "exec/placement.h"
+#include "plan/placement.h"
 
 #include <doctest/doctest.h>
 

@@ -2,7 +2,7 @@
 
 #include "allocators.h"
 #include "asset/asset.h"
-#include "emit/interface.h"
+#include "emit/emitter.h"
 #include "graph/ops.h"
 #include "networks.h"
 #include "sennet/sennet.h"

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <thread>
 
-#include "exec/job_ledger.h"
 #include "networks.h"
+#include "run/job_ledger.h"
 
 #ifdef __GLIBC__
 #include <sys/syscall.h>

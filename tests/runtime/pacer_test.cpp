@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "exec/pacer.h"
+#include "run/pacer.h"
 
 namespace sennet::test {
 namespace {

@@ -3,9 +3,9 @@
 #include "allocators.h"
 #include "asset/asset.h"
 #include "core/kernel_choice.h"
-#include "exec/plan.h"
 #include "layers/params.h"
 #include "networks.h"
+#include "plan/plan.h"
 
 namespace sennet::test {
 namespace {

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "asset/format.h"
+#include "graph/graph.h"
+
+namespace sennet::importer {
+
+struct Port {
+  std::string name;
+  std::vector<std::string> size_names;
+  Layout layout = Layout::as_exported;
+  /// What an input holds while the caller has not set it, in the input's type and axis order. Null without a default.
+  SharedBytes default_elements;
+  Shape default_shape;
+};
+
+/// What an asset holds beside its layers.
+struct Interface {
+  /// One for each of Graph::inputs.
+  std::vector<Port> inputs;
+  /// One for each of the first Graph::roots. The other roots are the named constants.
+  std::vector<Port> outputs;
+  std::vector<std::string> constant_names;
+  std::vector<StateRecord> states;
+  std::vector<std::pair<std::string, std::string>> metadata;
+};
+
+}  // namespace sennet::importer

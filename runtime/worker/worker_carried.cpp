@@ -1,0 +1,114 @@
+#include "worker/worker_state.h"
+
+// The calls on what a Worker carries from run to run: its state and its random generator.
+namespace sennet {
+
+using namespace runtime;
+
+namespace {
+
+Status wrong_row_size(size_t found, size_t expected) {
+  return error(ErrorCode::invalid_argument, "found a buffer of {} bytes, but a row of state takes {}", found, expected);
+}
+
+}  // namespace
+
+TensorView Worker::State::state_fed_by(int output) const {
+  const std::span<const StateRecord> records = plan.asset.states();
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (records[i].output != output) continue;
+    TensorView state = carried.view(i);
+    // An output may have the state's elements in another shape.
+    const Shape& shape = plan.frame.operands[plan.asset.outputs()[output].value].shape;
+    if (results != Results::none && prepared && shape.count() == state.shape.count()) state.shape = shape;
+    return state;
+  }
+  return {};
+}
+
+Status Worker::State::open_rows(int64_t first, int64_t second) {
+  if (Status status = carried.check_row(first); !status) return status;
+  if (Status status = carried.check_row(second); !status) return status;
+  bool reshaped = false;
+  if (Status status = carried.make_row(std::max(first, second), reshaped); !status) return status;
+  if (reshaped) prepared = false;
+  state_was_edited = true;
+  return {};
+}
+
+void Worker::seed(uint64_t seed) {
+  if (!state_) return;
+  state_->executor.state.seed = seed;
+  state_->executor.state.completed_runs = 0;
+}
+
+void Worker::set_random_streams(std::span<const uint64_t> streams) {
+  if (!state_) return;
+  state_->executor.state.streams = streams;
+  state_->bindings_changed = true;
+}
+
+Status Worker::reset_state() {
+  if (Status status = State::check_idle(state_); !status) return status;
+  state_->carried.reset(-1);
+  state_->state_was_edited = true;
+  return {};
+}
+
+Status Worker::reset_state(int64_t row) {
+  if (Status status = State::check_idle(state_); !status) return status;
+  if (row < 0) return error(ErrorCode::invalid_argument, "there is no row {}", row);
+  state_->carried.reset(row);
+  state_->state_was_edited = true;
+  return {};
+}
+
+size_t Worker::state_size() const { return state_ ? state_->carried.saved_size() : 0; }
+
+Status Worker::save_state(std::span<std::byte> buffer) const {
+  if (!state_) return State::check_idle(state_);
+  if (buffer.size() < state_size()) {
+    return error(ErrorCode::invalid_argument, "found a buffer of {} bytes, but the state takes {}", buffer.size(),
+                 state_size());
+  }
+  state_->carried.save(state_->executor.state, buffer.data());
+  return {};
+}
+
+Status Worker::restore_state(std::span<const std::byte> buffer) {
+  if (Status status = State::check_idle(state_); !status) return status;
+  bool reshaped = false;
+  Status status = state_->carried.restore(buffer, state_->executor.state, reshaped);
+  if (reshaped) state_->prepared = false;
+  if (status) state_->state_was_edited = true;
+  return status;
+}
+
+size_t Worker::state_row_size() const { return state_ ? state_->carried.row_size() : 0; }
+
+Status Worker::read_state_row(int64_t row, std::span<std::byte> buffer) const {
+  if (!state_) return State::check_idle(state_);
+  if (Status status = state_->carried.check_row(row); !status) return status;
+  if (buffer.size() < state_row_size()) return wrong_row_size(buffer.size(), state_row_size());
+  state_->carried.read_row(row, buffer.data());
+  return {};
+}
+
+Status Worker::write_state_row(int64_t row, std::span<const std::byte> buffer) {
+  if (Status status = State::check_idle(state_); !status) return status;
+  if (buffer.size() != state_row_size()) return wrong_row_size(buffer.size(), state_row_size());
+  if (!buffer.empty() && state_->carried.holds(buffer.data()))
+    return {ErrorCode::invalid_argument, "the buffer lies in the state itself; use move_state_row, or copy it first"};
+  if (Status status = state_->open_rows(row, row); !status) return status;
+  state_->carried.write_row(row, buffer.data());
+  return {};
+}
+
+Status Worker::move_state_row(int64_t from, int64_t to) {
+  if (Status status = State::check_idle(state_); !status) return status;
+  if (Status status = state_->open_rows(from, to); !status) return status;
+  state_->carried.move_row(from, to);
+  return {};
+}
+
+}  // namespace sennet

@@ -1,0 +1,159 @@
+#include "platform/clock.h"
+#include "platform/float_mode.h"
+#include "worker/worker_state.h"
+
+// A Worker's runs, whole or in steps.
+namespace sennet {
+
+using namespace runtime;
+
+namespace {
+
+/// Goes up whenever a release changes the bits that some layer gives.
+constexpr uint32_t kArithmeticRevision = 2;
+
+}  // namespace
+
+Status Worker::State::check_idle(const State* state) {
+  if (!state) return {ErrorCode::invalid_argument, "the worker is empty"};
+  if (state->running) return {ErrorCode::invalid_argument, "a run is under way: finish it with step(), or cancel() it"};
+  return {};
+}
+
+Status Worker::State::prepare() {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (carried.index_of_input(static_cast<int>(i)) >= 0) continue;
+    const PortRecord& port = plan.asset.inputs()[i];
+    if (!inputs[i].is_set) return error(ErrorCode::invalid_input, "input '{}' is not set", plan.asset.text(port.name));
+    plan.frame.operands[port.value].shape = inputs[i].shape;
+    plan.frame.pointers[port.value] = const_cast<void*>(inputs[i].data);
+  }
+  // The state keeps its rows until the new shapes have proved good.
+  if (Status status = make_plan(false); !status) {
+    carried.keep_all_rows();
+    return status;
+  }
+  prepared = bindings_changed = true;
+  results = Results::shapes;
+  return carried.follow_inputs(false);
+}
+
+Status Worker::State::make_plan(bool reserving) {
+  results = Results::none;
+  for (BoundOutput& output : outputs) output = {output.memory, output.bytes};
+  if (Status status = carried.follow_inputs(true); !status) return status;
+  const platform::ScopedFloatMode float_mode;
+  return plan.make(reserving);
+}
+
+Status Worker::State::start() {
+  if (!prepared) {
+    if (Status status = prepare(); !status) return status;
+  }
+  executor.rewind();
+  results = Results::shapes;
+  state_was_edited = false;
+  for (BoundOutput& output : outputs) output.holds_result = output.lost_result = false;
+  if (bindings_changed) {
+    if (Status status = check_bound_outputs_are_apart(); !status) return status;
+    place_bound_outputs();
+    bindings_changed = false;
+  }
+  running = true;
+  return {};
+}
+
+Status Worker::State::finish() {
+  // Even if the run now fails, output() tells how much room was needed.
+  results = Results::elements;
+  if (Status status = check_bound_outputs_fit(); !status) return status;
+  if (plan.has_dynamic_values) {
+    if (Status status = check_bound_outputs_are_apart(); !status) return status;
+  }
+  if (Status status = carried.commit(); !status) return status;
+  deliver_outputs();
+  ++executor.state.completed_runs;
+  return {};
+}
+
+Status Worker::State::advance(Pacer* pacer) {
+  const platform::ScopedFloatMode float_mode;
+  if (Status status = executor.advance(pacer); !status) {
+    running = false;
+    results = Results::none;
+    return status;
+  }
+  running = !executor.done();
+  return running ? Status() : finish();
+}
+
+Status Worker::prepare() {
+  if (Status status = State::check_idle(state_); !status) return status;
+  State& s = *state_;
+  if (!s.prepared) return s.prepare();
+  // The plan stands, and outputs that have no result show their shapes again.
+  if (s.results == State::Results::none) s.results = State::Results::shapes;
+  for (State::BoundOutput& output : s.outputs) {
+    if (std::exchange(output.lost_result, false)) s.results = State::Results::shapes;
+  }
+  return {};
+}
+
+Status Worker::start() {
+  if (Status status = State::check_idle(state_); !status) return status;
+  return state_->start();
+}
+
+Status Worker::run() {
+  if (Status status = start(); !status) return status;
+  return state_->advance(nullptr);
+}
+
+Result<Progress> Worker::step(const Budget& budget) {
+  if (!running()) return Status(ErrorCode::invalid_argument, "no run is under way: call start() first");
+  if (budget.nanoseconds > 0 && !state_->options.clock.nanoseconds && !platform::has_clock()) {
+    cancel();
+    return Status(ErrorCode::unsupported, "this build has no clock, so a budget of time needs WorkerOptions::clock");
+  }
+  const platform::ScopedFloatMode float_mode;
+  Pacer pacer(budget, state_->options.clock, state_->pace);
+  if (const Status status = state_->advance(&pacer); !status) return status;
+  return Progress{!state_->running, state_->executor.fraction_done()};
+}
+
+void Worker::cancel() {
+  if (!running()) return;
+  state_->running = false;
+  state_->results = State::Results::none;
+}
+
+bool Worker::running() const { return state_ && state_->running; }
+
+Isa Worker::isa() const { return state_ ? state_->choice.isa : Isa::best; }
+
+int Worker::threads() const { return state_ && state_->options.jobs ? state_->options.jobs->threads() : 1; }
+
+uint32_t Worker::arithmetic_version() const {
+  return state_ ? kArithmeticRevision * 2 + state_->choice.kernels->fuses_multiply_add : 0;
+}
+
+size_t Worker::arena_bytes() const { return state_ ? state_->plan.arena_bytes : 0; }
+
+size_t Worker::memory_bytes() const { return state_ ? state_->heap.held() : 0; }
+
+LayerStats Worker::layer_stats(int layer) const {
+  if (!state_ || !state_->prepared || layer < 0 || static_cast<uint32_t>(layer) >= state_->plan.layer_count())
+    return {};
+  const Plan& plan = state_->plan;
+  LayerStats stats = {.flops = 2 * plan.steps[layer].task.multiply_adds,
+                      .live_bytes = static_cast<size_t>(plan.steps[layer].live_bytes)};
+  const Layer view = plan.asset.layer(layer);
+  if (!view.has_output(0)) return stats;
+  if (const Slot::Kind kind = plan.slots[view.outputs[0]].kind; kind == Slot::known || kind == Slot::planned) {
+    stats.type = plan.frame.operands[view.outputs[0]].type;
+    stats.shape = plan.frame.operands[view.outputs[0]].shape;
+  }
+  return stats;
+}
+
+}  // namespace sennet
