@@ -1,17 +1,19 @@
 #include "asset/asset.h"
 
+#include "core/message.h"
 #include "core/names.h"
 
-#include "core/message.h"
-
+// The questions about an asset that take more than one look into a table.
 namespace sennet::runtime {
 
 bool fits_port(const Asset& asset, const PortRecord& port, const Shape& shape) {
-  if (shape.count() < 0 || std::any_of(shape.begin(), shape.end(), [](int64_t size) { return size > kMaxSize; }))
-    return false;
+  // Beside a size of 0, a huge one still gives a valid count.
+  const auto is_too_large = [](int64_t size) { return size > kMaxSize; };
+  if (shape.count() < 0 || std::any_of(shape.begin(), shape.end(), is_too_large)) return false;
+  if (!port.has_shape) return true;
+
   const auto declared = asset.entries<int64_t>(kNumbers, port.shape);
-  return !port.has_shape ||
-         std::equal(declared.begin(), declared.end(), shape.begin(), shape.end(),
+  return std::equal(declared.begin(), declared.end(), shape.begin(), shape.end(),
                     [](int64_t wanted, int64_t size) { return wanted == kDynamic || wanted == size; });
 }
 
@@ -28,6 +30,7 @@ int Asset::find_port(std::span<const PortRecord> ports, std::string_view name) c
 }
 
 Status Asset::blame(size_t layer_index, const Status& status) const {
+  // In bytes. A fused layer bears the names of all its nodes, which must leave the message room for the reason.
   constexpr size_t kLongestName = 160;
   const LayerRecord& record = layers()[layer_index];
   const std::string_view name = text(record.name);

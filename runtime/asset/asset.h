@@ -3,10 +3,13 @@
 #include "asset/format.h"
 #include "sennet/model.h"
 
+// How Sennet's own code reads an asset. validate_asset checks the bytes once, when a Model is made. From then on every
+// range and id in them is trusted, so Asset only asserts.
 namespace sennet {
 
-/// Makes a Model of bytes that were validated, and that `owner.free` releases.
+/// What Sennet may do with a Model and a host may not.
 struct ModelAccess {
+  /// Makes a Model of bytes that `owner.free` releases. They must pass validate_asset before anything reads them.
   static Model adopt(std::span<const std::byte> bytes, const Allocator& owner);
   /// A Model of the same bytes, which last until both have ended. Allocates nothing.
   static Model share(const Model& model);
@@ -20,7 +23,7 @@ struct ModelAccess {
 
 namespace sennet::runtime {
 
-/// Of a model's pairs of a state input and output, which are found by searching.
+/// Of a model's pairs of a state input and output. They are found by searching, so the work grows with their square.
 inline constexpr size_t kMaxStates = 1024;
 
 /// Checks every table, offset, id and layer, without reading the weights.
@@ -31,7 +34,10 @@ class Asset {
  public:
   explicit Asset(std::span<const std::byte> bytes) : bytes_(bytes) {}
 
-  const Header& header() const { return *reinterpret_cast<const Header*>(bytes_.data()); }
+  const Header& header() const {
+    SENNET_ASSERT(bytes_.size() >= sizeof(Header));
+    return *reinterpret_cast<const Header*>(bytes_.data());
+  }
 
   template <class Record>
   std::span<const Record> table(Table which) const {
@@ -42,6 +48,7 @@ class Asset {
   }
   template <class Record>
   std::span<const Record> entries(Table which, Range range) const {
+    SENNET_ASSERT(uint64_t{range.first} + range.count <= table<Record>(which).size());
     return table<Record>(which).subspan(range.first, range.count);
   }
 
@@ -51,17 +58,26 @@ class Asset {
   std::span<const PortRecord> outputs() const { return table<PortRecord>(kOutputs); }
   std::span<const StateRecord> states() const { return table<StateRecord>(kStates); }
 
+  /// A zero follows it.
   std::string_view text(Range range) const { return {table<char>(kText).data() + range.first, range.count}; }
   Shape shape(Range range) const { return Shape(entries<int64_t>(kNumbers, range)); }
-  DataType type(ValueId value) const { return static_cast<DataType>(values()[value].type); }
+  DataType type(ValueId value) const {
+    SENNET_ASSERT(value < values().size());
+    return static_cast<DataType>(values()[value].type);
+  }
   TensorView constant(ValueId value) const {
-    return {table<std::byte>(kWeights).data() + values()[value].offset, type(value), shape(values()[value].shape)};
+    const ValueRecord& record = values()[value];
+    SENNET_ASSERT(record.kind == ValueRecord::constant);
+    return {table<std::byte>(kWeights).data() + record.offset, type(value), shape(record.shape)};
   }
   Layer layer(size_t index) const {
+    SENNET_ASSERT(index < layers().size());
     const LayerRecord& record = layers()[index];
-    return {static_cast<LayerType>(record.type), entries<ValueId>(kIds, record.inputs),
-            entries<ValueId>(kIds, record.outputs), entries<int64_t>(kNumbers, record.params),
-            entries<Instruction>(kInstructions, record.program)};
+    return {.type = static_cast<LayerType>(record.type),
+            .inputs = entries<ValueId>(kIds, record.inputs),
+            .outputs = entries<ValueId>(kIds, record.outputs),
+            .params = entries<int64_t>(kNumbers, record.params),
+            .program = entries<Instruction>(kInstructions, record.program)};
   }
 
   /// An empty view if the input has none.

@@ -2,11 +2,13 @@
 
 #include "core/message.h"
 
+// The kinds of file that people give Sennet by mistake, with the advice for each.
 namespace sennet::runtime {
 namespace {
 
 using namespace std::string_view_literals;
 
+/// A kind of file, known by the bytes at one place near its start.
 struct Signature {
   size_t offset;
   std::string_view bytes;
@@ -18,6 +20,7 @@ constexpr std::string_view kLfsPointer = "version https://git-lfs";
 constexpr const char* kExportFromTorch = "export the model with torch.onnx.export";
 constexpr const char* kUseTheSource = "use the .onnx file that it was made from";
 
+/// The first that matches counts.
 constexpr Signature kSignatures[] = {
     {0, kLfsPointer, "a Git LFS pointer", "run 'git lfs pull' to fetch the file"},
     {0, "\0\0\0\0\0\0\0\0"sv, "zeros", "its download or copy has not finished"},
@@ -37,6 +40,17 @@ std::string_view text_of(std::span<const std::byte> contents) {
   return {reinterpret_cast<const char*>(contents.data()), contents.size()};
 }
 
+bool matches(std::string_view text, const Signature& signature) {
+  if (text.size() < signature.offset + signature.bytes.size()) return false;
+  return std::string_view(&text[signature.offset], signature.bytes.size()) == signature.bytes;
+}
+
+bool is_markup(std::string_view text) {
+  constexpr const char* kSpacesAndByteOrderMark = " \t\r\n\xef\xbb\xbf";
+  const size_t first_visible = text.find_first_not_of(kSpacesAndByteOrderMark);
+  return first_visible != std::string_view::npos && text[first_visible] == '<';
+}
+
 }  // namespace
 
 bool is_lfs_pointer(std::span<const std::byte> contents) { return text_of(contents).starts_with(kLfsPointer); }
@@ -47,13 +61,10 @@ Status diagnose_foreign_file(std::span<const std::byte> contents, const char* ex
   };
   if (contents.empty()) return found("an empty file", "export or download it again");
   const std::string_view text = text_of(contents);
-  for (const Signature& s : kSignatures) {
-    if (text.size() >= s.offset + s.bytes.size() && std::string_view(&text[s.offset], s.bytes.size()) == s.bytes)
-      return found(s.found, s.advice);
+  for (const Signature& signature : kSignatures) {
+    if (matches(text, signature)) return found(signature.found, signature.advice);
   }
-  const size_t first_visible = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
-  if (first_visible != std::string_view::npos && text[first_visible] == '<')
-    return found("an HTML or XML page", "download the raw file, not the page that shows it");
+  if (is_markup(text)) return found("an HTML or XML page", "download the raw file, not the page that shows it");
   return {};
 }
 

@@ -5,7 +5,8 @@
 #include "core/message.h"
 #include "platform/file.h"
 
-// How a Model gets its bytes, and saves them.
+// How a Model gets its bytes, and saves them. Each way of opening one first gives the bytes to a Model and then
+// validates them, so that its destructor releases those that are refused.
 namespace sennet {
 
 using runtime::Asset;
@@ -13,11 +14,18 @@ using runtime::error;
 
 namespace {
 
-Result<Model> checked(Model model, std::span<const std::byte> bytes, const LoadOptions& options) {
+/// `owner.free` releases the bytes, also if they are refused.
+Result<Model> open_asset(std::span<const std::byte> bytes, const Allocator& owner, const LoadOptions& options) {
+  Model model = ModelAccess::adopt(bytes, owner);
   Status status = runtime::validate_asset(bytes);
   if (status && options.check_hash) status = model.check_hash();
   if (!status) return status;
   return model;
+}
+
+/// In the form of Allocator::free.
+void unmap_asset(void* /*user*/, void* start, size_t size) {
+  platform::unmap_file({static_cast<const std::byte*>(start), size});
 }
 
 }  // namespace
@@ -25,27 +33,27 @@ Result<Model> checked(Model model, std::span<const std::byte> bytes, const LoadO
 Result<Model> Model::load(const char* path, const LoadOptions& options) {
   if (!path) return error(ErrorCode::invalid_argument, "the path is null");
   std::span<const std::byte> bytes;
-  if (const char* reason = platform::map_file(path, &bytes))
-    return error(ErrorCode::io, "{}: cannot read it: {}", path, reason);
-  const auto unmap = [](void*, void* start, size_t size) {
-    platform::unmap_file({static_cast<const std::byte*>(start), size});
-  };
-  Result<Model> model = checked(ModelAccess::adopt(bytes, {.free = unmap}), bytes, options);
+  const char* reason = platform::map_file(path, &bytes);
+  if (reason) return error(ErrorCode::io, "{}: cannot read it: {}", path, reason);
+
+  Result<Model> model = open_asset(bytes, {.free = unmap_asset}, options);
   if (!model) return error(model.status().code(), "{}: {}", path, model.status().message());
   return model;
 }
 
 Result<Model> Model::borrow(std::span<const std::byte> asset, const LoadOptions& options) {
-  return checked(ModelAccess::adopt(asset, {}), asset, options);
+  return open_asset(asset, {}, options);
 }
 
 Result<Model> Model::copy(std::span<const std::byte> asset, const LoadOptions& options) {
+  // Validation says what another kind of file is, with no need for a copy of it.
   if (!is_asset(asset)) return runtime::validate_asset(asset);
+
   runtime::Heap heap(options.allocator, UINT64_MAX);
   std::byte* memory = heap.take(asset.size());
   if (!memory) return heap.failure();
   std::memcpy(memory, asset.data(), asset.size());
-  return checked(ModelAccess::adopt({memory, asset.size()}, heap.allocator()), {memory, asset.size()}, options);
+  return open_asset({memory, asset.size()}, heap.allocator(), options);
 }
 
 bool Model::is_asset(std::span<const std::byte> start) {
@@ -56,14 +64,16 @@ bool Model::is_asset(std::span<const std::byte> start) {
 Status Model::save(const char* path) const {
   if (bytes_.empty() || !path) return error(ErrorCode::invalid_argument, "there is no model to save, or no path");
   const char* reason = platform::replace_file(path, bytes_);
-  return reason ? error(ErrorCode::io, "{}: cannot write it: {}", path, reason) : Status();
+  if (reason) return error(ErrorCode::io, "{}: cannot write it: {}", path, reason);
+  return {};
 }
 
 Status Model::check_hash() const {
-  // A pack file may pad its entries, so the header says where the asset ends.
-  if (!bytes_.empty() &&
-      runtime::content_hash(bytes_.first(static_cast<size_t>(Asset(bytes_).header().size))) == content_hash())
-    return {};
+  if (!bytes_.empty()) {
+    // A pack file may pad its entries, so the header says where the asset ends.
+    const auto size = static_cast<size_t>(Asset(bytes_).header().size);
+    if (runtime::content_hash(bytes_.first(size)) == content_hash()) return {};
+  }
   return error(ErrorCode::invalid_model,
                "the asset is damaged: its content does not match its hash; copy or import it again");
 }

@@ -39,9 +39,12 @@ Model ModelAccess::share(const Model& model) {
 }
 
 void ModelAccess::join(Model& model, const Model& other) {
+  SENNET_ASSERT(model.bytes_.empty() && !model.owner_.free);
   model.bytes_ = other.bytes_;
   model.owner_ = other.owner_;
+  // Borrowed bytes are never freed, so nobody needs to know who views them.
   if (!model.owner_.free) return;
+
   const OwnersLock lock;
   model.previous_owner_ = &other;
   model.next_owner_ = other.next_owner_;
@@ -61,6 +64,7 @@ void ModelAccess::leave(Model& model) {
     if (next) next->previous_owner_ = previous;
     if (previous || next) return;
   }
+  // This was the last owner. The host's function may take long, so it runs outside the lock.
   if (!bytes.empty()) owner.free(owner.user, const_cast<std::byte*>(bytes.data()), bytes.size());
 }
 
@@ -69,6 +73,7 @@ Model::Model(Model&& other) noexcept { *this = std::move(other); }
 Model& Model::operator=(Model&& other) noexcept {
   if (this == &other) return *this;
   ModelAccess::leave(*this);
+  // Joining comes first, so that the bytes are never without an owner.
   ModelAccess::join(*this, other);
   ModelAccess::leave(other);
   return *this;

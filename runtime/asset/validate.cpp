@@ -1,13 +1,27 @@
-#include "asset/asset.h"
 #include "asset/foreign_file.h"
+#include "asset/validation.h"
 #include "core/message.h"
-#include "layers/params.h"
 
+// The gate between a file, which may be damaged or hostile, and a runtime that follows every range and id unchecked.
+// Each step reads only what the steps before it have passed: the header, the values, the tables that refer to values,
+// and then the layers. Nothing allocates, no weight is read, and the work is bounded by the size of the tables.
 namespace sennet::runtime {
 namespace {
 
-Status damaged(const char* part) {
-  return error(ErrorCode::invalid_model, "the asset is damaged: bad {}; copy or import it again", part);
+/// In bytes, for the asset and each table and constant in it: that of the widest field or element.
+constexpr size_t kLeastAlignment = sizeof(uint64_t);
+
+/// How many times over the names may use the text table. Without a bound, a small asset could hold so many long names
+/// that a host which reads them all would hang.
+constexpr uint64_t kMostTextSharing = 16;
+
+bool header_is_sound(const Header& header) {
+  if (header.version == 0 || header.size < sizeof header) return false;
+  for (const Header::Section& section : header.tables) {
+    if (section.offset % kLeastAlignment != 0 || section.offset > header.size) return false;
+    if (section.bytes > header.size - section.offset) return false;
+  }
+  return true;
 }
 
 Status validate_header(std::span<const std::byte> bytes) {
@@ -18,9 +32,11 @@ Status validate_header(std::span<const std::byte> bytes) {
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(uint64_t) != 0) {
     return error(ErrorCode::invalid_argument, "the asset is not aligned to 8 bytes; align it, or use Model::copy");
   }
-  if (bytes.size() < sizeof(Header))
+  if (bytes.size() < sizeof(Header)) {
     return error(ErrorCode::invalid_model,
                  "the asset is truncated: it ends inside its header; copy or download it again");
+  }
+
   const Header& header = Asset(bytes).header();
   if (header.version > kFormatVersion) {
     return error(
@@ -33,182 +49,160 @@ Status validate_header(std::span<const std::byte> bytes) {
                  "the asset is truncated: found {} bytes, expected {}; copy or download it again", bytes.size(),
                  header.size);
   }
-  const auto fits = [&](const Header::Section& s) {
-    return s.offset % 8 == 0 && s.offset <= header.size && s.bytes <= header.size - s.offset;
-  };
-  const bool sound = header.version > 0 && header.size >= sizeof header &&
-                     std::all_of(header.tables, header.tables + kTableCapacity, fits);
-  return sound ? Status() : damaged("header");
+  if (!header_is_sound(header)) return damaged_asset("header");
+  return {};
 }
 
-class Validator {
+bool is_index(int32_t index, size_t count) { return index >= 0 && static_cast<size_t>(index) < count; }
+
+/// Checks the tables of an asset whose header is sound.
+class TableValidator {
  public:
-  explicit Validator(const Asset& asset) : a_(asset) {}
+  explicit TableValidator(const Asset& asset) : asset_(asset), bounds_(asset) {}
 
   Status run() {
-    const auto all = [](auto records, auto is_sound) { return std::all_of(records.begin(), records.end(), is_sound); };
-    if (a_.values().empty() || a_.values().size() > INT32_MAX || a_.layers().size() > INT32_MAX ||
-        a_.values()[0].type != 0 || a_.values()[0].kind != ValueRecord::computed ||
-        !all(a_.values().subspan(1), [&](const ValueRecord& v) { return value_is_sound(v); })) {
-      return damaged("value table");
-    }
-    ValueId last_input = kAbsent;
-    const auto input_is_sound = [&](const PortRecord& p) {
-      return port_is_sound(p) && is(p.value, ValueRecord::input) && std::exchange(last_input, p.value) < p.value;
-    };
-    // An output that is an input has a layer that copies it, so that no output lies in an input's memory.
-    const auto output_is_sound = [&](const PortRecord& p) {
-      return port_is_sound(p) && !is(p.value, ValueRecord::input);
-    };
-    if (!all(a_.inputs(), input_is_sound) || !all(a_.outputs(), output_is_sound)) return damaged("input or output");
-    if (!defaults_are_sound()) return damaged("default of an input");
-    if (a_.states().size() > kMaxStates || !all(a_.states(), [&](const StateRecord& s) { return state_is_sound(s); }))
-      return damaged("state");
-    if (!all(a_.table<NamedConstantRecord>(kNamedConstants),
-             [&](const auto& c) { return is_text(c.name) && is(c.value, ValueRecord::constant); }) ||
-        !all(a_.table<MetadataRecord>(kMetadata), [&](const auto& m) { return is_text(m.key) && is_text(m.value); }) ||
-        !all(a_.table<Range>(kWarnings), [&](Range text) { return is_text(text); })) {
-      return damaged("metadata");
-    }
-    for (size_t i = 0; i < a_.layers().size(); ++i) {
-      if (Status status = validate_layer(i); !status) return status;
-    }
-    // Names may share their text, but not so often that reading them all would take longer than the asset is large.
-    constexpr uint64_t kMostSharing = 16;
-    if (text_bytes_ / kMostSharing > a_.table<char>(kText).size()) return damaged("text table");
-    return depth_ == 0 ? Status() : damaged("nesting of branches and loops");
+    if (!values_are_sound()) return damaged_asset("value table");
+    if (!ports_are_sound()) return damaged_asset("input or output");
+    if (!defaults_are_sound()) return damaged_asset("default of an input");
+    if (!states_are_sound()) return damaged_asset("state");
+    if (!metadata_is_sound()) return damaged_asset("metadata");
+
+    int open_blocks = 0;
+    if (Status status = validate_layers(asset_, bounds_, open_blocks); !status) return status;
+    if (bounds_.text_bytes() / kMostTextSharing > asset_.table<char>(kText).size()) return damaged_asset("text table");
+    if (open_blocks != 0) return damaged_asset("nesting of branches and loops");
+    return {};
   }
 
  private:
-  template <class Record>
-  bool fits(Table table, Range range) const {
-    return uint64_t{range.first} + range.count <= a_.table<Record>(table).size();
-  }
-  bool is_text(Range range) {
-    text_bytes_ += range.count;
-    const auto text = a_.table<char>(kText);
-    return uint64_t{range.first} + range.count < text.size() && text[range.first + range.count] == '\0';
-  }
-  bool is_shape(Range range, int64_t least_size) const {
-    if (range.count > kMaxRank || !fits<int64_t>(kNumbers, range)) return false;
-    const auto sizes = a_.entries<int64_t>(kNumbers, range);
-    return std::all_of(sizes.begin(), sizes.end(), [&](int64_t size) { return in_range(size, least_size, kMaxSize); });
-  }
-  bool exists(ValueId value) const { return value != kAbsent && value < a_.values().size(); }
-  bool is(ValueId value, ValueRecord::Kind kind) const { return exists(value) && a_.values()[value].kind == kind; }
-
-  bool value_is_sound(const ValueRecord& v) const {
-    const auto type = static_cast<DataType>(v.type);
-    if (v.kind > ValueRecord::variable || type_bits(type) == 0) return false;
-    if (v.kind != ValueRecord::constant) return true;
-    if (!is_shape(v.shape, 0)) return false;
-    const int64_t count = a_.shape(v.shape).count();
-    const size_t room = a_.table<std::byte>(kWeights).size();
-    return count >= 0 && v.offset % 8 == 0 && v.offset <= room && byte_size(type, count) <= room - v.offset;
+  bool shape_is_sound(Range range, int64_t least_size) const {
+    if (range.count > kMaxRank || !bounds_.holds<int64_t>(kNumbers, range)) return false;
+    for (const int64_t size : asset_.entries<int64_t>(kNumbers, range)) {
+      if (!in_range(size, least_size, kMaxSize)) return false;
+    }
+    return true;
   }
 
-  bool port_is_sound(const PortRecord& p) {
-    return is_text(p.name) && exists(p.value) && p.layout <= static_cast<int>(Layout::channels_last) &&
-           is_shape(p.shape, kDynamic) &&
-           std::all_of(p.size_names, p.size_names + kMaxRank, [&](Range name) { return is_text(name); });
+  bool value_is_sound(const ValueRecord& value) const {
+    const auto type = static_cast<DataType>(value.type);
+    if (value.kind > ValueRecord::variable || type_bits(type) == 0) return false;
+    if (value.kind != ValueRecord::constant) return true;
+
+    if (!shape_is_sound(value.shape, 0)) return false;
+    const int64_t count = asset_.shape(value.shape).count();
+    const size_t room = asset_.table<std::byte>(kWeights).size();
+    if (count < 0 || value.offset % kLeastAlignment != 0 || value.offset > room) return false;
+    return byte_size(type, count) <= room - value.offset;
+  }
+
+  bool values_are_sound() const {
+    const std::span<const ValueRecord> values = asset_.values();
+    // The API counts in int.
+    if (values.empty() || values.size() > INT32_MAX || asset_.layers().size() > INT32_MAX) return false;
+    if (asset_.type(kAbsent) != DataType::undefined || values[kAbsent].kind != ValueRecord::computed) return false;
+    for (const ValueRecord& value : values.subspan(1)) {
+      if (!value_is_sound(value)) return false;
+    }
+    return true;
+  }
+
+  bool port_is_sound(const PortRecord& port) {
+    if (!bounds_.holds_text(port.name) || !bounds_.holds_value(port.value)) return false;
+    if (port.layout > static_cast<int>(Layout::channels_last) || !shape_is_sound(port.shape, kDynamic)) return false;
+    for (const Range name : port.size_names) {
+      if (!bounds_.holds_text(name)) return false;
+    }
+    return true;
+  }
+
+  bool ports_are_sound() {
+    // Rising ids show without a table that no two inputs share a value.
+    ValueId last_input = kAbsent;
+    for (const PortRecord& input : asset_.inputs()) {
+      if (!port_is_sound(input) || !bounds_.holds_value(input.value, ValueRecord::input)) return false;
+      if (input.value <= last_input) return false;
+      last_input = input.value;
+    }
+    // An output that is an input has a layer that copies it, so that no output lies in an input's memory.
+    for (const PortRecord& output : asset_.outputs()) {
+      if (!port_is_sound(output) || bounds_.holds_value(output.value, ValueRecord::input)) return false;
+    }
+    return true;
   }
 
   bool defaults_are_sound() const {
-    const auto records = a_.table<InputDefaultRecord>(kInputDefaults);
-    if (a_.header().version < 2) return records.empty();
+    constexpr uint32_t kFirstVersionWithDefaults = 2;
+    const auto records = asset_.table<InputDefaultRecord>(kInputDefaults);
+    if (asset_.header().version < kFirstVersionWithDefaults) return records.empty();
+
+    // Asset::input_default searches by halves, so they must be in order.
     size_t next_input = 0;
     for (const InputDefaultRecord& record : records) {
-      if (record.input < next_input || record.input >= a_.inputs().size()) return false;
-      if (!is(record.value, ValueRecord::constant)) return false;
-      const PortRecord& port = a_.inputs()[record.input];
-      const TensorView tensor = a_.constant(record.value);
-      if (tensor.type != a_.type(port.value) || !fits_port(a_, port, tensor.shape)) return false;
+      if (record.input < next_input || record.input >= asset_.inputs().size()) return false;
+      if (!bounds_.holds_value(record.value, ValueRecord::constant)) return false;
+      const PortRecord& port = asset_.inputs()[record.input];
+      const TensorView tensor = asset_.constant(record.value);
+      if (tensor.type != asset_.type(port.value) || !fits_port(asset_, port, tensor.shape)) return false;
       next_input = record.input + size_t{1};
     }
     return true;
   }
 
-  bool state_is_sound(const StateRecord& s) const {
-    const auto below = [](int32_t index, size_t count) { return index >= 0 && static_cast<size_t>(index) < count; };
-    if (!below(s.input, a_.inputs().size()) || !below(s.output, a_.outputs().size())) return false;
-    if (std::any_of(a_.states().data(), &s, [&](const StateRecord& other) { return other.input == s.input; }))
-      return false;
-    const PortRecord& input = a_.inputs()[s.input];
-    const DataType type = a_.type(input.value);
-    return input.has_shape && type == a_.type(a_.outputs()[s.output].value) && type_bits(type) >= 8 &&
-           (s.batch_axis == -1 || below(s.batch_axis, input.shape.count)) &&
-           (s.leader == -1 ||
-            (s.batch_axis >= 0 && below(s.leader, a_.inputs().size()) && below(s.leader_axis, kMaxRank)));
+  bool state_is_sound(const StateRecord& state) const {
+    const std::span<const PortRecord> inputs = asset_.inputs();
+    const std::span<const PortRecord> outputs = asset_.outputs();
+    if (!is_index(state.input, inputs.size()) || !is_index(state.output, outputs.size())) return false;
+
+    // A worker makes the first state from the declared shape, and moves its rows as whole bytes.
+    const PortRecord& input = inputs[state.input];
+    const DataType type = asset_.type(input.value);
+    if (!input.has_shape || type != asset_.type(outputs[state.output].value) || type_bits(type) < 8) return false;
+
+    if (state.batch_axis != -1 && !is_index(state.batch_axis, input.shape.count)) return false;
+    if (state.leader == -1) return true;
+    return state.batch_axis >= 0 && is_index(state.leader, inputs.size()) && is_index(state.leader_axis, kMaxRank);
   }
 
-  /// Computed values get rising ids, which shows without a table that each is written once.
-  bool ids_are_sound(const Layer& layer) {
-    const auto can_read = [&](ValueId v) {
-      return v == kAbsent || (exists(v) && (!is(v, ValueRecord::computed) || v <= last_written_));
-    };
-    const auto can_write = [&](ValueId v) {
-      if (definition(layer.type).has(kAssigns))
-        return is(v, ValueRecord::variable) && std::count(layer.inputs.begin(), layer.inputs.end(), v) == 0;
-      return v == kAbsent || (is(v, ValueRecord::computed) && std::exchange(last_written_, v) < v);
-    };
-    return std::all_of(layer.inputs.begin(), layer.inputs.end(), can_read) &&
-           std::all_of(layer.outputs.begin(), layer.outputs.end(), can_write);
-  }
-
-  bool nests(LayerType type) {
-    const auto close = [&](LayerType opener) { return depth_ > 0 && open_[--depth_] == opener; };
-    if (type == LayerType::EndIf) return close(LayerType::Else);
-    if (type == LayerType::EndLoop) return close(LayerType::Loop);
-    if (type == LayerType::Else && !close(LayerType::If)) return false;
-    if (!definition(type).has(kControl)) return true;
-    if (depth_ == kMaxNesting) return false;
-    open_[depth_++] = type;
+  bool states_are_sound() const {
+    const std::span<const StateRecord> states = asset_.states();
+    if (states.size() > kMaxStates) return false;
+    for (size_t i = 0; i < states.size(); ++i) {
+      if (!state_is_sound(states[i])) return false;
+      for (const StateRecord& earlier : states.first(i)) {
+        if (earlier.input == states[i].input) return false;
+      }
+    }
     return true;
   }
 
-  Status validate_layer(size_t index) {
-    const LayerRecord& r = a_.layers()[index];
-    if (r.type >= static_cast<int>(LayerType::count)) {
-      return error(ErrorCode::unsupported, "the asset has a layer of type {}, which only a newer Sennet knows", r.type);
+  bool metadata_is_sound() {
+    for (const NamedConstantRecord& constant : asset_.table<NamedConstantRecord>(kNamedConstants)) {
+      if (!bounds_.holds_text(constant.name)) return false;
+      if (!bounds_.holds_value(constant.value, ValueRecord::constant)) return false;
     }
-    // Ranges follow each other, so that the work on an asset is bounded by its size.
-    if (!is_text(r.name) || !fits<ValueId>(kIds, r.inputs) || !fits<ValueId>(kIds, r.outputs) ||
-        !fits<int64_t>(kNumbers, r.params) || !fits<Instruction>(kInstructions, r.program) ||
-        r.inputs.first < std::exchange(next_id_, r.inputs.first + r.inputs.count)) {
-      return damaged("layer table");
+    for (const MetadataRecord& entry : asset_.table<MetadataRecord>(kMetadata)) {
+      if (!bounds_.holds_text(entry.key) || !bounds_.holds_text(entry.value)) return false;
     }
-    const Layer layer = a_.layer(index);
-    if (r.outputs.count > kMaxOperands || !ids_are_sound(layer) || !nests(layer.type))
-      return a_.blame(index, damaged("order of layers"));
-    const TypeLookup types = {[](const void* asset, ValueId v) { return static_cast<const Asset*>(asset)->type(v); },
-                              &a_};
-    if (const Status status = check_layer(layer, types); !status) return a_.blame(index, status);
-    for (size_t i = 0; i < layer.outputs.size(); ++i) {
-      if (layer.has_output(i) && output_type(layer, i, types) != a_.type(layer.outputs[i]))
-        return a_.blame(index, damaged("output type"));
+    for (const Range warning : asset_.table<Range>(kWarnings)) {
+      if (!bounds_.holds_text(warning)) return false;
     }
-    const int64_t constants =
-        layer.type == LayerType::Custom ? 1 + layer.as<CustomParams>().attribute_count : layer.type == LayerType::Fail;
-    for (int64_t i = 0; i < constants; ++i) {
-      if (!is(layer.inputs[i], ValueRecord::constant)) return a_.blame(index, damaged("attribute"));
-    }
-    return {};
+    return true;
   }
 
-  const Asset& a_;
-  ValueId last_written_ = kAbsent;
-  uint32_t next_id_ = 0;
-  uint64_t text_bytes_ = 0;
-  LayerType open_[kMaxNesting] = {};
-  int depth_ = 0;
+  const Asset& asset_;
+  AssetBounds bounds_;
 };
 
 }  // namespace
 
+Status damaged_asset(const char* part) {
+  return error(ErrorCode::invalid_model, "the asset is damaged: bad {}; copy or import it again", part);
+}
+
 Status validate_asset(std::span<const std::byte> bytes) {
   if (Status status = validate_header(bytes); !status) return status;
   const Asset asset(bytes);
-  return Validator(asset).run();
+  return TableValidator(asset).run();
 }
 
 }  // namespace sennet::runtime
