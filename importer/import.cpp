@@ -9,78 +9,110 @@
 #include "platform/file.h"
 #include "platform/float_mode.h"
 
+// An import from start to end, and the only file that sees all of its stages. A front end turns a file into a Graph of
+// layers and its Interface. All that comes before and after is the same for any format.
 namespace sennet {
 namespace {
 
 using namespace importer;
 
-Model convert_model(const OnnxModel& onnx, Session& session) {
-  if (onnx.opset > kNewestOpset)
-    session.warn(format("opset {} is newer than this Sennet, which reads it as opset {}", onnx.opset, kNewestOpset));
-  Graph graph(session);
-  graph.simplifies = session.options.optimize;
-  Interface interface = legalize_model(graph, onnx);
-  if (session.failed()) return {};
+/// Turns a file's contents into an asset, or reports to the session why not. `folder` is where the files that it refers
+/// to lie, and is null if the contents came from memory.
+using FrontEnd = Model (*)(std::span<const std::byte> contents, const char* folder, Session& session);
+
+/// Takes what a front end has built to an asset.
+Model finish_graph(Graph& graph, Interface& interface, Session& session) {
+  const ImportOptions& options = session.options;
   session.detail(format("legalize: {} layers, after baking {}", graph.sweep().size(), graph.baked_nodes));
 
-  if (session.options.optimize) recognize_patterns(graph);
+  if (options.optimize) recognize_patterns(graph);
   pair_states(graph, interface);
-  if (session.options.channels_last_io) move_io_channels_last(graph, interface);
-  if (session.options.optimize) {
+  if (options.channels_last_io) move_io_channels_last(graph, interface);
+  if (options.optimize) {
     optimize(graph);
   } else {
     store_weights(graph);
   }
-  if (const Status status = graph.take_error(); !status)
+  if (const Status status = graph.take_error(); !status) {
     session.report(error(status.code(), "node '{}': {}", graph.origin, status.message()));
+  }
+
+  // Last, since all other options use the file's names.
   apply_renames(session, interface);
   if (session.failed()) return {};
-
-  interface.metadata = onnx.metadata;
-  interface.metadata.insert(interface.metadata.end(), {{"onnx.producer", onnx.producer},
-                                                       {"onnx.opset", format("{}", onnx.opset)},
-                                                       {"onnx.nodes", format("{}", onnx.graph.nodes.size())}});
   return emit_asset(graph, interface);
 }
 
-Result<Model> import_contents(std::span<const std::byte> contents, const char* folder, Session& session) {
-  if (!choose_kernels(Isa::best).kernels)
+Model convert_onnx(std::span<const std::byte> contents, const char* folder, Session& session) {
+  const std::optional<OnnxModel> onnx = read_onnx(contents, folder, session);
+  if (!onnx || session.failed()) return {};
+  if (onnx->opset > kNewestOpset) {
+    session.warn(format("opset {} is newer than this Sennet, which reads it as opset {}", onnx->opset, kNewestOpset));
+  }
+
+  Graph graph(session);
+  graph.simplifies = session.options.optimize;
+  Interface interface = legalize_model(graph, *onnx);
+  if (session.failed()) return {};
+
+  interface.metadata = onnx->metadata;
+  interface.metadata.insert(interface.metadata.end(), {{"onnx.producer", onnx->producer},
+                                                       {"onnx.opset", format("{}", onnx->opset)},
+                                                       {"onnx.nodes", format("{}", onnx->graph.nodes.size())}});
+  return finish_graph(graph, interface, session);
+}
+
+Result<Model> import_contents(FrontEnd front_end, std::span<const std::byte> contents, const char* folder,
+                              Session& session) {
+  // Baking runs the runtime's layers.
+  if (!choose_kernels(Isa::best).kernels) {
     return Status(ErrorCode::unsupported, "this build has no kernels that this CPU runs");
-  if (!up_to(session.options.weights, WeightFormat::int8))
-    return error(ErrorCode::invalid_argument, "there is no weight format {}",
-                 static_cast<int>(session.options.weights));
+  }
+  const WeightFormat weights = session.options.weights;
+  if (!up_to(weights, WeightFormat::int8)) {
+    return error(ErrorCode::invalid_argument, "there is no weight format {}", static_cast<int>(weights));
+  }
+
   // The asset must not depend on how the host rounds.
   const platform::ScopedFloatMode float_mode;
   Model model;
-  if (session.progress(0)) {
-    const std::optional<OnnxModel> onnx = read_onnx(contents, folder, session);
-    if (onnx && !session.failed()) model = convert_model(*onnx, session);
-  }
+  if (session.progress(0)) model = front_end(contents, folder, session);
+  // The host may still cancel at the last report.
   if (!session.failed()) session.progress(1);
   if (session.failed()) return session.failure();
   return model;
+}
+
+std::string folder_of(const std::string& path) {
+  const size_t separator = path.find_last_of(platform::kPathSeparators);
+  if (separator == std::string::npos) return ".";
+  return path.substr(0, separator + 1);
+}
+
+Result<Model> import_file(FrontEnd front_end, const char* path, const ImportOptions& options) {
+  if (!path) return Status(ErrorCode::invalid_argument, "the path is null");
+  Session session(options);
+  session.source = path;
+
+  std::span<const std::byte> contents;
+  const char* reason = platform::map_file(path, &contents);
+  if (reason) {
+    session.report(error(ErrorCode::io, "cannot read it: {}", reason));
+    return session.failure();
+  }
+  session.keep_mapped(contents);
+  return import_contents(front_end, contents, folder_of(session.source).c_str(), session);
 }
 
 }  // namespace
 
 Result<Model> import_onnx(std::span<const std::byte> contents, const ImportOptions& options) {
   Session session(options);
-  return import_contents(contents, nullptr, session);
+  return import_contents(convert_onnx, contents, nullptr, session);
 }
 
 Result<Model> import_onnx(const char* path, const ImportOptions& options) {
-  if (!path) return Status(ErrorCode::invalid_argument, "the path is null");
-  Session session(options);
-  session.source = path;
-  std::span<const std::byte> contents;
-  if (const char* reason = platform::map_file(path, &contents)) {
-    session.report(error(ErrorCode::io, "cannot read it: {}", reason));
-    return session.failure();
-  }
-  session.keep_mapped(contents);
-  const size_t slash = session.source.find_last_of(platform::kPathSeparators);
-  return import_contents(contents, slash == std::string::npos ? "." : session.source.substr(0, slash + 1).c_str(),
-                         session);
+  return import_file(convert_onnx, path, options);
 }
 
 }  // namespace sennet

@@ -2,8 +2,10 @@
 
 #include "asset/foreign_file.h"
 #include "core/message.h"
+#include "platform/assert.h"
 #include "sennet/model.h"
 
+// ONNX has no signature, so a file is known not to be a model only once it fails to parse. This guesses what it is.
 namespace sennet::importer {
 
 Status diagnose_unreadable(std::span<const std::byte> contents) {
@@ -12,8 +14,11 @@ Status diagnose_unreadable(std::span<const std::byte> contents) {
   };
   if (Status status = runtime::diagnose_foreign_file(contents, "an ONNX model"); !status) return status;
   if (Model::is_asset(contents)) return found("a Sennet asset", "it is imported already, so load it instead");
-  // Exporters write the IR version first.
-  if (contents[0] == std::byte{8}) return found("a truncated or damaged file", "export or download it again");
+
+  // Exporters write the IR version first, which is field 1 and a varint. An empty file was diagnosed above.
+  constexpr std::byte kTagOfIrVersion{1 << 3};
+  SENNET_ASSERT(!contents.empty());
+  if (contents[0] == kTagOfIrVersion) return found("a truncated or damaged file", "export or download it again");
   return found("a file of another kind", "check that it is the .onnx file that the exporter wrote");
 }
 

@@ -4,7 +4,8 @@
 
 #include "session/session.h"
 
-// An ONNX file as plain data. Nothing beyond the reader sees protobuf's types.
+// An ONNX file as plain data, so that no later stage sees protobuf's types. It holds what the file says and judges
+// little: nodes are in the file's order, names are not resolved, and a tensor that cannot be read is no error yet.
 namespace sennet::importer {
 
 struct OnnxTensor {
@@ -21,11 +22,13 @@ struct OnnxTensor {
 struct OnnxType {
   enum Kind : uint8_t { unspecified, tensor, sequence, optional_tensor, optional_sequence };
   Kind kind = unspecified;
+  // The rest describes the tensor, or those that a sequence or an optional holds.
   /// ONNX's number, which may be that of a type that Sennet lacks.
   int element = 0;
   bool has_shape = false;
   /// kDynamic for a free size.
   std::vector<int64_t> sizes;
+  /// Of the first kMaxRank sizes, and empty where one has no name.
   std::vector<std::string> size_names;
 };
 
@@ -53,25 +56,36 @@ struct OnnxAttribute {
 };
 
 struct OnnxNode {
-  std::string op_type, domain, overload, name;
-  /// An empty name is an optional one that is left out.
-  std::vector<std::string> inputs, outputs;
+  std::string op_type;
+  /// Empty for ONNX's own operators, however the file spells that.
+  std::string domain;
+  /// Chooses among functions of one name.
+  std::string overload;
+  std::string name;
+  // An empty name is an optional one that is left out.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
   std::vector<OnnxAttribute> attributes;
 };
 
 struct OnnxGraph {
   std::vector<OnnxNode> nodes;
   std::vector<OnnxTensor> initializers;
-  std::vector<OnnxValue> inputs, outputs;
+  std::vector<OnnxValue> inputs;
+  std::vector<OnnxValue> outputs;
   /// Roughly the bytes that a walk over it and its subgraphs reads.
   int64_t size = 0;
 };
 
+/// An operator that the file itself defines.
 struct OnnxFunction {
-  std::string name, domain, overload;
-  /// 0 if it names none.
+  std::string name;
+  std::string domain;
+  std::string overload;
+  /// Of the default domain, or 0 if it names none.
   int64_t opset = 0;
   OnnxGraph body;
+  /// For attributes that a call leaves out.
   std::vector<OnnxAttribute> defaults;
 };
 
@@ -85,7 +99,7 @@ struct OnnxModel {
 };
 
 /// Tensors point into `contents`. Weight files come from the options' callback, or else from `folder`, which may be
-/// null.
+/// null. Errors go to the session, which may have failed even if there is a result.
 std::optional<OnnxModel> read_onnx(std::span<const std::byte> contents, const char* folder, Session& session);
 
 /// The type with that ONNX number, or an error that names it.

@@ -10,17 +10,20 @@ Result<TensorFile> parse_tensor_proto(std::span<const std::byte> contents) {
       !message.has_data_type()) {
     return Status(ErrorCode::invalid_input, "this is not an ONNX TensorProto, or it is truncated");
   }
+
+  // Decoding takes its memory from a session, here one with the default limits.
   const ImportOptions options;
   Session session(options);
-  const WeightFiles none = [](const std::string&) {
+  const WeightFiles no_files = [](const std::string&) {
     return Status(ErrorCode::unsupported, "its data lies in another file");
   };
-  const OnnxTensor tensor = decode_tensor(message, std::nullopt, none, session);
+  const OnnxTensor tensor = decode_tensor(message, std::nullopt, no_files, session);
   if (!tensor.data) return Status(tensor.problem_code, tensor.problem);
-  return TensorFile{tensor.name,
-                    tensor.type,
-                    tensor.shape,
-                    {tensor.data.get(), tensor.data.get() + byte_size(tensor.type, tensor.shape.count())}};
+
+  const std::byte* elements = tensor.data.get();
+  const size_t size = byte_size(tensor.type, tensor.shape.count());
+  return TensorFile{
+      .name = tensor.name, .type = tensor.type, .shape = tensor.shape, .bytes = {elements, elements + size}};
 }
 
 std::string serialize_tensor_proto(std::string_view name, const TensorView& tensor) {
@@ -28,8 +31,9 @@ std::string serialize_tensor_proto(std::string_view name, const TensorView& tens
   message.set_name(std::string(name));
   message.set_data_type(static_cast<int32_t>(tensor.type));
   for (const int64_t size : tensor.shape) message.add_dims(size);
-  message.set_raw_data(tensor.bytes() ? std::string(static_cast<const char*>(tensor.data), tensor.bytes())
-                                      : std::string());
+  // An empty tensor may have no address.
+  const char* elements = tensor.bytes() > 0 ? static_cast<const char*>(tensor.data) : "";
+  message.set_raw_data(std::string(elements, tensor.bytes()));
   return message.SerializeAsString();
 }
 

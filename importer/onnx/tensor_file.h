@@ -18,6 +18,7 @@ struct TensorFile {
   TensorView view() const { return {bytes.data(), type, shape}; }
 };
 
+/// The result has its own copy of the elements.
 Result<TensorFile> parse_tensor_proto(std::span<const std::byte> contents);
 std::string serialize_tensor_proto(std::string_view name, const TensorView& tensor);
 

@@ -8,9 +8,17 @@
 namespace sennet::importer {
 namespace {
 
-// Of errors, and of warnings. They bound the memory that a broken file can fill with text.
+// Of errors, and of warnings: after grouping, and before. They bound the memory that a broken file can fill with text.
 constexpr size_t kMostMessageLines = 1000;
 constexpr size_t kMostMessages = 10'000;
+
+/// One branch, loop or call in a file can become several blocks inside each other in the asset. This allows for them.
+constexpr int kBlocksPerLevel = 4;
+
+/// Whether the rest of the model is still worth checking after such an error.
+bool can_go_on_after(ErrorCode code) {
+  return code == ErrorCode::invalid_model || code == ErrorCode::unsupported || code == ErrorCode::invalid_argument;
+}
 
 }  // namespace
 
@@ -19,11 +27,14 @@ Session::~Session() {
 }
 
 std::shared_ptr<std::byte> Session::allocate(uint64_t size) {
+  // An empty tensor needs an address too, since null means failure.
   size = std::max<uint64_t>(size, 1);
   std::byte* memory = stopped_ ? nullptr : heap.take(size);
-  if (memory) return {memory, [this, size](std::byte* bytes) { heap.give_back(bytes, static_cast<size_t>(size)); }};
-  give_up(heap.failure());
-  return nullptr;
+  if (!memory) {
+    give_up(heap.failure());
+    return nullptr;
+  }
+  return {memory, [this, size](std::byte* bytes) { heap.give_back(bytes, static_cast<size_t>(size)); }};
 }
 
 bool Session::give_up(const Status& limit) {
@@ -31,54 +42,65 @@ bool Session::give_up(const Status& limit) {
   return false;
 }
 
-// One level of ONNX can be several of the asset.
-int Session::most_depth() const { return std::min(options.limits.max_depth, kMaxNesting / 4); }
+int Session::most_depth() const { return std::min(options.limits.max_depth, kMaxNesting / kBlocksPerLevel); }
 
 void Session::done_with(std::span<const std::byte> bytes) const {
   for (const std::span<const std::byte> file : mapped_) {
-    if (reinterpret_cast<uintptr_t>(bytes.data()) - reinterpret_cast<uintptr_t>(file.data()) < file.size())
-      platform::evict_mapped(bytes);
+    const bool starts_in_file = overlap(file.data(), file.size(), bytes.data(), 1);
+    if (starts_in_file) platform::evict_mapped(bytes);
   }
 }
 
 void Session::tell(Severity severity, const std::string& text) const {
+  if (!options.observer.message) return;
   // Status removes the control characters that names from a model may hold.
-  if (options.observer.message)
-    options.observer.message(options.observer.user, severity, Status(ErrorCode::ok, text).message());
+  const Status printable(ErrorCode::ok, text);
+  options.observer.message(options.observer.user, severity, printable.message());
 }
 
 void Session::report(const Status& error) {
   if (stopped_) return;
+  // A layer blames its inputs for shapes that do not fit. During import, those come from the model.
   const ErrorCode code = error.code() == ErrorCode::invalid_input ? ErrorCode::invalid_model : error.code();
-  stopped_ = code != ErrorCode::invalid_model && code != ErrorCode::unsupported && code != ErrorCode::invalid_argument;
+  stopped_ = !can_go_on_after(code);
   if (!failed() || stopped_) code_ = code;
+
   errors_.add(error.message());
   ++error_count_;
   tell(Severity::error, with_source(error.message()));
-  stopped_ |= errors_.lines().size() == kMostMessageLines || error_count_ == kMostMessages;
+  if (errors_.lines().size() == kMostMessageLines || error_count_ == kMostMessages) stopped_ = true;
 }
 
 void Session::warn(const std::string& text) {
   if (warnings.size() == kMostMessageLines || warning_groups_.message_count() == kMostMessages) return;
-  if (warning_groups_.add(text)) tell(Severity::warning, text);
+  const bool is_new = warning_groups_.add(text);
+  if (is_new) tell(Severity::warning, text);
 }
 
 bool Session::progress(float fraction) {
   fraction_ = std::max(fraction_, fraction);
-  if (!stopped_ && options.observer.progress && !options.observer.progress(options.observer.user, fraction_)) {
-    report({ErrorCode::cancelled, "the import was cancelled"});
+  if (!stopped_ && options.observer.progress) {
+    const bool goes_on = options.observer.progress(options.observer.user, fraction_);
+    if (!goes_on) report({ErrorCode::cancelled, "the import was cancelled"});
   }
   return !stopped_;
 }
 
 Status Session::failure() const {
+  SENNET_ASSERT(failed());
+  // In bytes. It leaves enough for the last line, which counts the errors that did not fit.
   constexpr size_t kRoom = Status::kMessageCapacity - 32;
+
   const std::vector<std::string>& lines = errors_.lines();
   std::string text = with_source(lines[0]);
-  size_t shown = 1;
-  for (; shown < lines.size() && text.size() + with_source(lines[shown]).size() < kRoom; ++shown)
-    text += "\n" + with_source(lines[shown]);
-  if (shown < lines.size()) text += format("\nand {} more", lines.size() - shown);
+  for (size_t shown = 1; shown < lines.size(); ++shown) {
+    const std::string line = with_source(lines[shown]);
+    if (text.size() + line.size() >= kRoom) {
+      text += format("\nand {} more", lines.size() - shown);
+      break;
+    }
+    text += "\n" + line;
+  }
   return {code_, text};
 }
 

@@ -11,6 +11,12 @@
 #include "sennet/import.h"
 #include "session/message_groups.h"
 
+// What one import shares between its stages, whatever the format of the file: the options, the limits on memory and
+// work, and all that it has to say.
+//
+// Stages report errors here instead of returning them. After a fault in the model the import has *failed* but goes on,
+// so that one attempt lists all that is wrong. After anything else, such as a limit or a cancellation, it has also
+// *stopped*: it gives out no more memory, takes no more errors, and stages should return soon.
 namespace sennet::importer {
 
 using namespace runtime;
@@ -18,17 +24,18 @@ using namespace runtime;
 /// Read-only bytes. They keep their memory alive, unless it is the file's, which outlives the import.
 using SharedBytes = std::shared_ptr<const std::byte>;
 
+/// Puts each part in place of a "{}". The result is cut to the length of a Status's message.
 template <class... Parts>
 std::string format(const char* pattern, const Parts&... parts) {
   return std::string(Message().add(pattern, {Message::Part(parts)...}).text());
 }
 
-/// What one import shares between its stages: options, memory, and all that it has to say.
 class Session {
   // Ahead of `warnings`, which refers to it.
   MessageGroups warning_groups_;
 
  public:
+  /// `settings` must outlive the session.
   explicit Session(const ImportOptions& settings)
       : options(settings),
         heap(options.allocator, options.limits.max_memory),
@@ -37,24 +44,31 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  /// Null, with the import stopped, if there is no memory.
+  // Limits. A call that would pass one stops the import, and returns null or false.
+
+  /// Memory from the host's allocator, which must be let go before the session ends.
   std::shared_ptr<std::byte> allocate(uint64_t size);
-  // These three stop the import, and return false, if that is past its limits.
-  /// Before memory of the global heap is taken for a moment.
+  /// Ask before memory of the global heap is taken for a moment.
   bool has_room(uint64_t size) { return heap.has_room(size) || give_up(heap.failure()); }
-  /// Before it is taken for good.
+  /// Ask before it is taken for good.
   bool hold(uint64_t size) { return heap.count(size) || give_up(heap.failure()); }
-  /// Before work whose amount the model decides.
+  /// Ask before work whose amount the model decides.
   bool spend(int64_t amount) { return work.spend(amount) || give_up(work.failure()); }
   /// The max_depth in force.
   int most_depth() const;
+
+  // Files.
+
   /// Keeps a mapped file until the import ends.
   void keep_mapped(std::span<const std::byte> file) { mapped_.push_back(file); }
-  /// Says that these bytes have been copied into the asset.
+  /// Says that these bytes have been copied into the asset. If they are a mapped file's, they may leave memory.
   void done_with(std::span<const std::byte> bytes) const;
 
-  /// Import goes on after an error in the model, to report all of them, and stops for any other.
+  // Messages. The host's observer gets each at once.
+
+  /// Fails the import, and stops it unless the error is in the model or the options.
   void report(const Status& error);
+  /// The asset keeps it too. A repeated text is dropped.
   void warn(const std::string& text);
   void detail(const std::string& text) const { tell(Severity::detail, text); }
   /// Stops the import if the host cancels. Returns whether it goes on.
@@ -63,21 +77,21 @@ class Session {
   bool failed() const { return code_ != ErrorCode::ok; }
   bool stopped() const { return stopped_; }
   size_t error_count() const { return error_count_; }
-  /// As many of the errors as fit, with equal ones grouped.
+  /// Of an import that failed: as many of the errors as fit, with equal ones grouped.
   Status failure() const;
 
   const ImportOptions& options;
   Heap heap;
   WorkLimit work;
-  /// The ONNX node that is being worked on.
+  /// The name of the file's node that is being worked on, for the error if a limit is reached.
   std::string origin;
-  /// Goes in front of each error.
+  /// The file's path, if it has one. Goes in front of each error.
   std::string source;
   /// With equal ones grouped.
   const std::vector<std::string>& warnings = warning_groups_.lines();
 
  private:
-  /// Returns false.
+  /// Reports a limit. Returns false, which is then the caller's answer.
   bool give_up(const Status& limit);
   std::string with_source(const std::string& text) const { return source.empty() ? text : source + ": " + text; }
   void tell(Severity severity, const std::string& text) const;
@@ -85,8 +99,10 @@ class Session {
   std::vector<std::span<const std::byte>> mapped_;
   MessageGroups errors_;
   size_t error_count_ = 0;
+  /// That of the error which stopped the import, or else of the first.
   ErrorCode code_ = ErrorCode::ok;
   bool stopped_ = false;
+  /// The highest progress so far, since the host's bar must never move back.
   float fraction_ = 0;
 };
 
