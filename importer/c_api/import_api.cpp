@@ -1,16 +1,18 @@
 #include <vector>
 
 #include "c_api/handles.h"
+#include "import_layout.h"
 #include "sennet/import.h"
 #include "sennet/sennet_import.h"
+
+// The importer in C. It converts the options, whose lists and callbacks have other types in C++, and forwards the call.
 
 using namespace sennet;
 using namespace sennet::c_api;
 
 namespace {
 
-static_assert(SENNET_SEVERITY_ERROR == static_cast<int>(Severity::error));
-static_assert(SENNET_WEIGHTS_INT8 == static_cast<int>(WeightFormat::int8));
+// The C++ callbacks. Their `user` is the C struct that holds the host's callback and its own `user`.
 
 void forward_message(void* user, Severity severity, const char* text) {
   const auto& observer = *static_cast<const sennet_import_observer*>(user);
@@ -38,17 +40,38 @@ Rename entry_from_c(const sennet_rename& entry) { return {from_c(entry.from), fr
 StatePair entry_from_c(const sennet_state_pair& entry) { return {from_c(entry.output), from_c(entry.input)}; }
 CustomLayer entry_from_c(const sennet_custom_layer& entry) { return from_c(entry); }
 
-/// Clears `valid` if the pointer and the count are not an array.
-template <class Entry>
-auto list_from_c(const Entry* entries, int32_t count, bool& valid) {
-  valid = valid && is_array(entries, count);
-  std::vector<decltype(entry_from_c(*entries))> list(valid ? static_cast<size_t>(count) : 0);
+/// Returns false if the pointer and the count are not an array.
+template <class Entry, class Converted>
+bool read_list(const Entry* entries, int32_t count, std::vector<Converted>& list) {
+  if (!is_array(entries, count)) return false;
+  list = std::vector<Converted>(static_cast<size_t>(count));
   for (size_t i = 0; i < list.size(); ++i) list[i] = entry_from_c(entries[i]);
-  return list;
+  return true;
 }
 
-/// All but the lists. The callbacks point into `given`.
-ImportOptions options_from_c(sennet_import_options& given) {
+/// What the spans of ImportOptions point at. Names and elements stay in the caller's memory.
+struct OptionLists {
+  std::vector<InputShape> shapes;
+  std::vector<NamedTensor> constants;
+  std::vector<std::string_view> outputs;
+  std::vector<Rename> renames;
+  std::vector<StatePair> states;
+  std::vector<CustomLayer> custom_layers;
+  std::vector<std::string_view> keep_inputs;
+};
+
+bool read_lists(const sennet_import_options& given, OptionLists& lists) {
+  return read_list(given.shapes, given.shape_count, lists.shapes) &&
+         read_list(given.constants, given.constant_count, lists.constants) &&
+         read_list(given.outputs, given.output_count, lists.outputs) &&
+         read_list(given.renames, given.rename_count, lists.renames) &&
+         read_list(given.states, given.state_count, lists.states) &&
+         read_list(given.custom_layers, given.custom_layer_count, lists.custom_layers) &&
+         read_list(given.keep_inputs, given.keep_input_count, lists.keep_inputs);
+}
+
+/// The result points into both arguments.
+ImportOptions options_from_c(sennet_import_options& given, const OptionLists& lists) {
   ImportOptions options;
   options.allocator = from_c(given.allocator);
   options.optimize = !given.no_optimize;
@@ -59,9 +82,21 @@ ImportOptions options_from_c(sennet_import_options& given) {
   options.allow_unsupported = given.allow_unsupported != 0;
   options.auto_state = given.auto_state != 0;
   options.follow_links = given.follow_links != 0;
-  options.observer = {given.observer.message ? forward_message : nullptr,
-                      given.observer.progress ? forward_progress : nullptr, &given.observer};
-  options.external_data = {given.external_data.read ? forward_read : nullptr, &given.external_data};
+
+  options.shapes = lists.shapes;
+  options.constants = lists.constants;
+  options.outputs = lists.outputs;
+  options.renames = lists.renames;
+  options.states = lists.states;
+  options.custom_layers = lists.custom_layers;
+  options.keep_inputs = lists.keep_inputs;
+
+  options.observer.user = &given.observer;
+  if (given.observer.message) options.observer.message = forward_message;
+  if (given.observer.progress) options.observer.progress = forward_progress;
+  options.external_data.user = &given.external_data;
+  if (given.external_data.read) options.external_data.read = forward_read;
+
   set_if_given(options.limits.max_file_bytes, given.max_file_bytes);
   set_if_given(options.limits.max_memory, given.max_memory);
   set_if_given(options.limits.max_nodes, given.max_nodes);
@@ -70,26 +105,14 @@ ImportOptions options_from_c(sennet_import_options& given) {
   return options;
 }
 
+/// `source` is a path or a file's contents.
 template <class Source>
 Result<sennet_model*> import_model(Source source, sennet_import_options given) {
-  bool valid = true;
-  const auto shapes = list_from_c(given.shapes, given.shape_count, valid);
-  const auto constants = list_from_c(given.constants, given.constant_count, valid);
-  const auto outputs = list_from_c(given.outputs, given.output_count, valid);
-  const auto renames = list_from_c(given.renames, given.rename_count, valid);
-  const auto states = list_from_c(given.states, given.state_count, valid);
-  const auto custom_layers = list_from_c(given.custom_layers, given.custom_layer_count, valid);
-  const auto keep_inputs = list_from_c(given.keep_inputs, given.keep_input_count, valid);
-  if (!valid) return Status(ErrorCode::invalid_argument, "a list in the options is null or has a negative count");
-
-  ImportOptions options = options_from_c(given);
-  options.shapes = shapes;
-  options.constants = constants;
-  options.outputs = outputs;
-  options.renames = renames;
-  options.states = states;
-  options.custom_layers = custom_layers;
-  options.keep_inputs = keep_inputs;
+  OptionLists lists;
+  if (!read_lists(given, lists)) {
+    return Status(ErrorCode::invalid_argument, "a list in the options is null or has a negative count");
+  }
+  const ImportOptions options = options_from_c(given, lists);
   return wrap_model(import_onnx(source, options), options.allocator);
 }
 

@@ -1,20 +1,22 @@
 #include "c_api/handles.h"
 
+// Models in C. Where C++ gives an empty description for an index out of range, these return 0 or null, so they check
+// the index themselves. A null handle has no entries, so an index that passes also shows that there is a model.
+
 using namespace sennet;
 using namespace sennet::c_api;
 
 namespace {
 
+/// `open` is Model::load, borrow or copy.
 template <class Source>
 sennet_code open_model(Result<Model> (*open)(Source, const LoadOptions&), Source source,
                        const sennet_load_options* given, sennet_model** model, sennet_error* error) {
   return create_handle(given, model, error, [&](const sennet_load_options& options) {
     const Allocator allocator = from_c(options.allocator);
-    return wrap_model(open(source, {allocator, options.check_hash != 0}), allocator);
+    return wrap_model(open(source, {.allocator = allocator, .check_hash = options.check_hash != 0}), allocator);
   });
 }
-
-bool in_range(int32_t index, int count) { return index >= 0 && index < count; }
 
 /// Every string of an asset is followed by a zero.
 const char* terminated(std::string_view text) { return text.empty() ? "" : text.data(); }
@@ -52,7 +54,8 @@ void sennet_model_destroy(sennet_model* model) { destroy_handle(model); }
 int32_t sennet_is_asset(const void* start, size_t size) { return Model::is_asset(bytes_of(start, size)); }
 
 sennet_code sennet_model_save(const sennet_model* model, const char* path, sennet_error* error) {
-  return report(path ? model_of(model).save(path) : null_argument("the path"), error);
+  if (!path) return report(null_argument("the path"), error);
+  return report(model_of(model).save(path), error);
 }
 
 const void* sennet_model_asset(const sennet_model* model) { return model_of(model).bytes().data(); }
@@ -80,8 +83,17 @@ int32_t sennet_model_find_output(const sennet_model* model, const char* name) {
   return model_of(model).find_output(from_c(name));
 }
 
+uint32_t sennet_model_input_value(const sennet_model* model, int32_t index) {
+  return model_of(model).input_value(index);
+}
+
+uint32_t sennet_model_output_value(const sennet_model* model, int32_t index) {
+  return model_of(model).output_value(index);
+}
+
 int32_t sennet_model_input(const sennet_model* model, int32_t index, sennet_tensor_info* info) {
-  return in_range(index, sennet_model_input_count(model)) && write_tensor_info(model->model.input(index), info);
+  if (!is_index_below(index, sennet_model_input_count(model))) return 0;
+  return write_tensor_info(model->model.input(index), info);
 }
 
 int32_t sennet_model_input_default(const sennet_model* model, int32_t index, sennet_tensor* tensor) {
@@ -89,19 +101,28 @@ int32_t sennet_model_input_default(const sennet_model* model, int32_t index, sen
 }
 
 int32_t sennet_model_output(const sennet_model* model, int32_t index, sennet_tensor_info* info) {
-  return in_range(index, sennet_model_output_count(model)) && write_tensor_info(model->model.output(index), info);
+  if (!is_index_below(index, sennet_model_output_count(model))) return 0;
+  return write_tensor_info(model->model.output(index), info);
 }
 
 int32_t sennet_model_state(const sennet_model* model, int32_t index, sennet_state_info* info) {
-  if (!in_range(index, sennet_model_state_count(model))) return 0;
+  if (!is_index_below(index, sennet_model_state_count(model))) return 0;
   const StateInfo state = model->model.state(index);
-  return write_info({0, state.input, state.output, state.batch_axis}, info);
+  return write_info({.input = state.input, .output = state.output, .batch_axis = state.batch_axis}, info);
 }
 
 int32_t sennet_model_layer(const sennet_model* model, int32_t index, sennet_layer_info* info) {
-  if (!in_range(index, sennet_model_layer_count(model))) return 0;
+  if (!is_index_below(index, sennet_model_layer_count(model))) return 0;
   const LayerInfo layer = model->model.layer(index);
-  return write_info({0, terminated(layer.type), terminated(layer.name), layer.weight_bytes, layer.shapes_only}, info);
+  const sennet_layer_info converted = {.type = terminated(layer.type),
+                                       .name = terminated(layer.name),
+                                       .weight_bytes = layer.weight_bytes,
+                                       .shapes_only = layer.shapes_only,
+                                       .inputs = layer.inputs.data(),
+                                       .outputs = layer.outputs.data(),
+                                       .input_count = static_cast<int32_t>(layer.inputs.size()),
+                                       .output_count = static_cast<int32_t>(layer.outputs.size())};
+  return write_info(converted, info);
 }
 
 int32_t sennet_model_constant(const sennet_model* model, int32_t index, sennet_tensor* tensor) {
@@ -113,15 +134,18 @@ int32_t sennet_model_find_constant(const sennet_model* model, const char* name, 
 }
 
 const char* sennet_model_constant_name(const sennet_model* model, int32_t index) {
-  return in_range(index, sennet_model_constant_count(model)) ? terminated(model->model.constant(index).name) : nullptr;
+  if (!is_index_below(index, sennet_model_constant_count(model))) return nullptr;
+  return terminated(model->model.constant(index).name);
 }
 
 const char* sennet_model_metadata_key(const sennet_model* model, int32_t index) {
-  return in_range(index, sennet_model_metadata_count(model)) ? terminated(model->model.metadata(index).key) : nullptr;
+  if (!is_index_below(index, sennet_model_metadata_count(model))) return nullptr;
+  return terminated(model->model.metadata(index).key);
 }
 
 const char* sennet_model_metadata_value(const sennet_model* model, int32_t index) {
-  return in_range(index, sennet_model_metadata_count(model)) ? terminated(model->model.metadata(index).value) : nullptr;
+  if (!is_index_below(index, sennet_model_metadata_count(model))) return nullptr;
+  return terminated(model->model.metadata(index).value);
 }
 
 const char* sennet_model_find_metadata(const sennet_model* model, const char* key) {
@@ -134,5 +158,6 @@ const char* sennet_model_find_metadata(const sennet_model* model, const char* ke
 }
 
 const char* sennet_model_warning(const sennet_model* model, int32_t index) {
-  return in_range(index, sennet_model_warning_count(model)) ? terminated(model->model.warning(index)) : nullptr;
+  if (!is_index_below(index, sennet_model_warning_count(model))) return nullptr;
+  return terminated(model->model.warning(index));
 }

@@ -1,13 +1,16 @@
 #include "c_api/worker_handle.h"
 
+// The calls on a worker that exists, in C. Each forwards to Worker, which checks the arguments. worker_handle.cpp has
+// those that need the handle's own memory.
+
 using namespace sennet;
 using namespace sennet::c_api;
 
 namespace {
 
-sennet_code step(sennet_worker* worker, const Budget& budget, sennet_progress* progress, sennet_error* error) {
+sennet_code step_worker(sennet_worker* worker, const Budget& budget, sennet_progress* progress, sennet_error* error) {
   const Result<Progress> result = worker_of(worker).step(budget);
-  if (progress) *progress = {result->done, result->fraction};
+  if (progress) *progress = {.done = result->done, .fraction = result->fraction};
   return report(result.status(), error);
 }
 
@@ -15,7 +18,8 @@ sennet_code step(sennet_worker* worker, const Budget& budget, sennet_progress* p
 
 sennet_code sennet_worker_set_input(sennet_worker* worker, int32_t index, const sennet_tensor* tensor,
                                     sennet_error* error) {
-  return report(tensor ? worker_of(worker).set_input(index, from_c(*tensor)) : null_argument("the tensor"), error);
+  if (!tensor) return report(null_argument("the tensor"), error);
+  return report(worker_of(worker).set_input(index, from_c(*tensor)), error);
 }
 
 sennet_code sennet_worker_bind_output(sennet_worker* worker, int32_t index, void* memory, size_t size,
@@ -41,12 +45,12 @@ sennet_code sennet_worker_start(sennet_worker* worker, sennet_error* error) {
 
 sennet_code sennet_worker_step(sennet_worker* worker, int64_t nanoseconds, sennet_progress* progress,
                                sennet_error* error) {
-  return step(worker, std::chrono::nanoseconds(nanoseconds), progress, error);
+  return step_worker(worker, std::chrono::nanoseconds(nanoseconds), progress, error);
 }
 
 sennet_code sennet_worker_step_work(sennet_worker* worker, int64_t work, sennet_progress* progress,
                                     sennet_error* error) {
-  return step(worker, Budget::of_work(work), progress, error);
+  return step_worker(worker, Budget::of_work(work), progress, error);
 }
 
 void sennet_worker_cancel(sennet_worker* worker) { worker_of(worker).cancel(); }
@@ -103,7 +107,11 @@ size_t sennet_worker_memory_bytes(const sennet_worker* worker) {
 }
 
 int32_t sennet_worker_layer_stats(const sennet_worker* worker, int32_t layer, sennet_layer_stats* stats) {
-  if (!worker || layer < 0 || layer >= worker->layer_count) return 0;
+  if (!worker || !is_index_below(layer, worker->layer_count)) return 0;
   const LayerStats found = worker->worker.layer_stats(layer);
-  return write_info({0, found.live_bytes, found.flops, static_cast<sennet_type>(found.type), to_c(found.shape)}, stats);
+  const sennet_layer_stats converted = {.live_bytes = found.live_bytes,
+                                        .flops = found.flops,
+                                        .type = static_cast<sennet_type>(found.type),
+                                        .shape = to_c(found.shape)};
+  return write_info(converted, stats);
 }

@@ -1,7 +1,11 @@
-// Creates and destroys workers, and reserves their memory.
 #include "c_api/worker_handle.h"
 
 #include <memory>
+
+#include "platform/assert.h"
+
+// Creates and destroys workers, and reserves their memory. The C++ options must point at converted custom layers that
+// last as long as the worker, so the handle that holds them is made first, as a Draft, and gets its worker afterwards.
 
 using namespace sennet;
 using namespace sennet::c_api;
@@ -10,6 +14,7 @@ namespace {
 
 constexpr size_t kHandleAlignment = alignof(Shape);
 static_assert(alignof(sennet_worker) <= kHandleAlignment && alignof(CustomLayer) <= kHandleAlignment);
+/// Where the handle's arrays start.
 constexpr size_t kHeaderBytes = runtime::round_up(sizeof(sennet_worker), kHandleAlignment);
 
 struct DestroyWorker {
@@ -23,6 +28,7 @@ struct Draft {
   WorkerOptions options;
 };
 
+/// Makes an array at `next`, and moves that past it.
 template <class T>
 std::span<T> carve(std::byte*& next, int count) {
   T* first = reinterpret_cast<T*>(next);
@@ -30,16 +36,15 @@ std::span<T> carve(std::byte*& next, int count) {
   return {first, std::uninitialized_value_construct_n(first, count)};
 }
 
-WorkerOptions options_from_c(const sennet_worker_options& given) {
+/// All but the custom layers.
+WorkerOptions worker_options_from_c(const sennet_worker_options& given) {
   WorkerOptions options;
   options.allocator = from_c(given.allocator);
-  if (sennet_scheduler* scheduler = given.scheduler) {
-    options.jobs = scheduler->hooked ? &*scheduler->hooked : scheduler->pool.scheduler();
-  }
+  if (given.scheduler) options.jobs = &given.scheduler->scheduler();
   options.isa = static_cast<Isa>(given.isa);
   options.seed = given.seed;
-  options.clock = {given.clock.nanoseconds, given.clock.user};
-  options.profiler = {given.profiler.begin, given.profiler.end, given.profiler.user};
+  options.clock = {.nanoseconds = given.clock.nanoseconds, .user = given.clock.user};
+  options.profiler = {.begin = given.profiler.begin, .end = given.profiler.end, .user = given.profiler.user};
   set_if_given(options.max_memory, given.max_memory);
   set_if_given(options.max_loop_iterations, given.max_loop_iterations);
   set_if_given(options.max_work, given.max_work);
@@ -57,38 +62,53 @@ Result<void*> take_from(std::span<std::byte>& block, size_t size) {
   return start;
 }
 
+/// Copies the host's custom layers to `next`, and returns adapters that point at the copies.
+std::span<const CustomLayer> keep_custom_layers(const sennet_worker_options& given, std::byte*& next) {
+  const int count = given.custom_layer_count;
+  const std::span<sennet_custom_layer> copies = carve<sennet_custom_layer>(next, count);
+  const std::span<CustomLayer> adapters = carve<CustomLayer>(next, count);
+  for (int i = 0; i < count; ++i) {
+    copies[i] = given.custom_layers[i];
+    adapters[i] = from_c(copies[i]);
+  }
+  return adapters;
+}
+
 /// In `block` if there is one, and from the allocator otherwise.
 Result<Draft> make_draft(const sennet_model* model, const sennet_worker_options& given, std::span<std::byte>* block) {
   if (!model) return null_argument("the model");
-  const int layer_count = given.custom_layer_count;
-  if (!is_array(given.custom_layers, layer_count)) return null_argument("the list of custom layers");
+  if (!is_array(given.custom_layers, given.custom_layer_count)) return null_argument("the list of custom layers");
+  WorkerOptions options = worker_options_from_c(given);
+
   const int input_count = model->model.input_count();
-  const size_t size = kHeaderBytes + sizeof(Shape) * static_cast<size_t>(input_count) +
-                      (sizeof(sennet_custom_layer) + sizeof(CustomLayer)) * static_cast<size_t>(layer_count);
-  WorkerOptions options = options_from_c(given);
+  const size_t shape_bytes = sizeof(Shape) * static_cast<size_t>(input_count);
+  const size_t custom_bytes =
+      (sizeof(sennet_custom_layer) + sizeof(CustomLayer)) * static_cast<size_t>(given.custom_layer_count);
+  const size_t size = kHeaderBytes + shape_bytes + custom_bytes;
   const Result<void*> memory =
       block ? take_from(*block, size) : allocate_handle(options.allocator, size, kHandleAlignment);
   if (!memory) return memory.status();
 
-  std::byte* next = static_cast<std::byte*>(*memory) + kHeaderBytes;
-  OwnedWorker handle(new (*memory) sennet_worker{Worker(), options.allocator, size, block != nullptr,
-                                                 model->model.layer_count(), carve<Shape>(next, input_count)});
-  const std::span<sennet_custom_layer> copies = carve<sennet_custom_layer>(next, layer_count);
-  const std::span<CustomLayer> adapters = carve<CustomLayer>(next, layer_count);
-  for (int i = 0; i < layer_count; ++i) {
-    copies[i] = given.custom_layers[i];
-    adapters[i] = from_c(copies[i]);
-  }
-  options.custom_layers = adapters;
+  auto* const start = static_cast<std::byte*>(*memory);
+  std::byte* next = start + kHeaderBytes;
+  OwnedWorker handle(new (start) sennet_worker{.allocator = options.allocator,
+                                               .size = size,
+                                               .in_callers_block = block != nullptr,
+                                               .layer_count = model->model.layer_count(),
+                                               .shapes = carve<Shape>(next, input_count)});
+  options.custom_layers = keep_custom_layers(given, next);
+  SENNET_ASSERT(next == start + size);
   return Draft{std::move(handle), options};
 }
 
+/// Gives the draft its worker, and the caller the handle. After an error the draft keeps the handle, and destroys it.
 Result<sennet_worker*> finish(Draft& draft, Result<Worker> worker) {
   if (!worker) return worker.status();
   draft.handle->worker = *std::move(worker);
   return draft.handle.release();
 }
 
+/// The result lies in the handle, until the next call.
 Result<std::span<const Shape>> convert_shapes(sennet_worker& handle, const sennet_shape* shapes, int32_t count) {
   if (!is_array(shapes, count)) return null_argument("the list of shapes");
   if (static_cast<size_t>(count) > handle.shapes.size()) {
@@ -108,18 +128,32 @@ Result<size_t> measure_block(const sennet_model* model, const sennet_shape* larg
   if (!shapes) return shapes.status();
   const Result<size_t> size = Worker::block_size(model->model, *shapes, draft->options);
   if (!size) return size.status();
+  // The block may have any alignment.
   return kHandleAlignment - 1 + draft->handle->size + *size;
+}
+
+Result<sennet_worker*> create_on_heap(const sennet_model* model, const sennet_worker_options& given) {
+  Result<Draft> draft = make_draft(model, given, nullptr);
+  if (!draft) return draft.status();
+  return finish(*draft, Worker::create(model->model, draft->options));
+}
+
+/// The handle takes the front of the block, and the worker the rest.
+Result<sennet_worker*> create_in_block(std::span<std::byte> block, const sennet_model* model,
+                                       const sennet_shape* largest, int32_t count, const sennet_worker_options& given) {
+  Result<Draft> draft = make_draft(model, given, &block);
+  if (!draft) return draft.status();
+  const auto shapes = convert_shapes(*draft->handle, largest, count);
+  if (!shapes) return shapes.status();
+  return finish(*draft, Worker::create_in(block, model->model, *shapes, draft->options));
 }
 
 }  // namespace
 
 sennet_code sennet_worker_create(const sennet_model* model, const sennet_worker_options* options,
                                  sennet_worker** worker, sennet_error* error) {
-  return create_handle(options, worker, error, [&](const sennet_worker_options& given) -> Result<sennet_worker*> {
-    Result<Draft> draft = make_draft(model, given, nullptr);
-    if (!draft) return draft.status();
-    return finish(*draft, Worker::create(model->model, draft->options));
-  });
+  return create_handle(options, worker, error,
+                       [&](const sennet_worker_options& given) { return create_on_heap(model, given); });
 }
 
 sennet_code sennet_worker_block_size(const sennet_model* model, const sennet_shape* largest, int32_t count,
@@ -133,13 +167,8 @@ sennet_code sennet_worker_block_size(const sennet_model* model, const sennet_sha
 sennet_code sennet_worker_create_in(void* block, size_t size, const sennet_model* model, const sennet_shape* largest,
                                     int32_t count, const sennet_worker_options* options, sennet_worker** worker,
                                     sennet_error* error) {
-  return create_handle(options, worker, error, [&](const sennet_worker_options& given) -> Result<sennet_worker*> {
-    std::span<std::byte> rest = bytes_of(block, size);
-    Result<Draft> draft = make_draft(model, given, &rest);
-    if (!draft) return draft.status();
-    const auto shapes = convert_shapes(*draft->handle, largest, count);
-    if (!shapes) return shapes.status();
-    return finish(*draft, Worker::create_in(rest, model->model, *shapes, draft->options));
+  return create_handle(options, worker, error, [&](const sennet_worker_options& given) {
+    return create_in_block(bytes_of(block, size), model, largest, count, given);
   });
 }
 
@@ -155,5 +184,6 @@ sennet_code sennet_worker_reserve(sennet_worker* worker, const sennet_shape* lar
                                   sennet_error* error) {
   if (!worker) return report(null_argument("the worker"), error);
   const auto shapes = convert_shapes(*worker, largest, count);
-  return report(shapes ? worker->worker.reserve(*shapes) : shapes.status(), error);
+  if (!shapes) return report(shapes.status(), error);
+  return report(worker->worker.reserve(*shapes), error);
 }

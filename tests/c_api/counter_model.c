@@ -49,12 +49,17 @@ static Message opset(const char* domain, size_t version) {
   return message;
 }
 
-/* float32[batch, 2] */
-static Message value_info(const char* name) {
-  Message batch = {0}, two = {0}, shape = {0}, tensor = {0}, type = {0}, info = {0};
+/* float32[batch, 2], or float32[2] */
+static Message value_info(const char* name, int has_batch) {
+  Message batch = {0};
+  Message two = {0};
+  Message shape = {0};
+  Message tensor = {0};
+  Message type = {0};
+  Message info = {0};
   put_text(&batch, 2, "batch");
   put_number(&two, 1, 2);
-  put(&shape, 1, batch);
+  if (has_batch) put(&shape, 1, batch);
   put(&shape, 1, two);
   put_number(&tensor, 1, SENNET_FLOAT32);
   put(&tensor, 2, shape);
@@ -85,7 +90,9 @@ static Message scale_node(void) {
 }
 
 static Message graph(void) {
-  Message offset = {0}, version = {0}, message = {0};
+  Message offset = {0};
+  Message version = {0};
+  Message message = {0};
   put_number(&offset, 1, 2);
   put_number(&offset, 2, SENNET_FLOAT32);
   put_text(&offset, 8, "offset");
@@ -100,10 +107,11 @@ static Message graph(void) {
   put(&message, 1, node("Add", "scaled", "offset", "y"));
   put(&message, 5, offset);
   put(&message, 5, version);
-  put(&message, 11, value_info("x"));
-  put(&message, 11, value_info("sum_in"));
-  put(&message, 12, value_info("y"));
-  put(&message, 12, value_info("sum_out"));
+  put(&message, 11, value_info("x", 1));
+  put(&message, 11, value_info("sum_in", 1));
+  put(&message, 11, value_info("offset", 0));
+  put(&message, 12, value_info("y", 1));
+  put(&message, 12, value_info("sum_out", 1));
   return message;
 }
 

@@ -13,6 +13,8 @@ void fail(const char* file, int line, const char* condition) {
 
 int main(void) {
   test_models();
+  test_layers();
+  test_import_options();
   test_workers();
   test_hooks();
   return EXIT_SUCCESS;

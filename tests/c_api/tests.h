@@ -24,7 +24,8 @@ sennet_allocator allocator_of(Heap* heap);
 
 /** An ONNX file in which, for x and sum_in of float32[batch, 2]:
  *    sum_out = x + sum_in
- *    y = game.Scale(sum_out, factor = 3) + offset, where offset is (100, 200) and lies in a file of its own.
+ *    y = game.Scale(sum_out, factor = 3) + offset, where offset is (100, 200) and lies in the file "offset.bin".
+ *  The file lists offset among its inputs too, as old exporters do with every initializer.
  *  It also has the metadata "author" and a constant "version" that nothing reads. */
 size_t counter_onnx(const void** contents);
 extern const sennet_custom_layer kScaleLayer;
@@ -34,6 +35,8 @@ sennet_model* import_counter(const sennet_import_options* options);
 sennet_worker_options counter_worker_options(void);
 
 void test_models(void);
+void test_layers(void);
+void test_import_options(void);
 void test_workers(void);
 void test_hooks(void);
 

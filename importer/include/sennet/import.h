@@ -8,6 +8,7 @@
 #include "sennet/custom_layer.h"
 #include "sennet/model.h"
 
+// Turns a model file into a Model. A game that ships baked assets needs neither this header nor its library.
 namespace sennet {
 
 enum class Severity : int32_t {
@@ -34,17 +35,20 @@ struct ExternalData {
   void* user = nullptr;
 };
 
+/// An entry of ImportOptions::shapes.
 struct InputShape {
   std::string_view name;
   /// In the file's axis order. kDynamic leaves a size as the file has it.
   Shape shape;
 };
 
+/// Gives an input or an output another name in the Model.
 struct Rename {
   std::string_view from;
   std::string_view to;
 };
 
+/// An output that a worker is to feed to an input in the next run.
 struct StatePair {
   std::string_view output;
   std::string_view input;
@@ -103,6 +107,7 @@ struct ImportOptions {
   /// Of inputs and outputs.
   std::span<const Rename> renames;
   std::span<const StatePair> states;
+  /// Operators that the host implements. Each worker needs them too.
   std::span<const CustomLayer> custom_layers;
 
   /// Without it, an import from a path reads weight files from the model's folder, and leaves it only by

@@ -57,6 +57,7 @@ typedef struct sennet_import_options {
   sennet_import_observer observer;
   sennet_external_data external_data;
 
+  /* Each list has its count below. */
   const sennet_input_shape* shapes;
   const sennet_named_tensor* constants;
   const char* const* outputs;
@@ -77,6 +78,7 @@ typedef struct sennet_import_options {
   int32_t allow_unsupported;
   int32_t auto_state;
 
+  /* The limits. Zero means the default. */
   uint64_t max_file_bytes;
   uint64_t max_memory;
   int64_t max_nodes;
@@ -85,8 +87,10 @@ typedef struct sennet_import_options {
 
   sennet_weight_format weights;
 
+  /** Names of inputs that have an initializer, and are to stay inputs with that as their default. */
   const char* const* keep_inputs;
   int32_t keep_input_count;
+  /** Lets symbolic links lead to weight files outside the model's folder. Only for a folder that you trust. */
   int32_t follow_links;
 } sennet_import_options;
 

@@ -7,6 +7,7 @@
 #include "sennet/model.h"
 #include "sennet/tensor.h"
 
+// Operators that the game implements itself. The asset keeps only their names and attributes.
 namespace sennet {
 
 /// One node of a custom operator, as its callbacks see it.
@@ -25,6 +26,7 @@ struct CustomCall {
   }
 };
 
+/// The shape rule sets its type and shape, and the run fills its data.
 struct CustomOutput {
   void* data = nullptr;  ///< Null in the shape rule.
   DataType type = DataType::undefined;

@@ -12,6 +12,7 @@
 #pragma push_macro("Status")
 #undef Status
 
+// An imported network, and what it tells about itself. import.h makes one, and worker.h runs it.
 namespace sennet {
 
 /// The alignment of an asset's first byte that gives full speed. Model::borrow needs at least 8.
@@ -45,10 +46,12 @@ struct StateInfo {
   int batch_axis = -1;
 };
 
+/// One step of the network as it runs. Its strings and ids point into the asset or the library.
 struct LayerInfo {
   std::string_view type;
   /// The ONNX nodes that it came from, separated by ", ".
   std::string_view name;
+  /// Of the constants that it computes with. One that several layers share counts for each.
   size_t weight_bytes = 0;
   /// True for arithmetic on shapes, which Worker::prepare evaluates and a run skips.
   bool shapes_only = false;
@@ -68,7 +71,7 @@ struct NamedTensor {
 };
 
 struct LoadOptions {
-  /// Used by Model::copy, and by Model::load where files cannot be mapped.
+  /// Used only by Model::copy.
   Allocator allocator;
   /// Also compare the content hash, which reads every weight. The structure is always checked.
   bool check_hash = false;
@@ -79,7 +82,8 @@ struct LoadOptions {
 /// Strings and tensors that it returns point into the asset. An index out of range gives an empty description.
 class SENNET_API Model {
  public:
-  /// Maps a .sennet file, whose path is UTF-8. The file must not be changed in place while the Model lives.
+  /// Maps a .sennet file, whose path is UTF-8. The file must not be changed in place while the Model or a worker of it
+  /// lives.
   static Result<Model> load(const char* path, const LoadOptions& options = {});
   /// Points into `asset`, which must stay unchanged while the Model or a worker of it lives. Allocates nothing.
   static Result<Model> borrow(std::span<const std::byte> asset, const LoadOptions& options = {});
@@ -105,6 +109,7 @@ class SENNET_API Model {
   std::span<const std::byte> bytes() const SENNET_POINTS_INSIDE { return bytes_; }
   /// Reads the whole asset and compares it with the hash in its header.
   Status check_hash() const;
+  /// The hash in the header, which tells assets apart without reading them. 0 for an empty model.
   uint64_t content_hash() const;
 
   int input_count() const;
@@ -118,6 +123,7 @@ class SENNET_API Model {
   TensorView input_default(int index) const SENNET_POINTS_INSIDE;
 
   int state_count() const;
+  /// Its input and output are -1 if the index is out of range.
   StateInfo state(int index) const;
 
   /// Outputs that never change, and named constants of up to 1 KB that no node reads.
@@ -139,8 +145,9 @@ class SENNET_API Model {
   /// For tools. Which layers a file turns into may change between releases.
   int layer_count() const;
   LayerInfo layer(int index) const;
+  /// Of all constants in the asset, with the padding between them.
   size_t weight_bytes() const;
-  /// The id that LayerInfo uses for an input or an output.
+  /// The id that LayerInfo uses for an input or an output, or 0 if the index is out of range.
   uint32_t input_value(int index) const;
   uint32_t output_value(int index) const;
 

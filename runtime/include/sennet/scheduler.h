@@ -8,8 +8,10 @@
 #pragma push_macro("Status")
 #undef Status
 
+// How a run uses more than one thread: through the engine's job system, or a pool for programs that have none.
 namespace sennet {
 
+/// On one run, the caller's included.
 inline constexpr int kMaxThreads = 64;
 
 /// The engine's job system. Both functions may be called from any thread that runs a worker.
@@ -49,6 +51,7 @@ class SENNET_API Scheduler {
 
  private:
   friend struct SchedulerAccess;
+  // Room for the private state, so that the host can keep a Scheduler anywhere and nothing is allocated.
   alignas(64) std::byte storage_[4096];
 };
 

@@ -112,15 +112,18 @@ typedef struct sennet_model sennet_model;
 typedef struct sennet_load_options {
   size_t struct_size;
   sennet_allocator allocator;
+  /** Also compare the content hash, which reads every weight. The structure is always checked. */
   int32_t check_hash;
 } sennet_load_options;
 
+/** Maps the file, which must not be changed in place while the model or a worker of it lives. */
 SENNET_API sennet_code sennet_model_load(const char* path, const sennet_load_options* options, sennet_model** model,
                                          sennet_error* error);
 /** `asset` must outlive the model and its workers, and be aligned to 8 bytes, or to 64 for full speed. Allocates only
  *  the handle. */
 SENNET_API sennet_code sennet_model_borrow(const void* asset, size_t size, const sennet_load_options* options,
                                            sennet_model** model, sennet_error* error);
+/** Keeps a copy of `asset`, which may have any alignment. */
 SENNET_API sennet_code sennet_model_copy(const void* asset, size_t size, const sennet_load_options* options,
                                          sennet_model** model, sennet_error* error);
 /** Its workers stay usable: the last of them frees the asset. */
@@ -151,6 +154,7 @@ typedef struct sennet_tensor_info {
   const char* size_names[SENNET_MAX_RANK];
 } sennet_tensor_info;
 
+/** An output that a worker feeds to an input in the next run. */
 typedef struct sennet_state_info {
   size_t struct_size;
   int32_t input;
@@ -159,12 +163,20 @@ typedef struct sennet_state_info {
   int32_t batch_axis;
 } sennet_state_info;
 
+/** For tools. Which layers a file turns into may change between releases. */
 typedef struct sennet_layer_info {
   size_t struct_size;
   const char* type;
   const char* name;
   size_t weight_bytes;
+  /** 1 for arithmetic on shapes, which a run skips. */
   int32_t shapes_only;
+  /** Ids of the values that it reads and writes. 0 stands for an optional one that is absent. The arrays live as long
+   * as the model. */
+  const uint32_t* inputs;
+  const uint32_t* outputs;
+  int32_t input_count;
+  int32_t output_count;
 } sennet_layer_info;
 
 SENNET_API int32_t sennet_model_input_count(const sennet_model* model);
@@ -178,6 +190,10 @@ SENNET_API int32_t sennet_model_warning_count(const sennet_model* model);
 /* These return an index, or -1. */
 SENNET_API int32_t sennet_model_find_input(const sennet_model* model, const char* name);
 SENNET_API int32_t sennet_model_find_output(const sennet_model* model, const char* name);
+
+/* These return the id that sennet_layer_info uses for an input or an output, or 0 if there is no such entry. */
+SENNET_API uint32_t sennet_model_input_value(const sennet_model* model, int32_t index);
+SENNET_API uint32_t sennet_model_output_value(const sennet_model* model, int32_t index);
 
 /* These return 1, or 0 with nothing written if there is no such entry. */
 SENNET_API int32_t sennet_model_input(const sennet_model* model, int32_t index, sennet_tensor_info* info);
@@ -255,11 +271,13 @@ SENNET_API void* sennet_custom_output(const sennet_custom_call* call, int32_t in
 
 typedef struct sennet_worker sennet_worker;
 
+/** A monotonic clock for frame budgets. The default is the platform's. */
 typedef struct sennet_clock {
   int64_t (*nanoseconds)(void* user);
   void* user;
 } sennet_clock;
 
+/** Called around each layer's work with its index, on the thread that runs the worker. */
 typedef struct sennet_profiler {
   void (*begin)(void* user, int32_t layer);
   void (*end)(void* user, int32_t layer);
@@ -269,6 +287,7 @@ typedef struct sennet_profiler {
 typedef struct sennet_worker_options {
   size_t struct_size;
   sennet_allocator allocator;
+  /** Without one, everything runs on the calling thread. */
   sennet_scheduler* scheduler;
   sennet_clock clock;
   sennet_profiler profiler;
@@ -341,6 +360,7 @@ SENNET_API sennet_code sennet_worker_write_state_row(sennet_worker* worker, int6
 SENNET_API sennet_code sennet_worker_move_state_row(sennet_worker* worker, int64_t from, int64_t to,
                                                     sennet_error* error);
 
+/** A layer at the prepared shapes. The type and shape are those of its first output. */
 typedef struct sennet_layer_stats {
   size_t struct_size;
   size_t live_bytes;

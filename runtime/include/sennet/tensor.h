@@ -9,6 +9,7 @@
 #include "sennet/export.h"
 #include "sennet/language.h"
 
+// Element types, shapes and views. Nothing here owns memory.
 namespace sennet {
 
 /// Element types, numbered as in ONNX. A bool is one byte, 0 or 1. The 4-bit types hold two elements a byte, the
@@ -42,6 +43,7 @@ SENNET_API size_t byte_size(DataType type, int64_t count);
 /// becomes 0, and narrower integers wrap. The two buffers must not overlap.
 SENNET_API void convert(const void* from, DataType from_type, void* to, DataType to_type, int64_t count);
 
+/// The DataType of a C++ number type.
 template <class T>
 constexpr DataType data_type_of() {
   if constexpr (std::is_same_v<T, bool>) {
@@ -74,10 +76,12 @@ class Shape {
   constexpr Shape(std::initializer_list<int64_t> sizes) : Shape(std::span(sizes.begin(), sizes.size())) {}
 
   constexpr int rank() const { return rank_; }
+  /// `axis` must be from 0 to rank() - 1.
   constexpr int64_t operator[](int axis) const { return sizes_[axis]; }
   constexpr int64_t& operator[](int axis) { return sizes_[axis]; }
   constexpr const int64_t* begin() const { return sizes_; }
   constexpr const int64_t* end() const { return sizes_ + rank_; }
+  /// One more than kMaxRank gives a shape that every call refuses.
   constexpr void push_back(int64_t size) {
     if (rank_ < kMaxRank) {
       sizes_[rank_++] = size;

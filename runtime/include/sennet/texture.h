@@ -11,6 +11,7 @@
 #pragma push_macro("Status")
 #undef Status
 
+// Between a game's pixels and a network's image tensors, with resizing and scaling on the way.
 namespace sennet {
 
 /// The largest width or height of a texture or an image tensor.

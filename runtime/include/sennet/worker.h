@@ -14,6 +14,7 @@
 #pragma push_macro("Status")
 #undef Status
 
+// Running a Model: at once or in steps that fit a frame, on the memory and threads that the host gives.
 namespace sennet {
 
 /// A monotonic clock for frame budgets. The default is the platform's.
@@ -131,6 +132,7 @@ class SENNET_API Worker {
   /// Afterwards a run allocates nothing, unless a size in the model depends on data.
   Status prepare();
 
+  /// Runs the whole model on the inputs that are set, and returns when it is done.
   Status run();
 
   /// Begins a run that step() carries out. The inputs must stay unchanged until it is done or cancelled.
