@@ -5,11 +5,13 @@
 // What the options make of a model's inputs and outputs, whatever its file format. Errors go to the session.
 namespace sennet::importer {
 
-/// Adds the pairs that the options ask for to those that the front end made.
+/// Adds the pairs that the options ask for to those that the front end made, and finds the batch axis of each.
 void pair_states(Graph& graph, Interface& interface);
+
+/// Comes last, since all other options speak of the file's names.
 void apply_renames(Session& session, Interface& interface);
 
-/// -1 if there is none.
+/// By the same rule as a loaded model finds its names. -1 if there is none.
 int find_port(const std::vector<Port>& ports, std::string_view name);
 
 }  // namespace sennet::importer

@@ -1,12 +1,15 @@
 #include "boundary/free_batch.h"
 
-// The guesses. A bad one costs a refusal and never a wrong number, since free_batch_proof.cpp trusts none of them.
+// The guesses at where a batch belongs. A bad one costs a refusal and never a wrong number, since
+// free_batch_proof.cpp trusts none of them.
 namespace sennet::importer {
 namespace {
 
 /// In layers, and more than lie between two reshapes of an attention block. It keeps the import linear.
 constexpr int kLongestRowSearch = 32;
 
+/// The shape tells which axis holds the rows, but not where in it. For that, this follows the tensor back by up to that
+/// many layers, to one whose axis is the batch alone.
 std::optional<RowPlace> guess_rows_within(Expr x, Dim batch, int steps) {
   const int axis = batch_axis(x, batch);
   if (axis < 0) return std::nullopt;
@@ -21,6 +24,8 @@ std::optional<RowPlace> guess_rows_within(Expr x, Dim batch, int steps) {
   if (node->type != LayerType::Reshape) {
     return source->size(before.axis) == x.size(axis) ? RowPlace{axis, before.outer} : outermost;
   }
+
+  // A Reshape keeps the order of the elements, and so the number of runs that each row has.
   Symbols& symbols = x.graph().symbols;
   const std::optional<Dim> outer = symbols.exact_quotient(before.runs(source->shape()), x.shape().product(0, axis));
   return outer && symbols.exact_quotient(x.size(axis), *outer * batch) ? RowPlace{axis, *outer} : outermost;
@@ -34,7 +39,7 @@ std::optional<Dims> target_of_one_row(Expr x, Expr target, Dim batch) {
   if (!count || sizes.empty() || sizes.size() > kMaxRank) return std::nullopt;
 
   Dims shape;
-  int rest = -1;
+  int rest = -1;  // The axis that takes what the others leave.
   for (Dim size : sizes) {
     if (symbols.exact_quotient(size, batch)) return std::nullopt;
     if (size == 0) {

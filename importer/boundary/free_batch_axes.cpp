@@ -1,8 +1,14 @@
 #include "boundary/free_batch_axes.h"
 
-// For each layer type, the axes that it carries through untouched. A layer without a rule here carries none.
+#include "platform/assert.h"
+
+// For each layer type, the axes that it carries through untouched. A layer without a rule here carries none, so a
+// missing rule costs a refusal, and a wrong one would give wrong numbers.
 namespace sennet::importer {
 namespace {
+
+/// Of a layer whose other inputs are weights or settings, the tensor that it works on.
+constexpr size_t kMainInput = 0;
 
 int kept_if(bool is_kept, int axis) { return is_kept ? axis : kMixedAxis; }
 
@@ -13,48 +19,56 @@ int operand_axis(const AxisOrder& order, int axis) {
 }
 
 int carried_by_matmul(const Node& node, size_t input, int axis) {
-  if (input > 1) return kMixedAxis;
+  if (input > BinaryInput::kRight) return kMixedAxis;
   const auto params = node.as<MatMulParams>();
+  const bool is_left = input == BinaryInput::kLeft;
   const int rank = node.in(input).rank();
-  const int from_end = rank - operand_axis(input == 0 ? params.a : params.b, axis);
-  const int summed_from_end = input == 0 ? 1 : 2;
+  const int from_end = rank - operand_axis(is_left ? params.a : params.b, axis);
+  const int summed_from_end = is_left ? 1 : 2;
   if (rank == 1 || from_end == summed_from_end) return kMixedAxis;
   // A vector on the other side leaves the result one axis short.
-  const bool meets_vector = node.in(1 - input).rank() == 1;
+  const bool meets_vector = node.in(is_left ? BinaryInput::kRight : BinaryInput::kLeft).rank() == 1;
   return node.out().rank() - (meets_vector && from_end > 1 ? from_end - 1 : from_end);
 }
 
 int carried_by_attention(const Node& node, size_t input, int axis) {
   const auto params = node.as<AttentionParams>();
+  SENNET_ASSERT(input <= AttentionInput::kMask);
   const AxisOrder orders[] = {params.q, params.k, params.v, AxisOrder{}};
   const int from_end = node.in(input).rank() - operand_axis(orders[input], axis);
+  // Only the axes in front of the matrices count.
   if (from_end <= 2) return kMixedAxis;
   const int result_axis = node.out().rank() - from_end;
   return params.out.rank == 0 ? result_axis : static_cast<int>(params.out.order[result_axis]);
 }
 
 int carried_by_recurrent(size_t input, int axis) {
-  constexpr size_t kFirstHiddenInput = 3;
-  constexpr size_t kLengthsInput = 5;
-  if (input == 0) return kept_if(axis == 1, 1);
-  return kept_if(input >= kFirstHiddenInput && input <= kLengthsInput && axis == 0, 1);
+  // The gates and the result are [steps, batch, features]. The first states and the lengths begin with the batch.
+  constexpr int kSequenceBatchAxis = 1;
+  if (input == RecurrentInput::kGates) return kept_if(axis == kSequenceBatchAxis, kSequenceBatchAxis);
+  const bool is_by_sequence = input >= RecurrentInput::kFirstHidden && input <= RecurrentInput::kLengths;
+  return kept_if(is_by_sequence && axis == 0, kSequenceBatchAxis);
 }
 
+/// The axes of the indices take the place of the indexed one.
 int carried_by_gather(const Node& node, size_t input, int axis) {
-  const int indexed = static_cast<int>(Prepare::wrapped(node.params[0], node.in(0).rank()));
-  if (!node.in(0).has_rank() || !node.in(1).has_rank()) return kMixedAxis;
-  if (input == 1) return indexed + axis;
+  const Expr values = node.in(GatherInput::kValues);
+  const Expr indices = node.in(GatherInput::kIndices);
+  if (!values.has_rank() || !indices.has_rank()) return kMixedAxis;
+  const int indexed = static_cast<int>(Prepare::wrapped(node.as<AxisParams>().axis, values.rank()));
+  if (input == GatherInput::kIndices) return indexed + axis;
   if (axis == indexed) return kMixedAxis;
-  return axis < indexed ? axis : axis + node.in(1).rank() - 1;
+  return axis < indexed ? axis : axis + indices.rank() - 1;
 }
 
 int carried_by_reduce(const Node& node, int axis) {
   const auto params = node.as<ReduceParams>();
-  const std::optional<Axes> reduced = node.in(1) ? node.in(1).ints() : Axes();
+  const Expr list = node.in(ReduceInput::kAxes);
+  const std::optional<Axes> reduced = list ? list.ints() : Axes();
   if (!reduced || (reduced->empty() && !params.none_if_empty)) return kMixedAxis;
   int result = axis;
   for (const int64_t listed : *reduced) {
-    const int64_t other = Prepare::wrapped(listed, node.in(0).rank());
+    const int64_t other = Prepare::wrapped(listed, node.in(ReduceInput::kValues).rank());
     if (other == axis) return kMixedAxis;
     if (other < axis && !params.keeps_axes) --result;
   }
@@ -70,10 +84,17 @@ bool resize_copies_equal_axes(const ResizeParams& params) {
          params.rounding != ResizeParams::ceil;
 }
 
+Expr list_of_axes(const Node& node) {
+  if (node.type == LayerType::Slice) return node.in(SliceInput::kAxes);
+  if (node.type == LayerType::Pad) return node.in(PadInput::kAxes);
+  SENNET_ASSERT(node.type == LayerType::Resize);
+  return node.in(ResizeInput::kAxes);
+}
+
 /// Whether a Slice, Pad or Resize leaves that axis as it is.
 bool lists_spare_axis(const Node& node, int axis) {
   const std::optional<Axes> axes = axes_of_lists(node);
-  if (!axes || node.out().size(axis) != node.in(0).size(axis)) return false;
+  if (!axes || node.out().size(axis) != node.in(kMainInput).size(axis)) return false;
   const auto entry = static_cast<size_t>(std::find(axes->begin(), axes->end(), axis) - axes->begin());
   if (entry == axes->size()) return true;
   const auto entry_is = [&](Expr list, int64_t number) {
@@ -81,14 +102,14 @@ bool lists_spare_axis(const Node& node, int axis) {
     return entry < elements.size() && elements[entry] == number;
   };
   // The length is the same, so only a reversal or a shift is left to rule out.
-  if (node.type == LayerType::Slice) return !node.in(4) || entry_is(node.in(4), 1);
-  if (node.type == LayerType::Pad) return entry_is(node.in(1), 0);
+  if (node.type == LayerType::Slice) return !node.in(SliceInput::kSteps) || entry_is(node.in(SliceInput::kSteps), 1);
+  if (node.type == LayerType::Pad) return entry_is(node.in(PadInput::kBefore), 0);
   return resize_copies_equal_axes(node.as<ResizeParams>());
 }
 
 /// For the layers whose other inputs are weights or settings.
-int carried_from_first_input(const Node& node, int axis) {
-  const int rank = node.in(0).rank();
+int carried_from_main_input(const Node& node, int axis) {
+  const int rank = node.in(kMainInput).rank();
   const auto wrapped = [&](int64_t other) { return Prepare::wrapped(other, rank); };
   switch (node.type) {
     case LayerType::Transpose: return static_cast<int>(inverse(node.params)[axis]);
@@ -100,11 +121,11 @@ int carried_from_first_input(const Node& node, int axis) {
     case LayerType::Lrn: return kept_if(axis < rank - 1, axis);
     case LayerType::Det:
     case LayerType::Fft: return kept_if(axis < rank - 2, axis);
+    case LayerType::Softmax: return kept_if(axis != wrapped(node.as<SoftmaxParams>().axis), axis);
     case LayerType::ArgMax:
-    case LayerType::Softmax:
-    case LayerType::TopK: return kept_if(axis != wrapped(node.params[0]), axis);
+    case LayerType::TopK: return kept_if(axis != wrapped(node.as<SelectParams>().axis), axis);
     case LayerType::Cumulate: {
-      const std::optional<Axes> along = node.in(1).ints();
+      const std::optional<Axes> along = node.in(CumulateInput::kAxis).ints();
       return kept_if(along && along->size() == 1 && axis != wrapped(along->front()), axis);
     }
     case LayerType::Normalize: {
@@ -138,10 +159,10 @@ bool is_elementwise_layer(LayerType type) {
 }
 
 std::optional<Axes> axes_of_lists(const Node& node) {
-  const int rank = node.in(0).rank();
-  const Expr listed = node.in(node.type == LayerType::Resize ? 1 : 3);
+  const int rank = node.in(kMainInput).rank();
+  const Expr listed = list_of_axes(node);
   if (!listed) {
-    const Dim count = node.type == LayerType::Slice ? node.in(1).count() : Dim(rank);
+    const Dim count = node.type == LayerType::Slice ? node.in(SliceInput::kStarts).count() : Dim(rank);
     if (!count.known_below(kMaxRank + 1)) return std::nullopt;
     return identity_permutation(static_cast<int>(count.factor));
   }
@@ -155,13 +176,14 @@ int carried_axis(const Node& node, size_t input, int axis) {
   if (is_elementwise_layer(node.type)) return axis + node.out().rank() - node.in(input).rank();
   switch (node.type) {
     case LayerType::Attention: return carried_by_attention(node, input, axis);
-    case LayerType::Concat: return kept_if(axis != Prepare::wrapped(node.params[0], node.out().rank()), axis);
+    case LayerType::Concat:
+      return kept_if(axis != Prepare::wrapped(node.as<AxisParams>().axis, node.out().rank()), axis);
     case LayerType::Gather: return carried_by_gather(node, input, axis);
     case LayerType::GridSample: return kept_if(axis == 0, axis);
     case LayerType::MatMul: return carried_by_matmul(node, input, axis);
     case LayerType::Recurrent: return carried_by_recurrent(input, axis);
-    case LayerType::RoiPool: return kept_if(input > 0 && axis == 0, axis);
-    default: return input == 0 ? carried_from_first_input(node, axis) : kMixedAxis;
+    case LayerType::RoiPool: return kept_if(input != RoiPoolInput::kImage && axis == 0, axis);
+    default: return input == kMainInput ? carried_from_main_input(node, axis) : kMixedAxis;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "graph/ops.h"
 
+// What the proof of a free batch needs to know about each type of layer.
 namespace sennet::importer {
 
 /// What becomes of an input's axis when a layer sums over it, moves along it, or is not known to leave it alone.

@@ -4,19 +4,29 @@
 #include "boundary/boundary.h"
 #include "boundary/free_batch.h"
 #include "core/names.h"
+#include "platform/assert.h"
 
+// State is an output that the runtime copies to an input between runs, as a recurrent network's memory. Pairs come from
+// the front end, from the options, and from the names that exporters usually give. An input has one pair at most.
+//
+// Each pair then gets its batch axis, along which it holds one state for each agent, and the ordinary input whose batch
+// tells how many agents there are: its leader.
 namespace sennet::importer {
 namespace {
 
+/// For one input. It keeps the work linear in the length of a name that repeats "_in".
+constexpr size_t kMostUsualNames = 16;
+
 /// The names that exporters give to the output that continues a state input.
 std::vector<std::string> usual_outputs(const std::string& input) {
+  constexpr std::string_view kMark = "_in";
   std::vector<std::string> names = {input + "_out", input + "N"};
-  constexpr size_t kMostNames = 16;
-  for (size_t at = input.find("_in"); at != std::string::npos && names.size() < kMostNames;
-       at = input.find("_in", at + 1)) {
-    const std::string_view rest = std::string_view(input).substr(at + 3);
-    if (rest.empty() || rest == "s" || rest[0] == '_' || rest[0] == ':')
-      names.push_back(input.substr(0, at) + "_out" + std::string(rest));
+  for (size_t at = input.find(kMark); at != std::string::npos; at = input.find(kMark, at + 1)) {
+    if (names.size() == kMostUsualNames) break;
+    // It must be a word of its own, as in "state_in:0" and unlike in "state_index".
+    const std::string_view rest = std::string_view(input).substr(at + kMark.size());
+    const bool ends_word = rest.empty() || rest == "s" || rest[0] == '_' || rest[0] == ':';
+    if (ends_word) names.push_back(input.substr(0, at) + "_out" + std::string(rest));
   }
   return names;
 }
@@ -28,87 +38,143 @@ bool would_mix_rows(const Expr& output, const Expr& input) {
   return place && place->runs(output.shape()) != 1;
 }
 
+/// The shapes may differ, and sizes that are still unknown are left to the run.
 bool can_feed(const Expr& output, const Expr& input) {
   if (would_mix_rows(output, input)) return false;
-  const Dim given = output.count(), wanted = input.count();
-  return input.has_rank() && output.type() == input.type() && !is_4_bit(input.type()) &&
-         (!given.known() || !wanted.known() || given == wanted);
+  const Dim given = output.count();
+  const Dim wanted = input.count();
+  if (!input.has_rank() || output.type() != input.type() || is_4_bit(input.type())) return false;
+  return !given.known() || !wanted.known() || given == wanted;
 }
 
-/// Finds the axis that counts agents, and the ordinary input whose batch it follows.
-void find_batch(const Graph& graph, const Interface& interface, const std::vector<bool>& is_state, StateRecord& state) {
-  const Dims& shape = graph.inputs[state.input].shape();
-  const std::vector<std::string>& names = interface.inputs[state.input].size_names;
+/// How surely a free axis of an ordinary input is a state's batch, from the least.
+enum class BatchEvidence : uint8_t { none, first_axis, same_name, same_size };
 
-  state.leader = state.leader_axis = -1;
-  int best = 0;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    for (int input = 0; !shape[axis].known() && input < static_cast<int>(graph.inputs.size()); ++input) {
-      const Dims& other = graph.inputs[input].shape();
-      const std::vector<std::string>& other_names = interface.inputs[input].size_names;
-      for (size_t i = 0; !is_state[input] && i < static_cast<size_t>(other.rank()); ++i) {
-        const bool same_name = static_cast<size_t>(axis) < names.size() && i < other_names.size() &&
-                               !names[axis].empty() && names[axis] == other_names[i];
-        const int score = other[static_cast<int>(i)] == shape[axis] ? 3
-                          : other[static_cast<int>(i)].known()      ? 0
-                          : same_name                               ? 2
-                                                                    : i == 0;
-        if (score <= best) continue;
-        best = score;
-        state = {state.input, state.output, axis, input, static_cast<int32_t>(i)};
+std::string_view name_of_size(const Port& port, int axis) {
+  if (axis >= std::ssize(port.size_names)) return {};
+  return port.size_names[axis];
+}
+
+class StatePairing {
+ public:
+  StatePairing(Graph& graph, Interface& interface)
+      : graph_(graph), interface_(interface), is_state_(interface.inputs.size()) {
+    SENNET_ASSERT(interface.inputs.size() == graph.inputs.size());
+    for (const StateRecord& state : interface.states) is_state_[state.input] = true;
+  }
+
+  void add_requested(const StatePair& pair) {
+    const int input = find_port(interface_.inputs, pair.input);
+    const int output = find_port(interface_.outputs, pair.output);
+    if (const char* problem = obstacle(input, output)) {
+      graph_.session.report(error(ErrorCode::invalid_argument, "cannot carry output '{}' to input '{}': {}",
+                                  pair.output, pair.input, problem));
+      return;
+    }
+    add(input, output);
+  }
+
+  /// A pair that does not fit is passed over, since nobody asked for it.
+  void add_by_usual_names() {
+    // As find_port finds them, but in constant time.
+    std::unordered_map<std::string_view, int> outputs;
+    for (int output = 0; output < std::ssize(interface_.outputs); ++output) {
+      outputs.emplace(interface_.outputs[output].name, output);
+    }
+    for (int input = 0; input < std::ssize(interface_.inputs); ++input) {
+      for (const std::string& name : usual_outputs(interface_.inputs[input].name)) {
+        const auto found = find_named_in(outputs, name);
+        if (found != outputs.end() && !obstacle(input, found->second)) add(input, found->second);
       }
     }
   }
-  if (best > 0 || state.batch_axis >= 0) return;
-  // A fixed batch is the one axis, if there is just one, that is as long as the first input's first.
-  for (int input = 0; input < static_cast<int>(graph.inputs.size()); ++input) {
-    if (is_state[input] || graph.inputs[input].rank() < 1) continue;
-    const Dim batch = graph.inputs[input].shape()[0];
-    if (std::count(shape.begin(), shape.end(), batch) == 1)
-      state.batch_axis = static_cast<int32_t>(std::find(shape.begin(), shape.end(), batch) - shape.begin());
-    return;
+
+  /// Only once all pairs are known, since no state can lead another.
+  void find_batch(StateRecord& state) const {
+    find_leader(state);
+    // The front end may know the axis already.
+    if (state.batch_axis < 0) state.batch_axis = fixed_batch_axis(graph_.inputs[state.input].shape());
   }
-}
+
+ private:
+  /// Why they cannot be a pair, or null. -1 stands for a name that was not found.
+  const char* obstacle(int input, int output) const {
+    if (input < 0) return "the model has no such input";
+    if (output < 0) return "the model has no such output";
+    if (is_state_[input]) return "that input is paired already";
+    if (can_feed(graph_.roots[output], graph_.inputs[input])) return nullptr;
+    return "their types, sizes or rows differ, or the input has no declared shape";
+  }
+
+  void add(int input, int output) {
+    interface_.states.push_back({.input = input, .output = output, .batch_axis = -1});
+    is_state_[input] = true;
+  }
+
+  BatchEvidence evidence_for(int state_input, int state_axis, int input, int axis) const {
+    const Dim size = graph_.inputs[input].shape()[axis];
+    if (size.known()) return BatchEvidence::none;
+    if (size == graph_.inputs[state_input].shape()[state_axis]) return BatchEvidence::same_size;
+    const std::string_view name = name_of_size(interface_.inputs[input], axis);
+    if (!name.empty() && name == name_of_size(interface_.inputs[state_input], state_axis))
+      return BatchEvidence::same_name;
+    return axis == 0 ? BatchEvidence::first_axis : BatchEvidence::none;
+  }
+
+  /// Tries each free axis of the state against each axis of each ordinary input. The first of the best wins.
+  void find_leader(StateRecord& state) const {
+    state.leader = -1;
+    state.leader_axis = -1;
+    BatchEvidence best = BatchEvidence::none;
+    const Dims& shape = graph_.inputs[state.input].shape();
+    for (int state_axis = 0; state_axis < shape.rank(); ++state_axis) {
+      if (shape[state_axis].known()) continue;
+      for (int input = 0; input < std::ssize(graph_.inputs); ++input) {
+        if (is_state_[input]) continue;
+        for (int axis = 0; axis < graph_.inputs[input].rank(); ++axis) {
+          const BatchEvidence evidence = evidence_for(state.input, state_axis, input, axis);
+          if (evidence <= best) continue;
+          best = evidence;
+          state.batch_axis = state_axis;
+          state.leader = input;
+          state.leader_axis = axis;
+        }
+      }
+    }
+  }
+
+  /// A fixed batch is the one axis, if there is just one, that is as long as the first ordinary input's first. Else -1.
+  int32_t fixed_batch_axis(const Dims& shape) const {
+    for (size_t input = 0; input < graph_.inputs.size(); ++input) {
+      if (is_state_[input] || graph_.inputs[input].rank() < 1) continue;
+      const Dim batch = graph_.inputs[input].shape()[0];
+      if (std::count(shape.begin(), shape.end(), batch) != 1) return -1;
+      return static_cast<int32_t>(std::find(shape.begin(), shape.end(), batch) - shape.begin());
+    }
+    return -1;
+  }
+
+  Graph& graph_;
+  Interface& interface_;
+  /// For each input.
+  std::vector<bool> is_state_;
+};
 
 }  // namespace
 
 void pair_states(Graph& graph, Interface& interface) {
   Session& session = graph.session;
-  std::vector<bool> is_state(interface.inputs.size());
-  for (const StateRecord& state : interface.states) is_state[state.input] = true;
-  const auto pair_up = [&](int input, int output) {
-    interface.states.push_back({input, output, -1});
-    is_state[input] = true;
-  };
-  for (const StatePair& pair : session.options.states) {
-    const int input = find_port(interface.inputs, pair.input), output = find_port(interface.outputs, pair.output);
-    const char* problem = input < 0         ? "the model has no such input"
-                          : output < 0      ? "the model has no such output"
-                          : is_state[input] ? "that input is paired already"
-                          : !can_feed(graph.roots[output], graph.inputs[input])
-                              ? "their types, sizes or rows differ, or the input has no declared shape"
-                              : nullptr;
-    problem ? session.report(error(ErrorCode::invalid_argument, "cannot carry output '{}' to input '{}': {}",
-                                   pair.output, pair.input, problem))
-            : pair_up(input, output);
-  }
-  // As find_port finds them, but in constant time.
-  std::unordered_map<std::string_view, int> outputs;
-  for (int output = 0; session.options.auto_state && output < std::ssize(interface.outputs); ++output)
-    outputs.emplace(interface.outputs[output].name, output);
-  for (int input = 0; session.options.auto_state && input < std::ssize(interface.inputs); ++input) {
-    for (const std::string& name : usual_outputs(interface.inputs[input].name)) {
-      const auto output = find_named_in(outputs, name);
-      if (output != outputs.end() && !is_state[input] && can_feed(graph.roots[output->second], graph.inputs[input]))
-        pair_up(input, output->second);
-    }
-  }
+  StatePairing pairing(graph, interface);
+  for (const StatePair& pair : session.options.states) pairing.add_requested(pair);
+  if (session.options.auto_state) pairing.add_by_usual_names();
 
-  if (interface.states.size() > kMaxStates)
-    return session.report(error(ErrorCode::unsupported, "at most {} tensors can be carried as state", kMaxStates));
+  if (interface.states.size() > kMaxStates) {
+    session.report(error(ErrorCode::unsupported, "at most {} tensors can be carried as state", kMaxStates));
+    return;
+  }
+  const int64_t work_per_state = std::ssize(graph.inputs) * kMaxRank * kMaxRank * kScalarWork;
   for (StateRecord& state : interface.states) {
-    if (session.spend(std::ssize(graph.inputs) * kMaxRank * kMaxRank * kScalarWork))
-      find_batch(graph, interface, is_state, state);
+    if (session.spend(work_per_state)) pairing.find_batch(state);
   }
 }
 

@@ -1,0 +1,59 @@
+#include "passes/select/select.h"
+#include "passes/shared/patterns.h"
+#include "passes/shared/weights.h"
+
+// With lanes across a few outputs, most lanes idle and one row is a single long chain of sums. This pass puts the lanes
+// along the inputs instead, with the weights as plain rows.
+//
+// Only the order of a sum changes, which ONNX leaves open, so this always applies.
+namespace sennet::importer {
+namespace {
+
+/// More outputs fill over half a panel.
+constexpr int64_t kMostDotProducts = 8;
+/// Adding up the lanes costs about as much as this many inputs, for every so many outputs.
+constexpr int64_t kLaneSumCostInInputs = 64;
+constexpr int64_t kOutputsPerLaneSum = 4;
+
+/// Whether each output pixel is made of the one input pixel under it, and of all its channels.
+bool is_dense_over_pixels(const Node& conv, const Node& pack) {
+  const auto params = conv.as<ConvParams>();
+  if (params.layout != WeightLayout::panels || params.planar_input || has_padding(params.window)) return false;
+  if (pack.as<PackParams>().groups != 1 || pack.in(PackInput::kWeights).shape().product(2) != 1) return false;
+  const auto has_unit_stride = [](const WindowAxis& axis) { return axis.stride == 1; };
+  return std::all_of(params.window.axes, params.window.axes + params.window.rank, has_unit_stride);
+}
+
+bool dot_products_pay(int64_t inputs, int64_t outputs) {
+  return in_range(outputs, 1, kMostDotProducts) &&
+         inputs >= kLaneSumCostInInputs * divide_up(outputs, kOutputsPerLaneSum);
+}
+
+Expr as_dot_products(const Node& layer) {
+  Graph& graph = layer.out().graph();
+  const Node* pack = constant_pack_of(layer);
+  if (!pack || layer.type == LayerType::ConvTranspose) return graph.absent();
+  if (layer.type == LayerType::Conv && !is_dense_over_pixels(layer, *pack)) return graph.absent();
+
+  const Expr weights = pack->in(PackInput::kWeights);
+  const Expr bias = layer.in(ProductInput::kBias);
+  const Shape shape = weights.shape().to_shape();
+  const bool inputs_first = pack->as<PackParams>().inputs_first;
+  const int64_t inputs = shape[inputs_first ? 0 : 1];
+  const int64_t outputs = shape[inputs_first ? 1 : 0];
+  if (!dot_products_pay(inputs, outputs) || bias.count() != outputs) return graph.absent();
+
+  // No Pack follows, so its work is done here: [outputs, inputs], with each row scaled.
+  Expr rows = try_reshape(weights, {shape[0], shape[1]});
+  if (inputs_first) rows = transpose(rows, {1, 0});
+  if (const Expr scale = pack->in(PackInput::kScale)) rows = rows * unsqueeze(scale, {1});
+  graph.bake(rows);
+  const DenseParams params = {.in_rows = true};
+  return graph.add({LayerType::Dense, {layer.in(ProductInput::kValues), rows, bias}, numbers(params)});
+}
+
+}  // namespace
+
+int choose_dot_products(Graph& graph) { return graph.rewrite(as_dot_products); }
+
+}  // namespace sennet::importer

@@ -1,0 +1,55 @@
+#include "passes/shared/unbounded_values.h"
+
+#include <cmath>
+
+#include "passes/shared/weights.h"
+
+// One walk forwards. A value becomes unbounded at a step that may blow up, and what is made of it stays so, until a
+// step bounds its result or a layer gives it a new scale.
+namespace sennet::importer {
+namespace {
+
+bool may_blow_up(const Node& node, const Instruction& step) {
+  switch (step.op) {
+    case Op::rsqrt:
+    case Op::reciprocal:
+    case Op::exp:
+    case Op::log:
+    case Op::tan:
+    case Op::sinh:
+    case Op::cosh:
+    case Op::atanh: return true;
+    case Op::pow_fraction: return step.alpha < 0;
+    case Op::pow: return !(node.in(BinaryInput::kRight).scalar() > 0.0);
+    case Op::div: return !node.in(BinaryInput::kRight).is_constant();
+    default: return false;
+  }
+}
+
+bool has_bounded_result(const Instruction& step) {
+  if (step.op == Op::clamp) return std::isfinite(step.alpha) && std::isfinite(step.beta);
+  return step.op == Op::sigmoid || step.op == Op::hard_sigmoid || step.op == Op::tanh || step.op == Op::sign;
+}
+
+}  // namespace
+
+bool forgets_scale(const Node& node) {
+  return sums_over_weights(node) || node.type == LayerType::Normalize || node.type == LayerType::Softmax ||
+         node.type == LayerType::Recurrent || node.type == LayerType::Attention || node.type == LayerType::Shape;
+}
+
+UnboundedValues::UnboundedValues(Graph& graph) {
+  const std::vector<Node*>& nodes = graph.sweep();
+  members_.resize(graph.value_count());
+  for (const Node* node : nodes) {
+    const Instruction* step = single_instruction(node);
+    if (forgets_scale(*node) || (step && has_bounded_result(*step))) continue;
+    bool is_unbounded = step && may_blow_up(*node, *step);
+    for (const Expr& input : node->inputs) is_unbounded |= contains(input);
+    for (const Expr& output : node->outputs) {
+      if (is_unbounded && is_float(output.type())) members_[output.id()] = true;
+    }
+  }
+}
+
+}  // namespace sennet::importer

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "graph/ops.h"
+
+namespace sennet::importer {
+
+/// Finds the values that may be huge or infinite although the model's inputs are not: quotients, powers, exponentials
+/// and logarithms, and what is made of them element by element. A rewrite must not let such an element meet
+/// outputs that it had no part in. Values that were added after the analysis count as bounded.
+class UnboundedValues {
+ public:
+  explicit UnboundedValues(Graph& graph);
+
+  bool contains(const Expr& value) const { return value.id() < members_.size() && members_[value.id()]; }
+
+ private:
+  std::vector<bool> members_;
+};
+
+/// Whether the outputs have a scale of their own, whatever that of the inputs is.
+bool forgets_scale(const Node& node);
+
+}  // namespace sennet::importer
