@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+// The name and size of each element type, and counts of elements and bytes that cannot overflow, whatever a file
+// claims.
 namespace sennet {
 namespace {
 
@@ -11,6 +13,7 @@ struct TypeFacts {
   const char* name;
 };
 
+/// The search is linear, so the common types come first.
 constexpr TypeFacts kTypes[] = {
     {DataType::float32, 32, "float32"}, {DataType::int64, 64, "int64"},     {DataType::boolean, 8, "bool"},
     {DataType::int32, 32, "int32"},     {DataType::uint8, 8, "uint8"},      {DataType::int8, 8, "int8"},
@@ -38,12 +41,16 @@ size_t byte_size(DataType type, int64_t count) {
 }
 
 int64_t Shape::count() const {
+  // More than any memory holds, and little enough to multiply by an element's bits.
   constexpr int64_t kMaxCount = int64_t{1} << 48;
   int64_t count = 1;
   bool empty = false;
   for (const int64_t size : *this) {
     if (size < 0 || size > kMaxCount) return -1;
-    if ((size | count) > INT32_MAX && size > kMaxCount / count) return -1;
+    // Two numbers of 31 bits cannot overflow, which spares the usual shape a division.
+    const bool may_overflow = (size | count) > INT32_MAX;
+    if (may_overflow && size > kMaxCount / count) return -1;
+    // An empty shape's other sizes must fit too, since strides are made of them.
     empty |= size == 0;
     count *= std::max<int64_t>(size, 1);
     if (count > kMaxCount) return -1;

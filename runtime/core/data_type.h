@@ -2,6 +2,7 @@
 
 #include "sennet/tensor.h"
 
+// Small questions about element types and shapes, beyond those that the public tensor.h answers.
 namespace sennet::runtime {
 
 constexpr bool is_float(DataType type) {
@@ -14,12 +15,13 @@ constexpr bool is_signed_integer(DataType type) {
          type == DataType::int64;
 }
 
-/// Not for the 4-bit types.
+/// In bytes. Not for the 4-bit types.
 inline int64_t element_size(DataType type) { return type_bits(type) / 8; }
 
-constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+/// For a count that is not negative, and a positive divisor.
+constexpr int64_t divide_up(int64_t count, int64_t divisor) { return (count + divisor - 1) / divisor; }
 
-/// Of the axes [first, last).
+/// Of the axes [first, last). The shape must have a valid count(), so that this cannot overflow.
 int64_t product(const Shape& shape, int first, int last = kMaxRank);
 
 }  // namespace sennet::runtime

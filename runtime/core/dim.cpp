@@ -2,22 +2,40 @@
 
 #include <algorithm>
 
+// Arithmetic on sizes that are plain numbers. They come from files, so nothing here may overflow or trap: a result that
+// is too large saturates, and the shape that holds it is refused later.
 namespace sennet::runtime {
 namespace {
 
 int64_t saturated(bool negative) { return negative ? -INT64_MAX : INT64_MAX; }
 
+int64_t saturating_sum(int64_t a, int64_t b) {
+  const bool overflows = b > 0 ? a > INT64_MAX - b : a < -INT64_MAX - b;
+  return overflows ? saturated(b < 0) : a + b;
+}
+
+int64_t saturating_product(int64_t a, int64_t b) {
+  const int64_t size_a = a < 0 ? -a : a;
+  const int64_t size_b = b < 0 ? -b : b;
+  // The first test spares the usual sizes a division.
+  const bool fits = (size_a | size_b) <= INT32_MAX || size_b == 0 || size_a <= INT64_MAX / size_b;
+  return fits ? a * b : saturated((a < 0) != (b < 0));
+}
+
+int64_t floor_quotient(int64_t a, int64_t b) {
+  if (b == 0) return 0;
+  const bool was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
+  return was_rounded_up ? a / b - 1 : a / b;
+}
+
 int64_t apply_to_numbers(DimOp op, int64_t a, int64_t b) {
+  // Without the lowest number, every number can be negated.
   a = std::max(a, -INT64_MAX);
   b = std::max(b, -INT64_MAX);
   switch (op) {
-    case DimOp::add: return (b > 0 ? a > INT64_MAX - b : a < -INT64_MAX - b) ? saturated(b < 0) : a + b;
-    case DimOp::mul: {
-      const int64_t size_a = a < 0 ? -a : a, size_b = b < 0 ? -b : b;
-      const bool fits = (size_a | size_b) <= INT32_MAX || size_b == 0 || size_a <= INT64_MAX / size_b;
-      return fits ? a * b : saturated((a < 0) != (b < 0));
-    }
-    case DimOp::floor_div: return b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0));
+    case DimOp::add: return saturating_sum(a, b);
+    case DimOp::mul: return saturating_product(a, b);
+    case DimOp::floor_div: return floor_quotient(a, b);
     case DimOp::min: return std::min(a, b);
     case DimOp::max: return std::max(a, b);
     case DimOp::broadcast: return a == 1 ? b : a;
@@ -28,7 +46,8 @@ int64_t apply_to_numbers(DimOp op, int64_t a, int64_t b) {
 }  // namespace
 
 Dim apply(DimOp op, Dim a, Dim b) {
-  if (const Symbol* symbol = a.symbol ? a.symbol : b.symbol) return symbol->table->apply(op, a, b);
+  const Symbol* symbol = a.symbol ? a.symbol : b.symbol;
+  if (symbol) return symbol->table->apply(op, a, b);
   return apply_to_numbers(op, a.factor, b.factor);
 }
 
@@ -43,6 +62,8 @@ Dim Dims::product(int first, int last) const {
   for (int axis = std::max(first, 0); axis < std::min(last, rank_); ++axis) count = count * sizes_[axis];
   return count;
 }
+
+bool Dims::contains(Dim entry) const { return std::find(begin(), end(), entry) != end(); }
 
 bool Dims::known() const {
   return std::all_of(begin(), end(), [](Dim size) { return size.known(); });

@@ -14,9 +14,10 @@ inline constexpr int64_t kMaxSize = INT32_MAX;
 
 class SymbolTable;
 
-/// Equal symbols have equal addresses.
+/// A size that the importer does not know. Equal symbols have equal addresses.
 struct Symbol {
   SymbolTable* table = nullptr;
+  /// May be learned after the symbol was made.
   mutable bool non_negative = false;
 };
 
@@ -29,15 +30,19 @@ struct Dim {
   constexpr Dim(int64_t number) : factor(number) {}
   constexpr Dim(int64_t times, const Symbol* base) : factor(times), symbol(base) {}
 
+  /// Whether it is a plain number, which is then `factor`.
   bool known() const { return !symbol; }
+  /// These two are true only if they hold for every input.
   bool non_negative() const { return factor >= 0 && (!symbol || symbol->non_negative); }
   bool known_below(int64_t limit) const { return known() && factor < limit; }
   /// True only if they are equal for every input.
   friend bool operator==(const Dim&, const Dim&) = default;
 };
 
+/// `broadcast` gives whichever operand is not 1.
 enum class DimOp : uint8_t { add, mul, floor_div, min, max, broadcast };
 
+/// The algebra, which the importer supplies.
 class SymbolTable {
  public:
   /// At least one operand is a symbol.
@@ -89,6 +94,8 @@ class Dims {
   Dims& append(const Dims& other, int first = 0, int last = kMaxRank);
   /// Of the axes [first, last).
   Dim product(int first = 0, int last = kMaxRank) const;
+  bool contains(Dim entry) const;
+  /// Whether every entry is a number.
   bool known() const;
   /// With kDynamic for each symbol.
   Shape to_shape() const;
@@ -96,6 +103,8 @@ class Dims {
   friend bool operator==(const Dims& a, const Dims& b);
 
  private:
+  static_assert((kMaxRank & (kMaxRank - 1)) == 0, "operator[] masks its axis");
+
   Dim sizes_[kMaxRank];
   int rank_ = 0;
   bool overflowed_ = false;

@@ -2,26 +2,31 @@
 
 #include "platform/cpu.h"
 
+// What this build of the library is, and what it can run here. Nothing is remembered between calls, since the library
+// has no globals.
 namespace sennet {
 
 runtime::KernelChoice runtime::choose_kernels(Isa wanted) {
   using kernels::KernelSet;
   const platform::CpuFeatures cpu = platform::cpu_features();
-  const struct {
+  struct Candidate {
     Isa isa;
     KernelSet set;
-    bool runs;
-  } fastest_first[] = {
+    bool cpu_runs_it;
+  };
+  // Only x86 has sets that a CPU may lack. The others run wherever the build that holds them does.
+  const Candidate fastest_first[] = {
       {Isa::avx512, KernelSet::avx512, cpu.avx512}, {Isa::avx2, KernelSet::avx2, cpu.avx2_fma},
       {Isa::sse4_2, KernelSet::sse4_2, cpu.sse4_2}, {Isa::neon, KernelSet::neon, true},
       {Isa::wasm, KernelSet::wasm, true},           {Isa::neon_unfused, KernelSet::neon_unfused, true},
   };
-  for (const auto& candidate : fastest_first) {
-    const kernels::Kernels* table = candidate.runs ? kernels::compiled_kernels(candidate.set) : nullptr;
+  for (const Candidate& candidate : fastest_first) {
+    if (!candidate.cpu_runs_it) continue;
+    const kernels::Kernels* table = kernels::compiled_kernels(candidate.set);
     if (!table) continue;
-    if (wanted == candidate.isa || wanted == Isa::best || (wanted == Isa::best_unfused && !table->fuses_multiply_add)) {
-      return {candidate.isa, table};
-    }
+    const bool is_wanted =
+        wanted == candidate.isa || wanted == Isa::best || (wanted == Isa::best_unfused && !table->fuses_multiply_add);
+    if (is_wanted) return {candidate.isa, table};
   }
   return {};
 }

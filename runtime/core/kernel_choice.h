@@ -3,14 +3,17 @@
 #include "kernels/kernels.h"
 #include "sennet/isa.h"
 
+// Chooses among the kernel sets, by what the build holds and what the CPU runs.
 namespace sennet::runtime {
 
 struct KernelChoice {
+  /// With kernels, a set of its own: never `best` or `best_unfused`.
   Isa isa = Isa::best;
   /// Null if the build or the CPU lacks the set.
   const kernels::Kernels* kernels = nullptr;
 };
 
+/// The set that is named, or the fastest of those that `wanted` allows.
 KernelChoice choose_kernels(Isa wanted);
 
 }  // namespace sennet::runtime

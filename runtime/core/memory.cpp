@@ -4,9 +4,20 @@
 #include <cstring>
 
 #include "core/message.h"
+#include "platform/assert.h"
 #include "platform/heap.h"
 
+// Sizes arrive as 64 bits, even where size_t has 32. Heap::has_room is the one gate that they pass before they are
+// narrowed.
 namespace sennet::runtime {
+namespace {
+
+/// A pool's new chunk is as large as all that it has handed out, within these bounds in bytes. So a small model takes
+/// little, a large one takes few chunks, and the unused end of the last stays small.
+constexpr size_t kSmallestChunk = 2 << 10;
+constexpr size_t kLargestChunk = 64 << 10;
+
+}  // namespace
 
 Allocator or_default(const Allocator& allocator) {
   if (allocator.allocate) return allocator;
@@ -19,10 +30,12 @@ void* allocate(const Allocator& allocator, size_t size, size_t alignment) {
 }
 
 void release(const Allocator& allocator, void* memory, size_t size) {
-  if (const auto free = or_default(allocator).free; free && memory) free(allocator.user, memory, size);
+  const auto free = or_default(allocator).free;
+  if (free && memory) free(allocator.user, memory, size);
 }
 
 bool Heap::has_room(uint64_t size) {
+  // Two halves of the address space cannot overflow when they are added.
   const bool fits = size <= limit_ - held_ && size <= SIZE_MAX / 2 && held_ <= SIZE_MAX / 2;
   if (!fits) refused_size_ = size;
   return fits;
@@ -35,23 +48,27 @@ bool Heap::count(uint64_t size) {
 }
 
 std::byte* Heap::take(uint64_t size) {
-  void* memory = has_room(size) ? allocate(allocator_, static_cast<size_t>(size), kAlignment) : nullptr;
-  if (memory) {
-    held_ += static_cast<size_t>(size);
-  } else {
+  if (!has_room(size)) return nullptr;
+  void* memory = allocate(allocator_, static_cast<size_t>(size), kAlignment);
+  if (!memory) {
     refused_size_ = size;
+    return nullptr;
   }
+  held_ += static_cast<size_t>(size);
   return static_cast<std::byte*>(memory);
 }
 
 void Heap::give_back(void* memory, size_t size) {
+  SENNET_ASSERT(size <= held_);
   held_ -= size;
   release(allocator_, memory, size);
 }
 
 Status Heap::failure() const {
-  if (!platform::has_heap() && allocator_.allocate == or_default({}).allocate)
+  if (!platform::has_heap() && allocator_.allocate == or_default({}).allocate) {
     return {ErrorCode::out_of_memory, "this build has no heap, so it needs an Allocator"};
+  }
+  // If the limit had room, it was the allocator that refused.
   if (refused_size_ <= limit_ - held_) {
     return error(ErrorCode::out_of_memory, "out of memory: could not allocate {} bytes", refused_size_);
   }
@@ -84,10 +101,11 @@ Pool::Chunk* Pool::new_chunk(uint64_t size) {
 }
 
 void* Pool::take(uint64_t size) {
-  size = round_up<uint64_t>(size, 16);
+  size = round_up<uint64_t>(size, kPieceAlignment);
+  // Move on to a chunk with room, through those kept from before the last reset.
   while (!current_ || size > current_->size - offset_) {
     Chunk*& next = current_ ? current_->next : first_;
-    if (!next) next = new_chunk(std::max<uint64_t>(size, std::clamp<size_t>(used_, 2048, 64 << 10)));
+    if (!next) next = new_chunk(std::max<uint64_t>(size, std::clamp<size_t>(used_, kSmallestChunk, kLargestChunk)));
     if (!next) return nullptr;
     current_ = next;
     offset_ = 0;
@@ -119,7 +137,8 @@ bool Pool::contains(const void* byte) const {
 }
 
 void Pool::free_chunks() {
-  while (Chunk* chunk = first_) {
+  while (first_) {
+    Chunk* chunk = first_;
     first_ = chunk->next;
     heap_.give_back(chunk, sizeof(Chunk) + chunk->size);
   }

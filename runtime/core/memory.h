@@ -8,9 +8,12 @@
 #include "sennet/allocator.h"
 #include "sennet/status.h"
 
+// All of the runtime's memory comes from the host's Allocator, through a Heap that holds it to a limit. Buffers and
+// Pools keep what they once took, so that doing the same again allocates nothing. Running out is a null or a false,
+// never a crash. None of these classes may be shared between threads.
 namespace sennet::runtime {
 
-/// Of every tensor that Sennet places: one cache line.
+/// In bytes, of every tensor that Sennet places: one cache line.
 inline constexpr size_t kAlignment = 64;
 
 template <class T>
@@ -27,6 +30,7 @@ Allocator or_default(const Allocator& allocator);
 /// Whether two pieces of memory have a byte in common.
 inline bool overlap(const void* first, size_t first_size, const void* second, size_t second_size) {
   const auto distance = reinterpret_cast<uintptr_t>(second) - reinterpret_cast<uintptr_t>(first);
+  // The difference wraps, so one of the two directions is the true distance and the other is huge.
   return first_size > 0 && second_size > 0 && (distance < first_size || 0 - distance < second_size);
 }
 
@@ -35,7 +39,9 @@ class Heap {
  public:
   Heap(const Allocator& allocator, uint64_t limit) : allocator_(or_default(allocator)), limit_(limit) {}
 
+  /// Uninitialized and aligned to kAlignment, or null.
   std::byte* take(uint64_t size);
+  /// `size` is what was asked of take().
   void give_back(void* memory, size_t size);
   /// Whether the limit leaves that much.
   bool has_room(uint64_t size);
@@ -79,11 +85,16 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
   ~Pool() { free_chunks(); }
 
-  /// Uninitialized and 16-byte-aligned, or null.
+  /// In bytes. Enough for any type that a piece holds.
+  static constexpr size_t kPieceAlignment = 16;
+
+  /// Uninitialized, or null.
   void* take(uint64_t size);
+  /// Ends all pieces.
   void reset();
   /// Resets, and makes room for `size` bytes in one chunk.
   bool reserve(size_t size);
+  /// Bytes handed out since the last reset.
   size_t used() const { return used_; }
   bool contains(const void* byte) const;
 
@@ -92,12 +103,14 @@ class Pool {
   T* array(uint64_t count) {
     static_assert(std::is_trivially_destructible_v<T>);
     T* items = static_cast<T*>(take(count * sizeof(T)));
-    for (uint64_t i = 0; items && i < count; ++i) new (items + i) T();
+    if (!items) return nullptr;
+    for (uint64_t i = 0; i < count; ++i) new (items + i) T();
     return items;
   }
 
  private:
-  struct alignas(16) Chunk {
+  /// Its `size` bytes follow it.
+  struct alignas(kPieceAlignment) Chunk {
     Chunk* next;
     size_t size;
   };
@@ -106,6 +119,7 @@ class Pool {
 
   Heap& heap_;
   Chunk* first_ = nullptr;
+  /// The next piece starts at `offset_` in this chunk. Null before the first piece.
   Chunk* current_ = nullptr;
   size_t offset_ = 0;
   size_t used_ = 0;

@@ -7,12 +7,14 @@
 #include "core/dim.h"
 #include "sennet/status.h"
 
+// Error messages: a format with a "{}" for each part, as in error(code, "axis {} is listed twice", axis). Templates
+// only wrap the parts, so that each message adds little code.
 namespace sennet::runtime {
 
 /// Builds text in a fixed buffer, since errors must be reportable when there is no memory.
 class Message {
  public:
-  /// Something to put in place of a "{}".
+  /// Something to put in place of a "{}". It points at text and shapes, so it must not outlive them.
   class Part {
    public:
     template <std::integral Number>
@@ -34,11 +36,14 @@ class Message {
     const void* list_ = nullptr;
   };
 
+  /// Appends. What does not fit is cut off, and parts without a "{}" go at the end.
   Message& add(std::string_view format, std::initializer_list<Part> parts = {});
   std::string_view text() const { return {buffer_, length_}; }
 
  private:
   void add_text(std::string_view text);
+  void add_number(int64_t number);
+  void add_sizes(const Dims& sizes, bool marks_dynamic);
   void add_part(const Part& part);
 
   char buffer_[Status::kMessageCapacity];

@@ -5,6 +5,8 @@
 
 #include "core/message.h"
 
+// A small file can ask for endless work. This limit counts work and not time, so it gives the same answer on every
+// machine.
 namespace sennet::runtime {
 
 /// What bounds the time of an import, a prepare or a run. Work is paid for before it is done, in multiply-adds, and a
@@ -18,12 +20,13 @@ class WorkLimit {
 
   /// False once the limit is passed. Only for the thread that owns it, while no tiles run.
   bool spend(int64_t work) {
+    // An overdraft counts as -1, so that further payments cannot overflow.
     const int64_t left = std::max<int64_t>(left_.load(std::memory_order_relaxed), -1) - work;
     left_.store(left, std::memory_order_relaxed);
     return left >= 0;
   }
 
-  /// For tiles, on any thread.
+  /// The same for tiles, on any thread.
   bool spend_shared(int64_t work) { return !is_passed() && left_.fetch_sub(work, std::memory_order_relaxed) >= work; }
 
   bool is_passed() const { return left_.load(std::memory_order_relaxed) < 0; }

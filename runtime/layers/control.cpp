@@ -1,36 +1,53 @@
 #include "layers/copy.h"
 
-// The executor carries out the markers themselves. Here are their rules, and the layers that fill variables.
+// Control flow lies in the flat list of layers as markers: If, Else, EndIf, Loop and EndLoop. The executor carries
+// those out itself, so they have a shape rule and no work. Results leave a block through variables, which Assign and
+// Stack fill. Fail ends the run with an error.
 namespace sennet::runtime {
 namespace {
 
-void infer_marker(Infer& c) {
-  for (int i = 0; i < static_cast<int>(c.layer.inputs.size()); ++i) {
-    if (c.layer.has_input(i)) c.scalar(i);
+/// Whatever a marker reads is a single number, and so is the iteration that a Loop gives.
+void infer_marker(Infer& infer) {
+  for (int input = 0; input < static_cast<int>(infer.layer.inputs.size()); ++input) {
+    if (infer.layer.has_input(input)) infer.scalar(input);
   }
-  c.set(0, {});
+  infer.set(0, {});
 }
 
-void infer_stack(Infer& c) {
-  c.scalar(1);
-  c.set(0, Dims{max(c.scalar(2), 0)}.append(c.in(0)));
+bool check_assign(const Layer& layer) { return up_to(layer.as<AssignParams>().role, AssignParams::empty_stack); }
+
+void infer_stack(Infer& infer) {
+  infer.scalar(StackInput::kIteration);
+  const Dim count = max(infer.scalar(StackInput::kCount), 0);
+  infer.set(0, Dims{count}.append(infer.in(StackInput::kValues)));
 }
 
-void prepare_stack(Prepare& c) {
-  const int64_t bytes = c.in(0).count() * element_size(c.output().type);
-  c.ranges(
-      bytes, kElementWork / 4,
-      [bytes, count = c.out()[0]](const Tile& t, int64_t begin, int64_t end) {
-        const int64_t index = *t.in<int64_t>(1);
-        if (!in_range(index, 0, count - 1)) return t.fail("iteration {} lies beyond a stack of {}", index, count);
-        std::memmove(t.out<std::byte>() + index * bytes + begin, t.in<std::byte>(0) + begin, end - begin);
-      },
-      kAlignment);
+/// Copies a range of the input's bytes into the iteration's entry of the stack.
+struct StackEntry {
+  int64_t entry_bytes;
+  int64_t entries;
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    const int64_t iteration = *tile.in<int64_t>(StackInput::kIteration);
+    if (!in_range(iteration, 0, entries - 1)) {
+      tile.fail("iteration {} lies beyond a stack of {}", iteration, entries);
+      return;
+    }
+    std::byte* entry = tile.out<std::byte>() + iteration * entry_bytes;
+    std::memmove(entry + begin, tile.in<std::byte>(StackInput::kValues) + begin, end - begin);
+  }
+};
+
+void prepare_stack(Prepare& prepare) {
+  const int64_t bytes = prepare.in(StackInput::kValues).count() * element_size(prepare.output().type);
+  prepare.ranges(bytes, kCopiedByteWork, StackEntry{.entry_bytes = bytes, .entries = prepare.out()[0]}, kAlignment);
 }
 
-void infer_fail(Infer& c) {
-  const std::string_view text(static_cast<const char*>(c.data(0)), byte_size(c.type(0), c.in(0).to_shape().count()));
-  c.require(false, "{}", text);
+/// The rule itself fails, with the input as its message, so the error comes only once the layer is reached.
+void infer_fail(Infer& infer) {
+  const size_t length = byte_size(infer.type(kOnlyInput), infer.in(kOnlyInput).to_shape().count());
+  const std::string_view text(static_cast<const char*>(infer.data(kOnlyInput)), length);
+  infer.require(false, "{}", text);
 }
 
 constexpr LayerDef kBareMarker = {
@@ -48,6 +65,7 @@ const LayerDef kIfLayer = {
 
 const LayerDef kElseLayer = kBareMarker;
 const LayerDef kEndIfLayer = kBareMarker;
+
 const LayerDef kLoopLayer = {
     .inputs = {if_given(kInt64), if_given(kBool)},
     .outputs = {kInt64},
@@ -56,11 +74,12 @@ const LayerDef kLoopLayer = {
 };
 
 const LayerDef kEndLoopLayer = kBareMarker;
+
 const LayerDef kAssignLayer = {
     .inputs = {kAnyType},
     .outputs = {kLikeFirstInput},
     .traits = kAssigns,
-    .check = [](const Layer& layer) { return up_to(layer.as<AssignParams>().role, AssignParams::empty_stack); },
+    .check = check_assign,
     .infer = infer_same_shape,
     .prepare = copy_bytes,
 };

@@ -2,58 +2,75 @@
 
 #include "layers/prepare.h"
 
+// The copies behind every layer that only moves elements. They move bits, so one copy serves all types of a size.
+// A strided copy follows a fixed step on each axis, and a mapped copy follows a table of indices.
 namespace sennet::runtime {
 
-/// An input, an output, a part of the layer's scratch, or a single zero of any type.
+/// The work of copying one byte: a quarter of a float's.
+inline constexpr int64_t kCopiedByteWork = kElementWork / 4;
+
+/// An input, an output, a part of the layer's scratch, or a single zero of any type. A phase holds this in place of a
+/// pointer, since the address is known only when it runs.
 struct Place {
   enum Kind : uint8_t { input, output, scratch, zero };
   Kind kind;
   size_t index;  ///< For scratch, its offset.
 
+  /// Only outputs and scratch may be written.
   template <class T = std::byte>
-  T* in(const Tile& t) const {
+  T* in(const Tile& tile) const {
     static constexpr uint64_t kZero = 0;
     if (kind == zero) return reinterpret_cast<T*>(const_cast<uint64_t*>(&kZero));
-    const int i = static_cast<int>(index);
-    return kind == input ? const_cast<T*>(t.in<T>(i)) : kind == output ? t.out<T>(i) : t.scratch<T>(index);
+    if (kind == input) return const_cast<T*>(tile.in<T>(static_cast<int>(index)));
+    if (kind == output) return tile.out<T>(static_cast<int>(index));
+    return tile.scratch<T>(index);
   }
 };
-inline constexpr Place kFirstInput = {Place::input, 0}, kFirstOutput = {Place::output, 0};
 
-/// Elements of a Place, from `offset` on.
+inline constexpr Place kFirstInput = {Place::input, 0};
+inline constexpr Place kFirstOutput = {Place::output, 0};
+
+/// Elements of a Place, from `offset` on. Strides and the offset count elements.
 struct Strided {
   Place place;
   Shape strides;
   int64_t offset = 0;
 };
 
-/// In elements.
+/// Elements from one row of a block to the next, and from one column to the next.
 struct Steps {
-  int64_t row, column;
+  int64_t row;
+  int64_t column;
 };
-/// Copies a block of elements of `size` bytes.
-void copy_block(const Tile& t, int64_t size, int64_t rows, int64_t columns, const std::byte* from, Steps from_step,
+
+/// Copies a block of elements of `size` bytes: 1, 2, 4 or 8.
+void copy_block(const Tile& tile, int64_t size, int64_t rows, int64_t columns, const std::byte* from, Steps from_step,
                 std::byte* to, Steps to_step);
-inline void copy_floats(const Tile& t, int64_t rows, int64_t columns, const float* from, Steps from_step, float* to,
+
+inline void copy_floats(const Tile& tile, int64_t rows, int64_t columns, const float* from, Steps from_step, float* to,
                         int64_t to_stride) {
-  copy_block(t, sizeof(float), rows, columns, reinterpret_cast<const std::byte*>(from), from_step,
+  copy_block(tile, sizeof(float), rows, columns, reinterpret_cast<const std::byte*>(from), from_step,
              reinterpret_cast<std::byte*>(to), {to_stride, 1});
 }
 
 /// Adds a phase that copies a tensor of that shape. Source strides may be 0 or negative.
-void copy_strided(Prepare& c, const Shape& shape, int64_t element_size, const Strided& from, const Strided& to);
-/// Adds a phase that copies the bytes of input 0 to output 0.
-void copy_bytes(Prepare& c);
+void copy_strided(Prepare& prepare, const Shape& shape, int64_t element_size, const Strided& from, const Strided& to);
+/// Adds a phase that copies the bytes of the first input to the first output.
+void copy_bytes(Prepare& prepare);
 
-/// For each output index along an axis, the input index, or -1 for the fill value. Null leaves the axis as it is.
+/// In an index map, stands for the fill value.
+inline constexpr int32_t kFillIndex = -1;
+
+/// For each output index along an axis, the input index or kFillIndex. Null leaves the axis as it is.
 struct IndexMaps {
   const int32_t* axes[kMaxRank] = {};
 };
 
-/// Adds a phase that fills output 0 from input 0 through `maps`. `fill` holds the bytes of the fill value.
-void copy_mapped(Prepare& c, const IndexMaps& maps, uint64_t fill = 0);
+/// Adds a phase that fills the first output from the first input through `maps`, which must last as long as the phase.
+/// `fill` holds the bytes of the fill value.
+void copy_mapped(Prepare& prepare, const IndexMaps& maps, uint64_t fill = 0);
 
-/// The index inside [0, size) that padding puts at `index`, or -1 for the constant.
+/// The index inside [0, size) that padding puts at `index`, or kFillIndex for the constant.
 int64_t padded_index(int64_t index, int64_t size, PadMode mode);
 
 }  // namespace sennet::runtime

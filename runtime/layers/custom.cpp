@@ -1,80 +1,125 @@
 #include "layers/custom.h"
 
+// Hands a Custom layer's shape rule and its work to the host's callbacks. Sennet cannot cut the host's work, so it is
+// a single tile.
 namespace sennet::runtime {
 namespace {
 
 /// A Custom layer's inputs, sorted into what its callbacks see.
-struct Arguments {
+struct CustomArguments {
   TensorView inputs[kMaxCustomTensors];
   NamedTensor attributes[kMaxCustomTensors];
   CustomOutput outputs[kMaxCustomTensors];
   CustomCall call;
 
+  /// `view_of(input)` gives each of the layer's inputs.
   template <class ViewOf>
-  Arguments(size_t input_count, size_t attribute_count, ViewOf view_of) {
-    CustomNames names(view_of(0));
-    names.next();
-    names.next();
-    for (size_t i = 0; i < attribute_count; ++i) attributes[i] = {names.next(), view_of(static_cast<int>(1 + i))};
-    const size_t count = input_count - 1 - attribute_count;
-    for (size_t i = 0; i < count; ++i) inputs[i] = view_of(static_cast<int>(1 + attribute_count + i));
-    call = {{inputs, count}, {attributes, attribute_count}};
+  CustomArguments(size_t layer_inputs, size_t attribute_count, ViewOf view_of) {
+    const size_t first_input = CustomInput::kFirstAttribute + attribute_count;
+    const size_t input_count = layer_inputs - first_input;
+    SENNET_ASSERT(attribute_count <= kMaxCustomTensors && input_count <= kMaxCustomTensors);
+
+    CustomNames names(view_of(CustomInput::kNames));
+    names.next();  // The domain.
+    names.next();  // The operator.
+    for (size_t i = 0; i < attribute_count; ++i) {
+      attributes[i] = {names.next(), view_of(static_cast<int>(CustomInput::kFirstAttribute + i))};
+    }
+    for (size_t i = 0; i < input_count; ++i) inputs[i] = view_of(static_cast<int>(first_input + i));
+    call = {{inputs, input_count}, {attributes, attribute_count}};
   }
 };
 
-bool check(const Layer& layer) {
-  const auto p = layer.as<CustomParams>();
-  const auto is_type = [](int64_t type) {
-    return in_range(type, 1, 255) && type_bits(static_cast<DataType>(type)) > 0;
-  };
-  return in_range(p.attribute_count, 0, kMaxCustomTensors) && layer.outputs.size() <= kMaxCustomTensors &&
-         in_range(static_cast<int64_t>(layer.inputs.size()) - 1 - p.attribute_count, 0, kMaxCustomTensors) &&
-         layer.params.size_bytes() >= sizeof p &&
-         std::all_of(p.output_types, p.output_types + layer.outputs.size(), is_type);
+bool names_a_type(int64_t number) {
+  return in_range(number, 1, UINT8_MAX) && type_bits(static_cast<DataType>(number)) > 0;
 }
 
-void infer(Infer& c) {
-  const auto p = c.layer.as<CustomParams>();
+bool check_custom(const Layer& layer) {
+  const auto params = layer.as<CustomParams>();
+  if (layer.params.size_bytes() < sizeof params) return false;
+  if (!in_range(params.attribute_count, 0, kMaxCustomTensors)) return false;
+  const int64_t first_input = CustomInput::kFirstAttribute + params.attribute_count;
+  if (!in_range(static_cast<int64_t>(layer.inputs.size()) - first_input, 0, kMaxCustomTensors)) return false;
+  return layer.outputs.size() <= kMaxCustomTensors &&
+         std::all_of(params.output_types, params.output_types + layer.outputs.size(), names_a_type);
+}
+
+/// The host's rule knows no symbols, so it sees a 1 for each.
+Shape with_ones_for_symbols(const Dims& sizes) {
+  Shape shape;
+  for (const Dim size : sizes) shape.push_back(size.known() ? size.factor : 1);
+  return shape;
+}
+
+void infer_custom(Infer& infer) {
+  const auto params = infer.layer.as<CustomParams>();
   bool all_known = true;
   const auto view_of = [&](int input) {
-    if (!c.layer.has_input(input)) return TensorView();
-    Dims shape = c.in(input);
-    all_known &= shape.known();
-    for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = shape[axis].known() ? shape[axis] : 1;
-    return TensorView(input <= p.attribute_count ? c.data(input) : nullptr, c.type(input), shape.to_shape());
+    if (!infer.layer.has_input(input)) return TensorView();
+    const Dims sizes = infer.in(input);
+    all_known &= sizes.known();
+    const bool is_constant = input < CustomInput::kFirstAttribute + params.attribute_count;
+    return TensorView(is_constant ? infer.data(input) : nullptr, infer.type(input), with_ones_for_symbols(sizes));
   };
-  const CustomLayer* custom = find_custom_layer(c.custom_layers, view_of(0));
-  if (!c.require(custom, "its operator is not registered")) return;
-  Arguments arguments(c.layer.inputs.size(), p.attribute_count, view_of);
-  const char* problem = custom->infer(custom->user, arguments.call, {arguments.outputs, c.layer.outputs.size()});
-  if (!c.require(!problem, "{}", problem ? problem : "")) return;
-  for (int i = 0; i < static_cast<int>(c.layer.outputs.size()); ++i) {
+  const CustomLayer* custom = find_custom_layer(infer.custom_layers, view_of(CustomInput::kNames));
+  if (!infer.require(custom, "its operator is not registered")) return;
+
+  CustomArguments arguments(infer.layer.inputs.size(), params.attribute_count, view_of);
+  const char* problem = custom->infer(custom->user, arguments.call, {arguments.outputs, infer.layer.outputs.size()});
+  if (problem) {
+    infer.require(false, "{}", problem);
+    return;
+  }
+
+  // Where the host saw a stand-in for a size, only the ranks that it gives can be trusted.
+  for (int i = 0; i < static_cast<int>(infer.layer.outputs.size()); ++i) {
     const CustomOutput& output = arguments.outputs[i];
-    const auto type = static_cast<DataType>(p.output_types[i]);
-    c.require(output.type == type, "its shape rule gives type {}, but gave {} at import", output.type, type);
-    c.set(i, all_known ? Dims(output.shape) : c.unknown_sizes(output.shape.rank()));
+    const auto type = static_cast<DataType>(params.output_types[i]);
+    infer.require(output.type == type, "its shape rule gives type {}, but gave {} at import", output.type, type);
+    infer.set(i, all_known ? Dims(output.shape) : infer.unknown_sizes(output.shape.rank()));
   }
 }
 
-void prepare(Prepare& c) {
-  const size_t inputs = c.layer.inputs.size(), outputs = c.layer.outputs.size();
-  Operand* tensors = c.table<Operand>(static_cast<int64_t>(inputs + outputs));
-  if (!tensors) return;
-  for (size_t i = 0; i < inputs + outputs; ++i) {
-    tensors[i] = i < inputs ? c.input(static_cast<int>(i)) : c.output(static_cast<int>(i - inputs));
+struct HostCall {
+  const CustomLayer* custom;
+  /// The layer's inputs, and then its outputs.
+  const Operand* tensors;
+  size_t input_count;
+  size_t output_count;
+  size_t attribute_count;
+
+  void operator()(const Tile& tile, int64_t) const {
+    const auto view_of = [&](int input) {
+      return TensorView(tile.in<void>(input), tensors[input].type, tensors[input].shape);
+    };
+    CustomArguments arguments(input_count, attribute_count, view_of);
+    for (size_t i = 0; i < output_count; ++i) {
+      const Operand& output = tensors[input_count + i];
+      arguments.outputs[i] = {tile.out<void>(static_cast<int>(i)), output.type, output.shape};
+    }
+    const char* problem = custom->run(custom->user, arguments.call, {arguments.outputs, output_count});
+    if (problem) tile.fail(problem);
   }
-  const CustomLayer* custom = find_custom_layer(c.custom_layers, {c.data(0), c.input(0).type, c.in(0)});
-  c.phase(1, tile_work(INT64_MAX),
-          [=, attributes = c.layer.as<CustomParams>().attribute_count](const Tile& t, int64_t) {
-            Arguments arguments(inputs, attributes,
-                                [&](int i) { return TensorView(t.in<void>(i), tensors[i].type, tensors[i].shape); });
-            for (size_t i = 0; i < outputs; ++i) {
-              arguments.outputs[i] = {t.out<void>(static_cast<int>(i)), tensors[inputs + i].type,
-                                      tensors[inputs + i].shape};
-            }
-            if (const char* problem = custom->run(custom->user, arguments.call, {arguments.outputs, outputs}))
-              t.fail(problem);
-          });
+};
+
+void prepare_custom(Prepare& prepare) {
+  const size_t inputs = prepare.layer.inputs.size();
+  const size_t outputs = prepare.layer.outputs.size();
+  Operand* tensors = prepare.table<Operand>(static_cast<int64_t>(inputs + outputs));
+  if (!tensors) return;
+  for (size_t i = 0; i < inputs; ++i) tensors[i] = prepare.input(static_cast<int>(i));
+  for (size_t i = 0; i < outputs; ++i) tensors[inputs + i] = prepare.output(static_cast<int>(i));
+
+  const Operand& names = prepare.input(CustomInput::kNames);
+  const HostCall call = {
+      .custom = find_custom_layer(prepare.custom_layers, {prepare.data(CustomInput::kNames), names.type, names.shape}),
+      .tensors = tensors,
+      .input_count = inputs,
+      .output_count = outputs,
+      .attribute_count = static_cast<size_t>(prepare.layer.as<CustomParams>().attribute_count)};
+  SENNET_ASSERT(call.custom != nullptr);
+  // Its cost is unknown, so it counts as the largest of tiles.
+  prepare.phase(1, tile_work(INT64_MAX), call);
 }
 
 }  // namespace
@@ -89,10 +134,11 @@ std::string_view CustomNames::next() {
 
 const CustomLayer* find_custom_layer(std::span<const CustomLayer> registered, const TensorView& names) {
   CustomNames parts(names);
-  const std::string_view domain = parts.next(), name = parts.next();
+  const std::string_view domain = parts.next();
+  const std::string_view name = parts.next();
   for (const CustomLayer& layer : registered) {
-    if (layer.domain && layer.name && layer.infer && layer.run && domain == layer.domain && name == layer.name)
-      return &layer;
+    const bool is_complete = layer.domain && layer.name && layer.infer && layer.run;
+    if (is_complete && domain == layer.domain && name == layer.name) return &layer;
   }
   return nullptr;
 }
@@ -102,9 +148,9 @@ const LayerDef kCustomLayer = {
     .inputs = {kWholeBytes, repeated(if_given(kAnyType))},
     .outputs = {repeated(kTypeInParameter)},
     .traits = kImpure,
-    .check = check,
-    .infer = infer,
-    .prepare = prepare,
+    .check = check_custom,
+    .infer = infer_custom,
+    .prepare = prepare_custom,
 };
 
 }  // namespace sennet::runtime

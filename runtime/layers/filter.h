@@ -4,14 +4,16 @@
 
 #include "layers/params.h"
 
+// The interpolation filters that Resize and GridSample share.
 namespace sennet::runtime {
 
-/// The weight of a sample at that distance: a triangle, or Keys' cubic with parameter `a`.
-inline double filter_weight(ResizeParams::Filter filter, double distance, double a) {
-  const double d = std::fabs(distance);
-  if (filter != ResizeParams::cubic) return d < 1 ? 1 - d : 0;
-  if (d <= 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
-  return d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
+/// The weight of a sample that lies `offset` pixels away: a triangle that reaches one pixel to each side, or Keys'
+/// cubic with parameter `a`, which reaches two.
+inline double filter_weight(ResizeParams::Filter filter, double offset, double a) {
+  const double x = std::fabs(offset);
+  if (filter != ResizeParams::cubic) return x < 1 ? 1 - x : 0;
+  if (x <= 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
+  return x < 2 ? a * (((x - 5) * x + 8) * x - 4) : 0;
 }
 
 }  // namespace sennet::runtime

@@ -2,109 +2,167 @@
 
 #include "layers/line_tiles.h"
 
+// Normalize gives (x - mean) x scale, with a mean and a scale for each line. Squares are summed around the mean, in a
+// second pass, since subtracting two large sums would lose a small variance. A line that fits into one chunk is
+// measured and written by one tile. Longer lines, and channels that share statistics, take three phases.
 namespace sennet::runtime {
 namespace {
 
 using kernels::Reduction;
 
-bool check_normalize(const Layer& layer) {
-  const auto p = layer.as<NormalizeParams>();
-  return up_to(p.kind, NormalizeParams::length) && in_range(p.groups, 0, kMaxSize);
-}
-
-void infer_normalize(Infer& c) {
-  const auto p = c.layer.as<NormalizeParams>();
-  const Dims x = c.in(0);
-  const int first = c.axis(p.first, x.rank()), last = c.axis(p.last, x.rank());
-  c.require(first <= last, "the axes to normalize are out of order");
-  if (p.groups)
-    c.same(x.product(last + 1), x.product(last + 1) / p.groups * p.groups, "channels, a multiple of the groups");
-  c.require(c.layer.program.empty() || first == x.rank() - 1 || last == x.rank() - 2,
-            "these axes cannot take a program");
-  c.set_with_program(x);
-}
+/// Floats that are written at once (16 KB), so that the program still finds them in the first-level cache.
+constexpr int64_t kNormalizedAtOnce = 4096;
+/// Merging one chunk's statistics is a division and a few more steps in double.
+constexpr int64_t kStatisticsMergeWork = 8 * kScalarWork;
 
 struct Normalization {
-  NormalizeParams p;
+  NormalizeParams params;
   Epilogue epilogue;
+  /// The size of the last axis, by which the program finds its operands.
   int64_t row_length;
 
   /// Each line's mean (0 unless it is subtracted), and its sum of squares around that.
-  void measure(const Tile& t, const LineBlock& b, float* means, float* squares) const {
-    if (p.kind == NormalizeParams::standard) {
-      b.reduce(Reduction::sum, t.in(0), means);
-      const auto length = static_cast<float>(b.length);
-      b.line_mapper()({means, 0}, Op::div, {means}, {&length, 0, true});
+  void measure(const Tile& tile, const LineBlock& block, float* means, float* squares) const {
+    const float* values = tile.in(kOnlyInput);
+    if (params.kind == NormalizeParams::standard) {
+      block.reduce(Reduction::sum, values, means);
+      const auto length = static_cast<float>(block.length);
+      block.line_mapper()({means, 0}, Op::div, {means}, {.data = &length, .splat = true});
     } else {
-      std::fill_n(means, b.lines, 0.0f);
+      std::fill_n(means, block.lines, 0.0f);
     }
-    b.reduce(Reduction::sum_squares, t.in(0), squares, means);
+    block.reduce(Reduction::sum_squares, values, squares, means);
   }
 
   float scale_for(float squares, float count) const {
-    const auto epsilon = static_cast<float>(p.epsilon);
-    if (p.kind != NormalizeParams::length) return 1 / std::sqrt(squares / count + epsilon);
+    const auto epsilon = static_cast<float>(params.epsilon);
+    if (params.kind != NormalizeParams::length) return 1 / std::sqrt(squares / count + epsilon);
     const float length = std::max(std::sqrt(squares), epsilon);
     return length == 0 ? 0 : 1 / length;
   }
 
-  void apply(const Tile& t, const LineBlock& b, const float* means, const float* scales) const {
-    // A few rows at a time, so that the program finds them in the first-level cache.
-    const Mapper whole = b.mapper();
-    const int64_t step = std::max<int64_t>(4096 / whole.columns, 1);
-    for (int64_t row = 0; row < whole.rows; row += step) {
-      const Mapper map = {b.kernels, std::min(step, whole.rows - row), whole.columns};
-      const int64_t at = b.offset + row * b.stride, line = b.down_columns ? 0 : row;
-      map({t.out() + at, b.stride}, Op::normalize, {t.in(0) + at, b.stride}, b.spread(means + line),
-          b.spread(scales + line));
-      epilogue.apply(t, at / row_length, at % row_length, map.rows, map.columns);
+  void write(const Tile& tile, const LineBlock& block, const float* means, const float* scales) const {
+    const Mapper whole = block.mapper();
+    const int64_t rows_at_once = std::max<int64_t>(kNormalizedAtOnce / whole.columns, 1);
+    for (int64_t row = 0; row < whole.rows; row += rows_at_once) {
+      const Mapper map = {block.kernels, std::min(rows_at_once, whole.rows - row), whole.columns};
+      const int64_t offset = block.offset + row * block.stride;
+      const int64_t line = block.down_columns ? 0 : row;
+      map({tile.out() + offset, block.stride}, Op::normalize, {tile.in(kOnlyInput) + offset, block.stride},
+          block.spread(means + line), block.spread(scales + line));
+      epilogue.apply(tile, offset / row_length, offset % row_length, map.rows, map.columns);
+    }
+  }
+
+  /// For a block of whole lines.
+  void operator()(const Tile& tile, const LineBlock& block) const {
+    float means[LineBlock::kMostLines];
+    float scales[LineBlock::kMostLines];
+    measure(tile, block, means, scales);
+    for (int64_t i = 0; i < block.lines; ++i) scales[i] = scale_for(scales[i], static_cast<float>(block.length));
+    write(tile, block, means, scales);
+  }
+};
+
+/// Merges the statistics of chunks, and of the lines in a group, as Chan, Golub and LeVeque describe. Both arrays are
+/// [chunks, lines]. Each line's mean and scale replace its first chunk's mean and squares.
+struct StatisticsMerge {
+  Normalization normalization;
+  LineTiles tiles;
+  int64_t group_lines;
+  size_t means_offset;
+  size_t squares_offset;
+
+  void merge_group(float* means, float* squares) const {
+    const int64_t lines = tiles.lines().count();
+    double count = 0;
+    double mean = 0;
+    double total = 0;
+    for (int64_t chunk = 0; chunk < tiles.chunks(); ++chunk) {
+      const auto added = static_cast<double>(tiles.chunk_length(chunk));
+      for (int64_t i = chunk * lines; i < chunk * lines + group_lines; ++i) {
+        const double difference = means[i] - mean;
+        const double share = added / (count + added);
+        total += squares[i] + difference * difference * count * share;
+        mean += difference * share;
+        count += added;
+      }
+    }
+    std::fill_n(means, group_lines, static_cast<float>(mean));
+    std::fill_n(squares, group_lines, normalization.scale_for(static_cast<float>(total), static_cast<float>(count)));
+  }
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    for (int64_t group = begin; group < end; ++group) {
+      const int64_t first_line = group * group_lines;
+      merge_group(tile.scratch(means_offset) + first_line, tile.scratch(squares_offset) + first_line);
     }
   }
 };
 
-/// Merges the statistics of chunks, and of the channels in a group, as Chan, Golub and LeVeque describe.
-void prepare_in_chunks(Prepare& c, const LineTiles& tiles, const Normalization& n) {
-  const int64_t lines = tiles.lines().count(), chunks = tiles.chunks();
-  const int64_t group = n.p.groups ? tiles.lines().inner / n.p.groups : 1;
-  const size_t means = c.scratch(chunks * lines), squares = c.scratch(chunks * lines);
-  tiles.phase(c, [=](const Tile& t, const LineBlock& b) {
-    const int64_t at = b.chunk * lines + b.first_line;
-    n.measure(t, b, t.scratch(means) + at, t.scratch(squares) + at);
+void normalize_in_chunks(Prepare& prepare, const LineTiles& tiles, const Normalization& normalization) {
+  const int64_t lines = tiles.lines().count();
+  const int64_t groups = normalization.params.groups;
+  const int64_t group_lines = groups ? tiles.lines().inner / groups : 1;
+  SENNET_ASSERT(group_lines > 0 && lines % group_lines == 0);
+  const size_t means = prepare.scratch(tiles.chunks() * lines);
+  const size_t squares = prepare.scratch(tiles.chunks() * lines);
+
+  tiles.phase(prepare, [=](const Tile& tile, const LineBlock& block) {
+    const int64_t first = block.chunk * lines + block.first_line;
+    normalization.measure(tile, block, tile.scratch(means) + first, tile.scratch(squares) + first);
   });
-  c.ranges(lines / group, group * chunks * 8 * kScalarWork, [=](const Tile& t, int64_t begin, int64_t end) {
-    for (int64_t first = begin * group; first < end * group; first += group) {
-      double count = 0, mean = 0, total = 0;
-      for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-        const auto added = static_cast<double>(tiles.chunk_length(chunk));
-        for (int64_t at = chunk * lines + first; at < chunk * lines + first + group; ++at) {
-          const double difference = t.scratch(means)[at] - mean, share = added / (count + added);
-          total += t.scratch(squares)[at] + difference * difference * count * share;
-          mean += difference * share;
-          count += added;
-        }
-      }
-      std::fill_n(t.scratch(means) + first, group, static_cast<float>(mean));
-      std::fill_n(t.scratch(squares) + first, group, n.scale_for(static_cast<float>(total), static_cast<float>(count)));
-    }
-  });
-  tiles.phase(c, [=](const Tile& t, const LineBlock& b) {
-    n.apply(t, b, t.scratch(means) + b.first_line, t.scratch(squares) + b.first_line);
+
+  const StatisticsMerge merge = {.normalization = normalization,
+                                 .tiles = tiles,
+                                 .group_lines = group_lines,
+                                 .means_offset = means,
+                                 .squares_offset = squares};
+  prepare.ranges(lines / group_lines, group_lines * tiles.chunks() * kStatisticsMergeWork, merge);
+
+  tiles.phase(prepare, [=](const Tile& tile, const LineBlock& block) {
+    normalization.write(tile, block, tile.scratch(means) + block.first_line, tile.scratch(squares) + block.first_line);
   });
 }
 
-void prepare_normalize(Prepare& c) {
-  const auto p = c.layer.as<NormalizeParams>();
-  const int rank = c.out().rank(), first = Prepare::wrapped(p.first, rank), last = Prepare::wrapped(p.last, rank);
-  const Normalization n = {p, Epilogue(c, Epilogue::kNothing), c.out()[rank - 1]};
-  const LineTiles tiles(Lines(c.out(), first, last), 2 * kElementWork + n.epilogue.work(),
-                        !c.layer.program.empty() && last < rank - 1);
-  if (tiles.chunks() > 1 || p.groups) return prepare_in_chunks(c, tiles, n);
-  tiles.phase(c, [n](const Tile& t, const LineBlock& b) {
-    float means[LineBlock::kMostLines], scales[LineBlock::kMostLines];
-    n.measure(t, b, means, scales);
-    for (int64_t i = 0; i < b.lines; ++i) scales[i] = n.scale_for(scales[i], static_cast<float>(b.length));
-    n.apply(t, b, means, scales);
-  });
+bool check_normalize(const Layer& layer) {
+  const auto params = layer.as<NormalizeParams>();
+  return up_to(params.kind, NormalizeParams::length) && in_range(params.groups, 0, kMaxSize);
+}
+
+void infer_normalize(Infer& infer) {
+  const auto params = infer.layer.as<NormalizeParams>();
+  const Dims shape = infer.in(kOnlyInput);
+  const int first = infer.axis(params.first, shape.rank());
+  const int last = infer.axis(params.last, shape.rank());
+  infer.require(first <= last, "the axes to normalize are out of order");
+  if (params.groups) {
+    const Dim channels = shape.product(last + 1);
+    infer.same(channels, channels / params.groups * params.groups, "channels, a multiple of the groups");
+  }
+  // A program works on rows of the last axis, so a block's rows must be such rows.
+  const bool has_plain_rows = first == shape.rank() - 1 || last == shape.rank() - 2;
+  infer.require(infer.layer.program.empty() || has_plain_rows, "these axes cannot take a program");
+  infer.set_with_program(shape);
+}
+
+void prepare_normalize(Prepare& prepare) {
+  const auto params = prepare.layer.as<NormalizeParams>();
+  const int rank = prepare.out().rank();
+  const int first = Prepare::wrapped(params.first, rank);
+  const int last = Prepare::wrapped(params.last, rank);
+  const Normalization normalization = {
+      .params = params, .epilogue = Epilogue(prepare, Epilogue::kNothing), .row_length = prepare.out()[rank - 1]};
+
+  // Lines before a last axis of size 1 are contiguous, but the program still needs that axis as its rows.
+  const bool force_columns = !prepare.layer.program.empty() && last < rank - 1;
+  const int64_t element_work = 2 * kElementWork + normalization.epilogue.work();
+  const LineTiles tiles(Lines(prepare.out(), first, last), element_work, force_columns);
+  if (tiles.chunks() > 1 || params.groups) {
+    normalize_in_chunks(prepare, tiles, normalization);
+  } else {
+    tiles.phase(prepare, normalization);
+  }
 }
 
 }  // namespace

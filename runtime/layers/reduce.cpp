@@ -1,136 +1,206 @@
 #include "layers/copy.h"
 #include "layers/line_tiles.h"
 
+// Reduce sees its input as lines, and gives one number for each. Adjacent axes make lines as they lie, and any others
+// are first copied to the end. Floats go through the kernels, a chunk at a time, and integers through a scalar loop.
 namespace sennet::runtime {
 namespace {
 
 using kernels::Reduction;
 
-void infer_reduce(Infer& c) {
-  const auto p = c.layer.as<ReduceParams>();
-  const Dims x = c.in(0);
-  Dims axes, shape;
-  if (!c.axes(1, x.rank(), 0, axes)) {
-    if (c.failed()) return;
-    const Dim count = c.in(1).product();
-    if (p.keeps_axes || count.known())
-      c.set(0, c.unknown_sizes(x.rank() - (p.keeps_axes ? 0 : static_cast<int>(count.factor))));
+/// The result for an empty line.
+int64_t neutral_integer(ReduceParams::Kind kind) {
+  if (kind == ReduceParams::maximum) return INT64_MIN;
+  if (kind == ReduceParams::minimum) return INT64_MAX;
+  return kind == ReduceParams::multiply ? 1 : 0;
+}
+
+int64_t reduce_integer_line(ReduceParams::Kind kind, const int64_t* line, int64_t length, int64_t step) {
+  int64_t total = neutral_integer(kind);
+  for (int64_t i = 0; i < length; ++i) {
+    const int64_t value = line[i * step];
+    switch (kind) {
+      case ReduceParams::sum:
+      case ReduceParams::mean: total = plus(total, value); break;
+      case ReduceParams::sum_abs: total = plus(total, times<int64_t>(value, value < 0 ? -1 : 1)); break;
+      case ReduceParams::sum_squares: total = plus(total, times(value, value)); break;
+      case ReduceParams::multiply: total = times(total, value); break;
+      case ReduceParams::maximum: total = std::max(total, value); break;
+      case ReduceParams::minimum: total = std::min(total, value); break;
+    }
+  }
+  return kind == ReduceParams::mean && length > 0 ? total / length : total;
+}
+
+void reduce_integers(Prepare& prepare, ReduceParams::Kind kind, const Lines& lines, Place source) {
+  prepare.ranges(lines.count(), (lines.length + 1) * kScalarWork, [=](const Tile& tile, int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line) {
+      const int64_t* first = source.in<int64_t>(tile) + lines.start(line, lines.length);
+      tile.out<int64_t>()[line] = reduce_integer_line(kind, first, lines.length, lines.inner);
+    }
+  });
+}
+
+Reduction reduction_for(ReduceParams::Kind kind) {
+  switch (kind) {
+    case ReduceParams::sum:
+    case ReduceParams::mean: break;
+    case ReduceParams::sum_abs: return Reduction::sum_abs;
+    case ReduceParams::sum_squares: return Reduction::sum_squares;
+    case ReduceParams::multiply: return Reduction::product;
+    case ReduceParams::maximum: return Reduction::max;
+    case ReduceParams::minimum: return Reduction::min;
+  }
+  return Reduction::sum;
+}
+
+struct FloatReduction {
+  Reduction op;
+  bool takes_mean;
+  float line_length;
+  Place source;
+  int64_t lines;
+  int64_t chunks;
+  /// Of the chunks' results, as [chunks, lines]. Lines of one chunk have none.
+  size_t partials_offset;
+
+  void finish(const Tile& tile, float* totals, int64_t count) const {
+    if (!takes_mean) return;
+    const Mapper map = {*tile.kernels, 1, count};
+    map({totals, 0}, Op::div, {totals}, {.data = &line_length, .splat = true});
+  }
+
+  void reduce_block(const Tile& tile, const LineBlock& block) const {
+    float* results = chunks > 1 ? tile.scratch(partials_offset) + block.chunk * lines : tile.out();
+    block.reduce(op, source.in<float>(tile), results + block.first_line);
+    if (chunks == 1) finish(tile, results + block.first_line, block.lines);
+  }
+
+  void merge_chunks(const Tile& tile, int64_t begin, int64_t end) const {
+    // Sums of sizes or of squares are merged by plain addition.
+    const bool is_sum = op == Reduction::sum_abs || op == Reduction::sum_squares;
+    tile.kernels->reduce({.op = is_sum ? Reduction::sum : op,
+                          .lines = end - begin,
+                          .length = chunks,
+                          .x = tile.scratch(partials_offset) + begin,
+                          .down_columns = true,
+                          .stride = lines,
+                          .out = tile.out() + begin});
+    finish(tile, tile.out() + begin, end - begin);
+  }
+};
+
+void reduce_floats(Prepare& prepare, ReduceParams::Kind kind, const Lines& lines, Place source) {
+  // Elements are read and not written, which is half the usual work.
+  const LineTiles tiles(lines, kElementWork / 2);
+  const int64_t chunks = tiles.chunks();
+  const FloatReduction reduction = {.op = reduction_for(kind),
+                                    .takes_mean = kind == ReduceParams::mean,
+                                    .line_length = static_cast<float>(lines.length),
+                                    .source = source,
+                                    .lines = lines.count(),
+                                    .chunks = chunks,
+                                    .partials_offset = chunks > 1 ? prepare.scratch(chunks * lines.count()) : 0};
+  tiles.phase(prepare, [reduction](const Tile& tile, const LineBlock& block) { reduction.reduce_block(tile, block); });
+  if (chunks == 1) return;
+
+  const auto merge = [reduction](const Tile& tile, int64_t begin, int64_t end) {
+    reduction.merge_chunks(tile, begin, end);
+  };
+  prepare.ranges(lines.count(), chunks * kElementWork, merge, kAlignment / sizeof(float));
+}
+
+/// Bit i is set if axis i is reduced.
+unsigned reduced_axes_mask(const Prepare& prepare) {
+  const int rank = prepare.in(ReduceInput::kValues).rank();
+  const int64_t listed = prepare.layer.has_input(ReduceInput::kAxes) ? prepare.in(ReduceInput::kAxes).count() : 0;
+  if (listed == 0) return prepare.layer.as<ReduceParams>().none_if_empty ? 0 : ~0u;
+  unsigned mask = 0;
+  for (int i = 0; i < listed; ++i) mask |= 1u << prepare.listed_axis(ReduceInput::kAxes, i, rank);
+  return mask;
+}
+
+/// Lines from the first reduced axis to the last. Axes of size 1 make no difference, and do not count.
+Lines lines_spanning(const Shape& shape, unsigned reduced) {
+  int first = 0;
+  int last = -1;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (!(reduced >> axis & 1) || shape[axis] == 1) continue;
+    if (last < 0) first = axis;
+    last = axis;
+  }
+  return {shape, first, last};
+}
+
+/// Adds a phase that copies the input to scratch, with the kept axes before the reduced ones.
+Place move_reduced_axes_last(Prepare& prepare, unsigned reduced) {
+  const Operand& values = prepare.input(ReduceInput::kValues);
+  const Shape own_strides = dense_strides(values.shape);
+  Shape shape;
+  Shape strides;
+  for (const unsigned is_reduced : {0u, 1u}) {
+    for (int axis = 0; axis < values.shape.rank(); ++axis) {
+      if ((reduced >> axis & 1) != is_reduced) continue;
+      shape.push_back(values.shape[axis]);
+      strides.push_back(own_strides[axis]);
+    }
+  }
+  const int64_t size = element_size(values.type);
+  const Place moved = {Place::scratch, prepare.scratch<std::byte>(values.shape.count() * size)};
+  copy_strided(prepare, shape, size, {kFirstInput, strides}, {moved, dense_strides(shape)});
+  return moved;
+}
+
+bool check_reduce(const Layer& layer) { return up_to(layer.as<ReduceParams>().kind, ReduceParams::minimum); }
+
+/// The importer may not know which axes go, and still know the result's rank.
+void infer_reduced_rank(Infer& infer, int rank, bool keeps_axes) {
+  const Dim listed = infer.in(ReduceInput::kAxes).product();
+  if (keeps_axes) {
+    infer.set(0, infer.unknown_sizes(rank));
+  } else if (listed.known()) {
+    infer.set(0, infer.unknown_sizes(rank - static_cast<int>(listed.factor)));
+  }
+}
+
+void infer_reduce(Infer& infer) {
+  const auto params = infer.layer.as<ReduceParams>();
+  const Dims values = infer.in(ReduceInput::kValues);
+  Dims axes;
+  if (!infer.axes(ReduceInput::kAxes, values.rank(), 0, axes)) {
+    if (!infer.failed()) infer_reduced_rank(infer, values.rank(), params.keeps_axes);
     return;
   }
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const bool reduced = axes.rank() == 0 ? !p.none_if_empty : std::find(axes.begin(), axes.end(), axis) != axes.end();
-    if (!reduced || p.keeps_axes) shape.push_back(reduced ? 1 : x[axis]);
-  }
-  c.set(0, shape);
-}
-
-void reduce_integers(Prepare& c, ReduceParams::Kind kind, const Lines& lines, Place source) {
-  c.ranges(lines.count(), (lines.length + 1) * kScalarWork, [=](const Tile& t, int64_t begin, int64_t end) {
-    for (int64_t line = begin; line < end; ++line) {
-      const int64_t* x = source.in<int64_t>(t) + lines.start(line, lines.length);
-      int64_t total = kind == ReduceParams::maximum   ? INT64_MIN
-                      : kind == ReduceParams::minimum ? INT64_MAX
-                                                      : kind == ReduceParams::multiply;
-      for (int64_t i = 0; i < lines.length; ++i) {
-        const int64_t value = x[i * lines.inner];
-        switch (kind) {
-          case ReduceParams::sum:
-          case ReduceParams::mean: total = plus(total, value); break;
-          case ReduceParams::sum_abs: total = plus(total, times<int64_t>(value, value < 0 ? -1 : 1)); break;
-          case ReduceParams::sum_squares: total = plus(total, times(value, value)); break;
-          case ReduceParams::multiply: total = times(total, value); break;
-          case ReduceParams::maximum: total = std::max(total, value); break;
-          case ReduceParams::minimum: total = std::min(total, value); break;
-        }
-      }
-      t.out<int64_t>()[line] = kind == ReduceParams::mean && lines.length > 0 ? total / lines.length : total;
+  const bool reduces_all = axes.rank() == 0 && !params.none_if_empty;
+  Dims shape;
+  for (int axis = 0; axis < values.rank(); ++axis) {
+    if (!reduces_all && !axes.contains(axis)) {
+      shape.push_back(values[axis]);
+    } else if (params.keeps_axes) {
+      shape.push_back(1);
     }
-  });
-}
-
-void reduce_floats(Prepare& c, ReduceParams::Kind kind, const Lines& lines, Place source) {
-  constexpr Reduction kOps[] = {Reduction::sum,     Reduction::sum, Reduction::sum_abs, Reduction::sum_squares,
-                                Reduction::product, Reduction::max, Reduction::min};
-  const Reduction op = kOps[kind];
-  const LineTiles tiles(lines, kElementWork / 2);
-  const int64_t count = lines.count(), chunks = tiles.chunks();
-  const auto finish = [kind, length = static_cast<float>(lines.length)](const Tile& t, float* totals, int64_t width) {
-    if (kind == ReduceParams::mean) Mapper{*t.kernels, 1, width}({totals, 0}, Op::div, {totals}, {&length, 0, true});
-  };
-  const size_t partials = chunks > 1 ? c.scratch(chunks * count) : 0;
-  tiles.phase(c, [=](const Tile& t, const LineBlock& b) {
-    float* totals = (chunks > 1 ? t.scratch(partials) + b.chunk * count : t.out()) + b.first_line;
-    b.reduce(op, source.in<float>(t), totals);
-    if (chunks == 1) finish(t, totals, b.lines);
-  });
-  if (chunks == 1) return;
-  c.ranges(
-      count, chunks * kElementWork,
-      [=](const Tile& t, int64_t begin, int64_t end) {
-        t.kernels->reduce({op < Reduction::product ? Reduction::sum : op, end - begin, chunks,
-                           t.scratch(partials) + begin, true, count, nullptr, t.out() + begin});
-        finish(t, t.out() + begin, end - begin);
-      },
-      16);
-}
-
-void prepare_reduce(Prepare& c) {
-  const auto p = c.layer.as<ReduceParams>();
-  const Shape& x = c.in(0);
-  const int listed = c.layer.has_input(1) ? static_cast<int>(c.in(1).count()) : 0;
-  unsigned reduced = listed == 0 && !p.none_if_empty ? ~0u : 0;
-  for (int i = 0; i < listed; ++i) reduced |= 1u << c.listed_axis(1, i, x.rank());
-
-  int first = x.rank(), last = -1, count = 0;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!(reduced >> axis & 1) || x[axis] == 1) continue;
-    first = std::min(first, axis);
-    last = axis;
-    ++count;
   }
-  Lines lines(x, count ? first : 0, last);
+  infer.set(0, shape);
+}
+
+void prepare_reduce(Prepare& prepare) {
+  const Operand& values = prepare.input(ReduceInput::kValues);
+  const unsigned reduced = reduced_axes_mask(prepare);
+  const int64_t results = prepare.out().count();
+  Lines lines = lines_spanning(values.shape, reduced);
   Place source = kFirstInput;
-  const int64_t out_count = c.out().count();
-  if (lines.count() != out_count) {
-    // The axes are not adjacent, so a copy moves them to the end.
-    const Shape own = dense_strides(x);
-    Shape shape, strides;
-    for (const unsigned wanted : {0u, 1u}) {
-      for (int axis = 0; axis < x.rank(); ++axis) {
-        if ((reduced >> axis & 1) != wanted) continue;
-        shape.push_back(x[axis]);
-        strides.push_back(own[axis]);
-      }
-    }
-    const int64_t size = element_size(c.input(0).type);
-    source = {Place::scratch, c.scratch<std::byte>(x.count() * size)};
-    copy_strided(c, shape, size, {kFirstInput, strides}, {source, dense_strides(shape)});
-    lines = Lines({out_count, x.count() / out_count}, 1);
+  // There are too few lines if a kept axis lies between two reduced ones.
+  if (lines.count() != results) {
+    source = move_reduced_axes_last(prepare, reduced);
+    lines = Lines({results, values.shape.count() / results}, 1);
   }
-  (c.input(0).type == DataType::float32 ? reduce_floats : reduce_integers)(c, p.kind, lines, source);
-}
 
-void infer_cumulate(Infer& c) {
-  if (const Dim axis = c.scalar(1); axis.known()) c.axis(axis.factor, c.in(0).rank());
-  infer_same_shape(c);
-}
-
-void prepare_cumulate(Prepare& c) {
-  const auto p = c.layer.as<CumulateParams>();
-  const Lines lines(c.out(), c.value(1));
-  with_number_type(c.output().type, [&]<class T>(T) {
-    c.ranges(lines.count(), lines.length * 2 * kScalarWork, [=](const Tile& t, int64_t begin, int64_t end) {
-      for (int64_t line = begin; line < end; ++line) {
-        int64_t at = lines.start(line, lines.length) + (p.reverse ? lines.length - 1 : 0) * lines.inner;
-        T total = p.multiplies ? 1 : 0;
-        for (int64_t i = 0; i < lines.length; ++i, at += p.reverse ? -lines.inner : lines.inner) {
-          const T next = p.multiplies ? times(total, t.in<T>(0)[at]) : plus(total, t.in<T>(0)[at]);
-          t.out<T>()[at] = p.exclusive ? total : next;
-          total = next;
-        }
-      }
-    });
-  });
+  const ReduceParams::Kind kind = prepare.layer.as<ReduceParams>().kind;
+  if (values.type == DataType::float32) {
+    reduce_floats(prepare, kind, lines, source);
+  } else {
+    reduce_integers(prepare, kind, lines, source);
+  }
 }
 
 }  // namespace
@@ -138,16 +208,9 @@ void prepare_cumulate(Prepare& c) {
 const LayerDef kReduceLayer = {
     .inputs = {kFloatOrInt64, if_given(by_value(kInt64))},
     .outputs = {kLikeFirstInput},
-    .check = [](const Layer& layer) { return up_to(layer.as<ReduceParams>().kind, ReduceParams::minimum); },
+    .check = check_reduce,
     .infer = infer_reduce,
     .prepare = prepare_reduce,
-};
-
-const LayerDef kCumulateLayer = {
-    .inputs = {kFloatOrInt64, by_value(kInt64)},
-    .outputs = {kLikeFirstInput},
-    .infer = infer_cumulate,
-    .prepare = prepare_cumulate,
 };
 
 }  // namespace sennet::runtime

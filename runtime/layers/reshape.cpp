@@ -1,134 +1,140 @@
 #include "layers/copy.h"
 
-// Layers that change or report a shape, and leave the bytes alone.
+// Reshape gives the same bytes another shape, so it is all shape rule: it copies only where the planner cannot make it
+// a view. Its modes are the ways in which a model can say what the new shape is.
 namespace sennet::runtime {
 namespace {
 
+/// As a size, stands for whatever the other sizes leave.
+constexpr int64_t kTakesTheRest = -1;
+
+bool is_valid_formula(const ReshapeParams::Size& size) {
+  return size.times >= kTakesTheRest && in_range(size.axes, 0, (1 << kMaxRank) - 1) && size.over >= 1;
+}
+
 bool check_reshape(const Layer& layer) {
-  const auto p = layer.as<ReshapeParams>();
-  if (p.mode != ReshapeParams::formula) {
-    const bool needs_list =
-        p.mode == ReshapeParams::target || p.mode == ReshapeParams::target_zeros || p.mode == ReshapeParams::unsqueeze;
-    return up_to(p.mode, ReshapeParams::same) && (!needs_list || layer.has_input(1));
+  const auto params = layer.as<ReshapeParams>();
+  switch (params.mode) {
+    case ReshapeParams::formula:
+      return in_range(params.rank, 0, kMaxRank) &&
+             std::all_of(params.sizes, params.sizes + params.rank, is_valid_formula);
+    case ReshapeParams::target:
+    case ReshapeParams::target_zeros:
+    case ReshapeParams::unsqueeze: return layer.has_input(ReshapeInput::kList);
+    case ReshapeParams::squeeze:
+    case ReshapeParams::flatten:
+    case ReshapeParams::same: return true;
   }
-  return in_range(p.rank, 0, kMaxRank) && std::all_of(p.sizes, p.sizes + p.rank, [](const ReshapeParams::Size& size) {
-           return size.times >= -1 && in_range(size.axes, 0, 255) && size.over >= 1;
-         });
+  return false;
 }
 
 /// Gives a size of -1 what the others leave, and checks the number of elements.
-void set_resolved(Infer& c, const Dims& x, Dims shape) {
-  const Dims wanted = shape;
-  int rest = -1;
+void set_resolved(Infer& infer, const Dims& values, const Dims& wanted) {
+  Dims shape = wanted;
+  int open_axis = -1;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] != -1) continue;
-    c.require(rest < 0, "shape {} has more than one -1", wanted);
-    rest = axis;
+    if (shape[axis] != kTakesTheRest) continue;
+    infer.require(open_axis < 0, "shape {} has more than one -1", wanted);
+    open_axis = axis;
     shape[axis] = 1;
   }
-  if (rest >= 0) {
-    c.require(shape.product() != 0, "-1 in shape {} is ambiguous for an input of shape {}", wanted, x);
-    shape[rest] = x.product() / shape.product();
+  if (open_axis >= 0) {
+    infer.require(shape.product() != 0, "-1 in shape {} is ambiguous for an input of shape {}", wanted, values);
+    shape[open_axis] = values.product() / shape.product();
   }
-  const Dim before = x.product(), after = shape.product();
-  c.require(!before.known() || !after.known() || before == after, "cannot reshape {} to {}", x, wanted);
-  c.set(0, shape);
+  const Dim before = values.product();
+  const Dim after = shape.product();
+  infer.require(!before.known() || !after.known() || before == after, "cannot reshape {} to {}", values, wanted);
+  infer.set(0, shape);
 }
 
-void infer_squeeze(Infer& c, const Dims& x) {
-  Dims axes, shape;
-  if (!c.axes(1, x.rank(), 0, axes)) {
-    const Dim count = c.in(1).product();
-    if (!c.failed() && count.known()) c.set(0, c.unknown_sizes(x.rank() - static_cast<int>(count.factor)));
+void infer_by_formula(Infer& infer, const Dims& values, const ReshapeParams& params) {
+  Dims shape;
+  for (const ReshapeParams::Size& size : std::span(params.sizes, static_cast<size_t>(params.rank))) {
+    Dim count = size.times;
+    for (int axis = 0; axis < values.rank(); ++axis) {
+      if (size.axes >> axis & 1) count = count * values[axis];
+    }
+    shape.push_back(count / size.over);
+  }
+  set_resolved(infer, values, shape);
+}
+
+void infer_by_target(Infer& infer, const Dims& values, bool zero_copies_size) {
+  Dims shape;
+  if (!infer.list(ReshapeInput::kList, shape)) return;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] == 0 && zero_copies_size) shape[axis] = values[infer.axis(axis, values.rank())];
+    // A number that comes from data may yet be -1 or 0.
+    if (!shape[axis].known() && !shape[axis].non_negative()) shape[axis] = infer.unknown();
+  }
+  set_resolved(infer, values, shape);
+}
+
+void infer_squeeze(Infer& infer, const Dims& values) {
+  Dims axes;
+  if (!infer.axes(ReshapeInput::kList, values.rank(), 0, axes)) {
+    const Dim removed = infer.in(ReshapeInput::kList).product();
+    if (!infer.failed() && removed.known()) {
+      infer.set(0, infer.unknown_sizes(values.rank() - static_cast<int>(removed.factor)));
+    }
     return;
   }
-  if (axes.rank() == 0 && !x.known()) return;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (axes.rank() == 0 ? x[axis] != 1 : std::find(axes.begin(), axes.end(), axis) == axes.end()) {
-      shape.push_back(x[axis]);
-    } else {
-      c.same(x[axis], 1, "the size of an axis to squeeze");
-    }
-  }
-  c.set(0, shape);
-}
+  // Without a list, a size that may or may not be 1 leaves even the rank open.
+  const bool removes_all_ones = axes.rank() == 0;
+  if (removes_all_ones && !values.known()) return;
 
-void infer_unsqueeze(Infer& c, const Dims& x) {
-  const Dim added = c.in(1).product();
-  if (!added.known()) return;
-  if (!c.require(x.rank() + added.factor <= kMaxRank, "the result would have more than {} axes", kMaxRank)) return;
-  const int rank = x.rank() + static_cast<int>(added.factor);
-  Dims axes, shape;
-  if (!c.axes(1, rank, 0, axes)) return c.failed() ? void() : c.set(0, c.unknown_sizes(rank));
-  for (int axis = 0, next = 0; axis < rank; ++axis) {
-    shape.push_back(std::find(axes.begin(), axes.end(), axis) == axes.end() ? x[next++] : 1);
-  }
-  c.set(0, shape);
-}
-
-void infer_reshape(Infer& c) {
-  const auto p = c.layer.as<ReshapeParams>();
-  const Dims x = c.in(0);
   Dims shape;
-  switch (p.mode) {
-    case ReshapeParams::formula:
-      for (const ReshapeParams::Size& size : std::span(p.sizes, static_cast<size_t>(p.rank))) {
-        Dim count = size.times;
-        for (int axis = 0; axis < x.rank(); ++axis) count = size.axes >> axis & 1 ? count * x[axis] : count;
-        shape.push_back(count / size.over);
-      }
-      return set_resolved(c, x, shape);
-    case ReshapeParams::target:
-    case ReshapeParams::target_zeros:
-      if (!c.list(1, shape)) return;
-      for (int axis = 0; axis < shape.rank(); ++axis) {
-        if (shape[axis] == 0 && p.mode == ReshapeParams::target) shape[axis] = x[c.axis(axis, x.rank())];
-        // A number that comes from data may yet be -1 or 0.
-        if (!shape[axis].known() && !shape[axis].non_negative()) shape[axis] = c.unknown();
-      }
-      return set_resolved(c, x, shape);
-    case ReshapeParams::squeeze: return infer_squeeze(c, x);
-    case ReshapeParams::unsqueeze: return infer_unsqueeze(c, x);
-    case ReshapeParams::flatten: {
-      const int axis = p.rank == x.rank() ? x.rank() : c.axis(p.rank, x.rank());
-      return c.set(0, {x.product(0, axis), x.product(axis)});
+  for (int axis = 0; axis < values.rank(); ++axis) {
+    const bool is_removed = removes_all_ones ? values[axis] == 1 : axes.contains(axis);
+    if (is_removed) {
+      infer.same(values[axis], 1, "the size of an axis to squeeze");
+    } else {
+      shape.push_back(values[axis]);
     }
-    case ReshapeParams::same: return c.set(0, x);
   }
+  infer.set(0, shape);
 }
 
-void infer_bit_cast(Infer& c) {
-  const auto to = static_cast<DataType>(c.layer.params[0]);
-  c.require(type_bits(to) == type_bits(c.type(0)), "{} and {} differ in size", c.type(0), to);
-  c.set(0, c.in(0));
-}
+void infer_unsqueeze(Infer& infer, const Dims& values) {
+  const Dim added = infer.in(ReshapeInput::kList).product();
+  if (!added.known()) return;
+  const bool fits = values.rank() + added.factor <= kMaxRank;
+  if (!infer.require(fits, "the result would have more than {} axes", kMaxRank)) return;
 
-void infer_shape(Infer& c) {
-  const auto p = c.layer.as<ShapeParams>();
-  const int rank = c.in(0).rank();
-  for (int i = 0; i < p.count; ++i) c.axis(p.axes[i], rank);
-  if (!c.failed()) c.set(0, {listed_axes(p, rank).rank()});
-}
-
-void prepare_shape(Prepare& c) {
-  Shape sizes;
-  for (const int64_t axis : listed_axes(c.layer.as<ShapeParams>(), c.in(0).rank())) {
-    sizes.push_back(c.in(0)[static_cast<int>(axis)]);
+  const int rank = values.rank() + static_cast<int>(added.factor);
+  Dims axes;
+  if (!infer.axes(ReshapeInput::kList, rank, 0, axes)) {
+    if (!infer.failed()) infer.set(0, infer.unknown_sizes(rank));
+    return;
   }
-  c.phase(1, kScalarWork, [sizes](const Tile& t, int64_t) {
-    std::memcpy(t.out<std::byte>(), sizes.begin(), sizes.rank() * sizeof(int64_t));
-  });
+  Dims shape;
+  int next_kept = 0;
+  for (int axis = 0; axis < rank; ++axis) shape.push_back(axes.contains(axis) ? 1 : values[next_kept++]);
+  infer.set(0, shape);
+}
+
+void infer_flatten(Infer& infer, const Dims& values, int64_t split) {
+  // The two axes may also meet behind the last one.
+  const int axis = split == values.rank() ? values.rank() : infer.axis(split, values.rank());
+  infer.set(0, {values.product(0, axis), values.product(axis)});
+}
+
+void infer_reshape(Infer& infer) {
+  const auto params = infer.layer.as<ReshapeParams>();
+  const Dims values = infer.in(ReshapeInput::kValues);
+  switch (params.mode) {
+    case ReshapeParams::formula: infer_by_formula(infer, values, params); break;
+    case ReshapeParams::target:
+    case ReshapeParams::target_zeros: infer_by_target(infer, values, params.mode == ReshapeParams::target); break;
+    case ReshapeParams::squeeze: infer_squeeze(infer, values); break;
+    case ReshapeParams::unsqueeze: infer_unsqueeze(infer, values); break;
+    case ReshapeParams::flatten: infer_flatten(infer, values, params.rank); break;
+    case ReshapeParams::same: infer.set(0, values); break;
+  }
 }
 
 }  // namespace
-
-Shape listed_axes(const ShapeParams& p, int rank) {
-  const auto bound = [&](int64_t axis) { return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank); };
-  Shape axes;
-  for (int i = 0; i < p.count; ++i) axes.push_back(Prepare::wrapped(p.axes[i], rank));
-  for (int64_t axis = bound(p.axes[0]); p.count < 0 && axis < bound(p.axes[1]); ++axis) axes.push_back(axis);
-  return axes;
-}
 
 const LayerDef kReshapeLayer = {
     .inputs = {kAnyType, if_given(by_value(kInt64))},
@@ -137,22 +143,6 @@ const LayerDef kReshapeLayer = {
     .check = check_reshape,
     .infer = infer_reshape,
     .prepare = copy_bytes,
-};
-
-const LayerDef kBitCastLayer = {
-    .inputs = {kAnyType},
-    .outputs = {kTypeInParameter},
-    .traits = kView,
-    .infer = infer_bit_cast,
-    .prepare = copy_bytes,
-};
-
-const LayerDef kShapeLayer = {
-    .inputs = {kAnyType},
-    .outputs = {kInt64},
-    .check = [](const Layer& layer) { return in_range(layer.as<ShapeParams>().count, -1, kMaxRank); },
-    .infer = infer_shape,
-    .prepare = prepare_shape,
 };
 
 }  // namespace sennet::runtime

@@ -3,121 +3,208 @@
 
 #include "layers/program.h"
 
+// RoiPool cuts each box into a grid of cells, and pools the image within each. ONNX's RoiAlign samples a cell at evenly
+// spaced points between pixels, and its MaxRoiPool takes the whole pixels that a cell touches. Boxes are data, so no
+// coordinate is trusted, and a large cell pays for its work as it runs.
 namespace sennet::runtime {
 namespace {
 
-/// Along one axis of one bin.
-constexpr int64_t kMostSamples = 4096;
+/// Along one axis of one cell. It bounds the time of a tile, whatever the box.
+constexpr int64_t kMostRoiSamples = 4096;
+/// The samples that a cell is expected to have where the box decides: two along each axis.
+constexpr int64_t kUsualRoiSamples = 4;
+/// A cell with no more samples than this is too small to be worth a payment of its own.
+constexpr int64_t kUnpaidRoiSamples = 16;
 
-bool check(const Layer& layer) {
-  const auto p = layer.as<RoiPoolParams>();
-  return up_to(p.kind, RoiPoolParams::max_of_pixels) && p.height >= 1 && p.width >= 1 &&
-         in_range(p.samples, 0, kMostSamples);
-}
+/// Four corners, each a kernel call that loads, multiplies, adds and stores every channel.
+int64_t roi_sample_work(int64_t channels) { return 16 * (channels + 4 * kScalarWork); }
 
-void infer(Infer& c) {
-  const auto p = c.layer.as<RoiPoolParams>();
-  const Dims x = c.in(0, 4, 4), images = c.in(2, 1, 1);
-  c.same(c.in(1), {images[0], 4}, "the boxes");
-  c.require(x[1] != 0 && x[2] != 0, "an empty image cannot be pooled");
-  c.set(0, {images[0], p.height, p.width, x[3]});
-}
+/// The two pixels around a sample, along one axis.
+struct PixelPair {
+  int64_t indices[2] = {};
+  float weights[2] = {};
+};
 
-/// One output cell along one axis.
-struct Bin {
-  float start, size;
-  int64_t samples, pixels;
+/// One cell along one axis, in pixels.
+struct CellSpan {
+  float start;
+  float size;
+  /// For max_of_pixels, these are whole pixels from `start` on.
+  int64_t samples;
+  int64_t image_size;
 
-  Bin(const RoiPoolParams& p, float low, float high, int64_t index, int64_t bins, int64_t image_size)
-      : pixels(image_size) {
-    const auto scale = static_cast<float>(p.scale);
-    const float shift = p.half_pixel ? 0.5f : 0;
+  /// Cell `index` of the `cells` between the box's `low` and `high` edges.
+  CellSpan(const RoiPoolParams& params, float low, float high, int64_t index, int64_t cells, int64_t pixels)
+      : image_size(pixels) {
+    const bool takes_pixels = params.kind == RoiPoolParams::max_of_pixels;
+    const auto scale = static_cast<float>(params.scale);
+    const float shift = params.half_pixel ? 0.5f : 0;
     low = low * scale - shift;
     high = high * scale - shift;
-    if (p.kind == RoiPoolParams::max_of_pixels) {
+    if (takes_pixels) {
       low = std::round(low);
       high = std::round(high) + 1;
     }
-    size = (p.half_pixel ? high - low : std::max(high - low, 1.0f)) / static_cast<float>(bins);
-    start = low + static_cast<float>(index) * size;
-    samples =
-        p.samples ? p.samples : static_cast<int64_t>(size > 0 ? std::min<float>(std::ceil(size), kMostSamples + 1) : 0);
-    if (p.kind != RoiPoolParams::max_of_pixels) return;
-    const auto inside = [&](float at) { return at > 0 ? std::min(at, static_cast<float>(pixels)) : 0; };
-    start = inside(std::floor(static_cast<float>(index) * size) + low);
-    samples = std::min(static_cast<int64_t>(inside(std::ceil(static_cast<float>(index + 1) * size) + low)), pixels) -
-              static_cast<int64_t>(start);
+    size = (params.half_pixel ? high - low : std::max(high - low, 1.0f)) / static_cast<float>(cells);
+
+    if (takes_pixels) {
+      start = clamped(std::floor(static_cast<float>(index) * size) + low);
+      const float end = clamped(std::ceil(static_cast<float>(index + 1) * size) + low);
+      samples = std::min(static_cast<int64_t>(end), image_size) - static_cast<int64_t>(start);
+    } else {
+      start = low + static_cast<float>(index) * size;
+      samples = params.samples ? params.samples : one_sample_per_pixel();
+    }
   }
 
-  struct Pair {
-    int64_t indices[2] = {};
-    float weights[2] = {};
-  };
-  /// The two pixels around a sample. One that lies outside the image weighs nothing.
-  Pair around(int64_t sample) const {
-    const float at = start + (static_cast<float>(sample) + 0.5f) * size / static_cast<float>(samples);
-    if (!(at >= -1 && at <= static_cast<float>(pixels))) return {};
-    const int64_t low = std::min(static_cast<int64_t>(std::max(at, 0.0f)), pixels - 1),
-                  high = std::min(low + 1, pixels - 1);
-    const float share = low == high ? 0 : std::max(at, 0.0f) - static_cast<float>(low);
-    return {{low, high}, {1 - share, share}};
+  /// To the image. NaN becomes 0.
+  float clamped(float position) const { return position > 0 ? std::min(position, static_cast<float>(image_size)) : 0; }
+
+  /// At most one more than the limit, which is enough to be refused.
+  int64_t one_sample_per_pixel() const {
+    return size > 0 ? static_cast<int64_t>(std::min<float>(std::ceil(size), kMostRoiSamples + 1)) : 0;
+  }
+
+  /// A sample that lies more than a pixel outside the image weighs nothing.
+  PixelPair around(int64_t sample) const {
+    const float position = start + (static_cast<float>(sample) + 0.5f) * size / static_cast<float>(samples);
+    const bool is_near = position >= -1 && position <= static_cast<float>(image_size);
+    if (!is_near) return {};
+    const float inside = std::max(position, 0.0f);
+    const int64_t low = std::min(static_cast<int64_t>(inside), image_size - 1);
+    const int64_t high = std::min(low + 1, image_size - 1);
+    const float share = low == high ? 0 : inside - static_cast<float>(low);
+    return {.indices = {low, high}, .weights = {1 - share, share}};
   }
 };
 
-void pool_cell(const Tile& t, RoiPoolParams::Kind kind, const Bin& y, const Bin& x, const float* image,
-               int64_t channels, float* out, float* spare) {
-  const Mapper map = {*t.kernels, 1, channels};
-  const Mapper::Rows total = {out, 0};
-  const bool empty = y.samples <= 0 || x.samples <= 0;
-  std::fill_n(out, channels,
-              empty || kind == RoiPoolParams::align_average ? 0 : -std::numeric_limits<float>::infinity());
-  if (empty) return;
-  if (kind != RoiPoolParams::max_of_pixels && std::max(y.samples, x.samples) > kMostSamples)
-    return t.fail("a box is too large to sample");
-  // The boxes decide how much work a cell is.
-  const int64_t sample_work =
-      kind == RoiPoolParams::max_of_pixels ? channels + kScalarWork : 16 * (channels + 4 * kScalarWork);
-  if (y.samples * x.samples > 16 && !t.spend(capped_product({y.samples, x.samples, sample_work}))) return;
-  if (kind == RoiPoolParams::max_of_pixels) {
-    const float* first = image + (static_cast<int64_t>(y.start) * x.pixels + static_cast<int64_t>(x.start)) * channels;
-    return t.kernels->pool(
-        {1, channels, first, 0, {1, y.samples, x.samples}, {0, x.pixels * channels, channels}, true, 1, out, 0});
-  }
+struct RoiCell {
+  CellSpan rows;
+  CellSpan columns;
+  const float* image;
+  int64_t channels;
+  float* out;
 
-  for (int64_t sample = 0; sample < y.samples * x.samples; ++sample) {
-    const Bin::Pair rows = y.around(sample / x.samples), columns = x.around(sample % x.samples);
+  int64_t samples() const { return rows.samples * columns.samples; }
+  const float* pixel(int64_t row, int64_t column) const {
+    return image + (row * columns.image_size + column) * channels;
+  }
+};
+
+void pool_whole_pixels(const Tile& tile, const RoiCell& cell) {
+  tile.kernels->pool({.pixels = 1,
+                      .channels = cell.channels,
+                      .x = cell.pixel(static_cast<int64_t>(cell.rows.start), static_cast<int64_t>(cell.columns.start)),
+                      .counts = {1, cell.rows.samples, cell.columns.samples},
+                      .steps = {0, cell.columns.image_size * cell.channels, cell.channels},
+                      .takes_max = true,
+                      .divisor = 1,
+                      .out = cell.out});
+}
+
+/// As in ONNX, the maximum is that of the weighted corners, and not of the interpolated samples.
+void pool_samples(const Tile& tile, const RoiCell& cell, bool averages, float* spare) {
+  const Mapper map = {*tile.kernels, 1, cell.channels};
+  const Mapper::Rows total = {cell.out, 0};
+  for (int64_t sample = 0; sample < cell.samples(); ++sample) {
+    const PixelPair rows = cell.rows.around(sample / cell.columns.samples);
+    const PixelPair columns = cell.columns.around(sample % cell.columns.samples);
     for (int corner = 0; corner < 4; ++corner) {
-      const kernels::Source pixel = {image +
-                                     (rows.indices[corner / 2] * x.pixels + columns.indices[corner % 2]) * channels};
+      const kernels::Source pixel = {.data = cell.pixel(rows.indices[corner / 2], columns.indices[corner % 2])};
       const float weight = rows.weights[corner / 2] * columns.weights[corner % 2];
-      if (kind == RoiPoolParams::align_average) {
-        map(total, Op::mul_add, pixel, {&weight, 0, true}, total);
+      if (averages) {
+        map(total, Op::mul_add, pixel, {.data = &weight, .splat = true}, total);
       } else {
         map.unary({spare, 0}, Op::affine, pixel, weight);
         map(total, Op::max, total, {spare});
       }
     }
   }
-  if (kind == RoiPoolParams::align_average)
-    map.unary(total, Op::affine, total, 1 / static_cast<float>(y.samples * x.samples));
+  if (averages) map.unary(total, Op::affine, total, 1 / static_cast<float>(cell.samples()));
 }
 
-void prepare(Prepare& c) {
-  const auto p = c.layer.as<RoiPoolParams>();
-  const Shape x = c.in(0);
-  const size_t spare = c.local(x[3]);
-  const int64_t samples = p.samples ? p.samples * p.samples : 4;
-  c.ranges(product(c.out(), 0, 3), samples * 16 * (x[3] + 4 * kScalarWork),
-           [=](const Tile& t, int64_t begin, int64_t end) {
-             for (int64_t cell = begin; cell < end; ++cell) {
-               const int64_t roi = cell / (p.height * p.width), image = t.in<int64_t>(2)[roi];
-               if (!in_range(image, 0, x[0] - 1)) return t.fail("a box names image {} in a batch of {}", image, x[0]);
-               const float* box = t.in(1) + roi * 4;
-               pool_cell(t, p.kind, Bin(p, box[1], box[3], cell / p.width % p.height, p.height, x[1]),
-                         Bin(p, box[0], box[2], cell % p.width, p.width, x[2]), t.in(0) + image * product(x, 1), x[3],
-                         t.out() + cell * x[3], t.local(spare));
-             }
-           });
+/// `spare` has room for one pixel.
+void pool_roi_cell(const Tile& tile, RoiPoolParams::Kind kind, const RoiCell& cell, float* spare) {
+  const bool averages = kind == RoiPoolParams::align_average;
+  const bool takes_pixels = kind == RoiPoolParams::max_of_pixels;
+  const bool is_empty = cell.rows.samples <= 0 || cell.columns.samples <= 0;
+  std::fill_n(cell.out, cell.channels, is_empty || averages ? 0 : -std::numeric_limits<float>::infinity());
+  if (is_empty) return;
+  if (!takes_pixels && std::max(cell.rows.samples, cell.columns.samples) > kMostRoiSamples) {
+    tile.fail("a box is too large to sample");
+    return;
+  }
+
+  if (cell.samples() > kUnpaidRoiSamples) {
+    const int64_t sample_work = takes_pixels ? cell.channels + kScalarWork : roi_sample_work(cell.channels);
+    if (!tile.spend(capped_product({cell.rows.samples, cell.columns.samples, sample_work}))) return;
+  }
+  if (takes_pixels) {
+    pool_whole_pixels(tile, cell);
+  } else {
+    pool_samples(tile, cell, averages, spare);
+  }
+}
+
+struct RoiCells {
+  /// The numbers of a box.
+  enum : uint8_t { kLeft, kTop, kRight, kBottom, kBoxLength };
+
+  RoiPoolParams params;
+  int64_t batch;
+  int64_t height;
+  int64_t width;
+  int64_t channels;
+  size_t spare_offset;
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    for (int64_t index = begin; index < end; ++index) {
+      const int64_t roi = index / (params.height * params.width);
+      const int64_t image = tile.in<int64_t>(RoiPoolInput::kImageIndices)[roi];
+      if (!in_range(image, 0, batch - 1)) {
+        tile.fail("a box names image {} in a batch of {}", image, batch);
+        return;
+      }
+      const float* box = tile.in(RoiPoolInput::kBoxes) + roi * kBoxLength;
+      const int64_t row = index / params.width % params.height;
+      const int64_t column = index % params.width;
+      const RoiCell cell = {.rows = CellSpan(params, box[kTop], box[kBottom], row, params.height, height),
+                            .columns = CellSpan(params, box[kLeft], box[kRight], column, params.width, width),
+                            .image = tile.in(RoiPoolInput::kImage) + image * height * width * channels,
+                            .channels = channels,
+                            .out = tile.out() + index * channels};
+      pool_roi_cell(tile, params.kind, cell, tile.local(spare_offset));
+    }
+  }
+};
+
+bool check_roi_pool(const Layer& layer) {
+  const auto params = layer.as<RoiPoolParams>();
+  return up_to(params.kind, RoiPoolParams::max_of_pixels) && params.height >= 1 && params.width >= 1 &&
+         in_range(params.samples, 0, kMostRoiSamples);
+}
+
+void infer_roi_pool(Infer& infer) {
+  const auto params = infer.layer.as<RoiPoolParams>();
+  const Dims image = infer.in(RoiPoolInput::kImage, 4, 4);
+  const Dim boxes = infer.in(RoiPoolInput::kImageIndices, 1, 1)[0];
+  infer.same(infer.in(RoiPoolInput::kBoxes), {boxes, int64_t{RoiCells::kBoxLength}}, "the boxes");
+  infer.require(image[1] != 0 && image[2] != 0, "an empty image cannot be pooled");
+  infer.set(0, {boxes, params.height, params.width, image[3]});
+}
+
+void prepare_roi_pool(Prepare& prepare) {
+  const auto params = prepare.layer.as<RoiPoolParams>();
+  const Shape& image = prepare.in(RoiPoolInput::kImage);
+  const int64_t channels = image[3];
+  const RoiCells body = {.params = params,
+                         .batch = image[0],
+                         .height = image[1],
+                         .width = image[2],
+                         .channels = channels,
+                         .spare_offset = prepare.local(channels)};
+  const int64_t samples = params.samples ? params.samples * params.samples : kUsualRoiSamples;
+  prepare.ranges(product(prepare.out(), 0, 3), samples * roi_sample_work(channels), body);
 }
 
 }  // namespace
@@ -125,9 +212,9 @@ void prepare(Prepare& c) {
 const LayerDef kRoiPoolLayer = {
     .inputs = {kFloat, kFloat, kInt64},
     .outputs = {kFloat},
-    .check = check,
-    .infer = infer,
-    .prepare = prepare,
+    .check = check_roi_pool,
+    .infer = infer_roi_pool,
+    .prepare = prepare_roi_pool,
 };
 
 }  // namespace sennet::runtime

@@ -1,180 +1,162 @@
-#include <cmath>
 #include <numeric>
 
 #include "layers/prepare.h"
+#include "layers/sort_key.h"
 
-// Layers that order elements. NaN counts as larger than every number.
+// ArgMax, TopK and RankRows: the layers that order elements. NaN counts as larger than every number, and ties go by
+// index. They sort with std::partial_sort, even a whole list, since that heap sort allocates nothing.
 namespace sennet::runtime {
 namespace {
 
-template <class T>
-bool is_below(T a, T b) {
-  if constexpr (std::is_floating_point_v<T>) return a < b || (!std::isnan(a) && std::isnan(b));
-  return a < b;
-}
+/// Finding where a line starts takes divisions, which cost about this many scalar steps.
+constexpr int64_t kLineStartSteps = 4;
+/// The levels of a heap that an entry is taken to pass. A list of 65,536 has that many.
+constexpr int64_t kHeapLevels = 16;
 
-/// A key whose order as an integer is the order of the numbers.
-int64_t sort_key(int64_t value) { return value; }
-int64_t sort_key(float value) {
-  int32_t bits = 0;
-  std::memcpy(&bits, &value, sizeof bits);
-  return std::isnan(value) ? INT32_MAX : bits < 0 ? -int64_t{bits & INT32_MAX} : bits;
-}
-
-struct Entry {
-  int64_t key, index;
-  bool operator<(const Entry& other) const { return key < other.key || (key == other.key && index < other.index); }
+struct TopKResult {
+  enum : uint8_t { kValues, kIndices };
 };
 
-void infer_arg_max(Infer& c) {
-  Dims shape = c.in(0);
-  Dim& size = shape[c.axis(c.layer.as<SelectParams>().axis, shape.rank())];
-  c.require(size != 0, "an empty axis has no largest or smallest element");
-  size = 1;
-  c.set(0, shape);
-}
-
-void prepare_arg_max(Prepare& c) {
-  const auto p = c.layer.as<SelectParams>();
-  const Lines lines(c.in(0), p.axis);
-  with_number_type(c.input(0).type, [&]<class T>(T) {
-    c.ranges(lines.count(), (lines.length + 4) * kScalarWork, [=](const Tile& t, int64_t begin, int64_t end) {
-      for (int64_t line = begin; line < end; ++line) {
-        const T* x = t.in<T>(0) + lines.start(line, lines.length);
-        const auto beats = [&](T a, T b) { return p.smallest ? is_below(a, b) : is_below(b, a); };
-        int64_t best = 0;
-        T leader = x[0];
-        for (int64_t i = 1; i < lines.length; ++i) {
-          const T value = x[i * lines.inner];
-          if (p.last_of_ties ? beats(leader, value) : !beats(value, leader)) continue;
-          best = i;
-          leader = value;
-        }
-        t.out<int64_t>()[line] = best;
-      }
-    });
-  });
-}
-
-void infer_top_k(Infer& c) {
-  Dims shape = c.in(0);
-  Dim& size = shape[c.axis(c.layer.as<SelectParams>().axis, shape.rank())];
-  const Dim k = c.scalar(1);
-  c.require(!k.known() || !size.known() || k.factor <= size.factor, "k is {}, but the axis has {} elements", k, size);
-  size = k;
-  c.set(0, shape);
-  c.set(1, shape);
-}
-
-void prepare_top_k(Prepare& c) {
-  const auto p = c.layer.as<SelectParams>();
-  const Lines lines(c.in(0), p.axis);
-  const int64_t k = c.value(1);
-  const size_t space = c.local<Entry>(lines.length);
-  with_number_type(c.input(0).type, [&]<class T>(T) {
-    c.ranges(lines.count(), (lines.length + 16 * k) * 2 * kScalarWork, [=](const Tile& t, int64_t begin, int64_t end) {
-      Entry* entries = t.local<Entry>(space);
-      for (int64_t line = begin; line < end; ++line) {
-        const T* x = t.in<T>(0) + lines.start(line, lines.length);
-        for (int64_t i = 0; i < lines.length; ++i)
-          entries[i] = {sort_key(x[i * lines.inner]) ^ (p.smallest ? 0 : -1), i};
-        std::partial_sort(entries, entries + k, entries + lines.length);
-        for (int64_t i = 0, at = lines.start(line, k); i < k; ++i, at += lines.inner) {
-          t.out<T>(0)[at] = x[entries[i].index * lines.inner];
-          t.out<int64_t>(1)[at] = entries[i].index;
-        }
-      }
-    });
-  });
-}
-
-void prepare_rank_rows(Prepare& c) {
-  const int64_t rows = c.in(0)[0], width = c.in(0)[1];
-  c.phase(1, capped_product({rows, width + 32, kScalarWork}),
-          [=, is_float = c.input(0).type == DataType::float32](const Tile& t, int64_t) {
-            const auto key = [&](int64_t at) { return is_float ? sort_key(t.in(0)[at]) : t.in<int64_t>(0)[at]; };
-            int64_t* order = t.out<int64_t>();
-            std::iota(order, order + rows, 0);
-            std::partial_sort(order, order + rows, order + rows, [&](int64_t a, int64_t b) {
-              for (int64_t i = 0; i < width; ++i) {
-                if (key(a * width + i) != key(b * width + i)) return key(a * width + i) < key(b * width + i);
-              }
-              return a < b;
-            });
-          });
-}
-
-void infer_non_zero(Infer& c) {
-  c.set(0, {c.in(0).product()});
-  c.set(1, {1});
-}
-
-void prepare_non_zero(Prepare& c) {
-  c.phase(1, c.in(0).count() * kScalarWork, [size = c.in(0).count()](const Tile& t, int64_t) {
-    int64_t *positions = t.out<int64_t>(0), count = 0;
-    for (int64_t i = 0; i < size; ++i) {
-      positions[count] = i;
-      count += t.in<uint8_t>(0)[i] != 0;
-    }
-    *t.out<int64_t>(1) = count;
-  });
-}
-
-void infer_suppression(Infer& c) {
-  const Dims scores = c.in(1, 3, 3);
-  c.same(c.in(0), {scores[0], scores[2], 4}, "the boxes");
-  for (int input = 3; input < 5; ++input) {
-    if (c.layer.has_input(input)) c.scalar(input);
+template <class T>
+bool ranks_below(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return a < b || (!std::isnan(a) && std::isnan(b));
+  } else {
+    return a < b;
   }
-  c.set(0, {scores.product(0, 2) * min(max(c.scalar(2), 0), scores[2]), 3});
-  c.set(1, {1});
 }
 
-float overlap_of(const float* a, const float* b, bool centered) {
-  float areas[2] = {1, 1}, shared = 1;
-  for (int axis = 0; axis < 2; ++axis) {
-    float low[2], high[2];
-    for (int i = 0; i < 2; ++i) {
-      const float first = (i ? b : a)[axis], second = (i ? b : a)[axis + 2];
-      low[i] = centered ? first - second / 2 : std::min(first, second);
-      high[i] = centered ? first + second / 2 : std::max(first, second);
-      areas[i] *= high[i] - low[i];
+template <class T>
+struct ArgMaxLines {
+  SelectParams params;
+  Lines lines;
+
+  bool beats(T a, T b) const { return params.smallest ? ranks_below(a, b) : ranks_below(b, a); }
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    for (int64_t line = begin; line < end; ++line) {
+      const T* values = tile.in<T>(kOnlyInput) + lines.start(line, lines.length);
+      int64_t best = 0;
+      T leader = values[0];
+      for (int64_t i = 1; i < lines.length; ++i) {
+        const T value = values[i * lines.inner];
+        const bool leader_stays = params.last_of_ties ? beats(leader, value) : !beats(value, leader);
+        if (leader_stays) continue;
+        best = i;
+        leader = value;
+      }
+      tile.out<int64_t>()[line] = best;
     }
-    shared *= std::max(std::min(high[0], high[1]) - std::max(low[0], low[1]), 0.0f);
   }
-  return shared > 0 ? shared / (areas[0] + areas[1] - shared) : 0;
+};
+
+void infer_arg_max(Infer& infer) {
+  Dims shape = infer.in(kOnlyInput);
+  const int axis = infer.axis(infer.layer.as<SelectParams>().axis, shape.rank());
+  infer.require(shape[axis] != 0, "an empty axis has no largest or smallest element");
+  shape[axis] = 1;
+  infer.set(0, shape);
 }
 
-/// One round for each class of each image, since each appends to what the one before found.
-void prepare_suppression(Prepare& c) {
-  const int64_t classes = c.in(1)[1], boxes = c.in(1)[2], most = std::clamp<int64_t>(c.value(2), 0, boxes);
-  const bool centered = c.layer.as<SuppressionParams>().centered_boxes, has_floor = c.layer.has_input(4);
-  const size_t space = c.local<Entry>(boxes);
-  c.phase(1, 1, [](const Tile& t, int64_t) { *t.out<int64_t>(1) = 0; });
-  c.phase(
-      1, boxes * 8 * kScalarWork,
-      [=](const Tile& t, int64_t) {
-        const float *scores = t.in(1) + t.round * boxes, *corners = t.in(0) + t.round / classes * boxes * 4;
-        Entry *entries = t.local<Entry>(space), *end = entries;
-        for (int64_t i = 0; i < boxes; ++i) {
-          if (!has_floor || scores[i] > *t.in(4)) *end++ = {~sort_key(scores[i]), i};
-        }
-        std::partial_sort(entries, end, end);
-        int64_t& count = *t.out<int64_t>(1);
-        const int64_t first = count;
-        int64_t* triples = t.out<int64_t>(0);
-        for (const Entry* entry = entries; entry != end && count - first < most; ++entry) {
-          if (!t.spend((count - first) * 4 * kScalarWork)) return;
-          bool suppressed = false;
-          for (int64_t kept = first; kept < count && !suppressed; ++kept) {
-            suppressed =
-                overlap_of(corners + entry->index * 4, corners + triples[kept * 3 + 2] * 4, centered) > *t.in(3);
-          }
-          const int64_t triple[] = {t.round / classes, t.round % classes, entry->index};
-          if (!suppressed) std::copy_n(triple, 3, triples + 3 * count++);
-        }
-      },
-      most > 0 ? c.in(1)[0] * classes : 0);
+void prepare_arg_max(Prepare& prepare) {
+  const auto params = prepare.layer.as<SelectParams>();
+  const Lines lines(prepare.in(kOnlyInput), params.axis);
+  SENNET_ASSERT(lines.length > 0);
+  const int64_t line_work = (lines.length + kLineStartSteps) * kScalarWork;
+  with_number_type(prepare.input(kOnlyInput).type, [&]<class T>(T) {
+    prepare.ranges(lines.count(), line_work, ArgMaxLines<T>{params, lines});
+  });
+}
+
+template <class T>
+struct TopKLines {
+  Lines lines;
+  int64_t count;
+  /// All bits set to complement the keys, which puts the largest first, or else 0.
+  int64_t key_flip;
+  size_t entries_offset;
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    SortEntry* entries = tile.local<SortEntry>(entries_offset);
+    for (int64_t line = begin; line < end; ++line) {
+      const T* values = tile.in<T>(TopKInput::kValues) + lines.start(line, lines.length);
+      for (int64_t i = 0; i < lines.length; ++i) entries[i] = {sort_key(values[i * lines.inner]) ^ key_flip, i};
+      std::partial_sort(entries, entries + count, entries + lines.length);
+
+      T* top_values = tile.out<T>(TopKResult::kValues) + lines.start(line, count);
+      int64_t* top_indices = tile.out<int64_t>(TopKResult::kIndices) + lines.start(line, count);
+      for (int64_t i = 0; i < count; ++i) {
+        top_values[i * lines.inner] = values[entries[i].index * lines.inner];
+        top_indices[i * lines.inner] = entries[i].index;
+      }
+    }
+  }
+};
+
+void infer_top_k(Infer& infer) {
+  Dims shape = infer.in(TopKInput::kValues);
+  Dim& size = shape[infer.axis(infer.layer.as<SelectParams>().axis, shape.rank())];
+  const Dim count = infer.scalar(TopKInput::kCount);
+  const bool may_fit = !count.known() || !size.known() || count.factor <= size.factor;
+  infer.require(may_fit, "k is {}, but the axis has {} elements", count, size);
+  size = count;
+  infer.set(TopKResult::kValues, shape);
+  infer.set(TopKResult::kIndices, shape);
+}
+
+void prepare_top_k(Prepare& prepare) {
+  const auto params = prepare.layer.as<SelectParams>();
+  const Lines lines(prepare.in(TopKInput::kValues), params.axis);
+  const int64_t count = prepare.value(TopKInput::kCount);
+  SENNET_ASSERT(in_range(count, 0, lines.length));
+  const size_t entries = prepare.local<SortEntry>(lines.length);
+  // A step here is a comparison and a move.
+  const int64_t line_work = (lines.length + kHeapLevels * count) * 2 * kScalarWork;
+  with_number_type(prepare.input(TopKInput::kValues).type, [&]<class T>(T) {
+    const TopKLines<T> body = {
+        .lines = lines, .count = count, .key_flip = params.smallest ? 0 : -1, .entries_offset = entries};
+    prepare.ranges(lines.count(), line_work, body);
+  });
+}
+
+/// Orders rows as a dictionary orders words.
+struct RowRanking {
+  int64_t rows;
+  int64_t width;
+  bool holds_floats;
+
+  int64_t key(const Tile& tile, int64_t row, int64_t column) const {
+    const int64_t position = row * width + column;
+    return holds_floats ? sort_key(tile.in(kOnlyInput)[position]) : tile.in<int64_t>(kOnlyInput)[position];
+  }
+
+  bool comes_before(const Tile& tile, int64_t row, int64_t other_row) const {
+    for (int64_t column = 0; column < width; ++column) {
+      const int64_t own = key(tile, row, column);
+      const int64_t other = key(tile, other_row, column);
+      if (own != other) return own < other;
+    }
+    return row < other_row;
+  }
+
+  void operator()(const Tile& tile, int64_t) const {
+    int64_t* order = tile.out<int64_t>();
+    std::iota(order, order + rows, 0);
+    std::partial_sort(order, order + rows, order + rows,
+                      [&](int64_t a, int64_t b) { return comes_before(tile, a, b); });
+  }
+};
+
+void infer_rank_rows(Infer& infer) {
+  const Dims matrix = infer.in(kOnlyInput, 2, 2);
+  infer.set(0, {matrix[0]});
+}
+
+void prepare_rank_rows(Prepare& prepare) {
+  const Operand& matrix = prepare.input(kOnlyInput);
+  const RowRanking body = {
+      .rows = matrix.shape[0], .width = matrix.shape[1], .holds_floats = matrix.type == DataType::float32};
+  prepare.phase(1, capped_product({body.rows, body.width + 2 * kHeapLevels, kScalarWork}), body);
 }
 
 }  // namespace
@@ -196,22 +178,8 @@ const LayerDef kTopKLayer = {
 const LayerDef kRankRowsLayer = {
     .inputs = {kFloatOrInt64},
     .outputs = {kInt64},
-    .infer = [](Infer& c) { c.set(0, {c.in(0, 2, 2)[0]}); },
+    .infer = infer_rank_rows,
     .prepare = prepare_rank_rows,
-};
-
-const LayerDef kNonZeroLayer = {
-    .inputs = {kBool},
-    .outputs = {kInt64, kInt64},
-    .infer = infer_non_zero,
-    .prepare = prepare_non_zero,
-};
-
-const LayerDef kNonMaxSuppressionLayer = {
-    .inputs = {kFloat, kFloat, by_value(kInt64), kFloat, if_given(kFloat)},
-    .outputs = {kInt64, kInt64},
-    .infer = infer_suppression,
-    .prepare = prepare_suppression,
 };
 
 }  // namespace sennet::runtime

@@ -2,9 +2,10 @@
 
 #include "layers/copy.h"
 
+// What the planner needs of Slice, to make it a view of its input where that saves the copy.
 namespace sennet::runtime {
 
-/// The elements of input 0 that a Slice layer takes.
-Strided sliced_elements(const Prepare& c);
+/// The elements of its values that a Slice layer takes. The layer must have passed its shape rule.
+Strided sliced_elements(const Prepare& prepare);
 
 }  // namespace sennet::runtime

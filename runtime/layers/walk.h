@@ -2,29 +2,37 @@
 
 #include "layers/prepare.h"
 
+// The loop over any number of axes that broadcasting layers and strided copies share. It hands them blocks of two axes,
+// which is what the kernels take.
 namespace sennet::runtime {
 
 /// Tiles a loop over a shape, for several tensors with strides of their own. Axes that all of them cross alike are
 /// merged, and the last two that remain are the rows and columns of the blocks that a tile visits.
 class Walk {
  public:
+  /// A program's operands and its output.
   static constexpr int kMaxTensors = kMaxOperands + 1;
 
   struct Block {
-    int64_t rows, columns;
-    /// Of each tensor, in elements.
+    int64_t rows;
+    int64_t columns;
+    /// Where the block starts in each tensor, in elements.
     int64_t offsets[kMaxTensors];
   };
 
-  /// With `transposing`, the axis along which tensor 0 is contiguous becomes the rows.
-  Walk(Prepare& c, const Shape& shape, std::span<const Shape> strides, int64_t element_work, bool transposing = false);
+  /// `strides` has an entry for each tensor. With `transposing`, the axis along which the first tensor is contiguous
+  /// becomes the rows. The walk's tables last as long as the phases of `prepare`, and a copy shares them.
+  Walk(Prepare& prepare, const Shape& shape, std::span<const Shape> strides, int64_t element_work,
+       bool transposing = false);
 
   /// 0 if there was no memory.
   int64_t tiles() const { return outer_.tiles * rows_.tiles * columns_.tiles; }
+  /// Of one tile.
   int64_t work() const { return outer_.size * rows_.size * columns_.size * element_work_; }
   int64_t row_stride(int tensor) const { return stride(tensor, rank_ - 2); }
   int64_t column_stride(int tensor) const { return stride(tensor, rank_ - 1); }
 
+  /// Calls visit(block) for each block of a tile. They all have the same size.
   template <class Visit>
   void for_each_block(int64_t tile, Visit visit) const {
     Block block;
@@ -37,21 +45,28 @@ class Walk {
 
  private:
   int64_t stride(int tensor, int axis) const { return strides_[axis * tensors_ + tensor]; }
-  /// Returns how many blocks the tile has.
+  void cut_into_tiles(bool transposes);
+  /// Sets `index` to the block's place on each axis. Returns how many blocks the tile has.
   int64_t first_block(int64_t tile, Block& block, int64_t* index) const;
   void next_block(Block& block, int64_t* index) const;
 
-  int rank_ = 0, tensors_;
+  /// After merging. At least 2.
+  int rank_ = 0;
+  int tensors_;
   int64_t element_work_;
   const int64_t* sizes_ = nullptr;
+  /// [rank_, tensors_]
   const int64_t* strides_ = nullptr;
-  Split outer_, rows_, columns_;
+  /// All axes before the rows, as one.
+  Split outer_;
+  Split rows_;
+  Split columns_;
 };
 
 /// The strides with which `operand` is read when broadcast to `shape`.
 Shape broadcast_strides(const Operand& operand, const Shape& shape);
 
-/// A walk over output 0, in which tensor i is input i, broadcast, and the last tensor is the output.
-Walk broadcast_walk(Prepare& c, int64_t element_work);
+/// A walk over the first output, in which tensor i is input i, broadcast, and the last tensor is the output.
+Walk broadcast_walk(Prepare& prepare, int64_t element_work);
 
 }  // namespace sennet::runtime

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "platform/assert.h"
+
+// A sample that falls exactly on a source row is passed on without blending, and so is a row whose width stays the
+// same.
 namespace sennet::runtime {
 namespace {
 
@@ -23,9 +27,10 @@ Neighbours neighbours_of(int index, int size, int source_size) {
 }  // namespace
 
 void Sampler::set_strip(int first_column, int count) {
+  SENNET_ASSERT(count <= kPixelRun && first_column + count <= width_);
   first_column_ = first_column;
   count_ = count;
-  rows_in_slots_[0] = rows_in_slots_[1] = -1;
+  std::fill_n(rows_in_slots_, 2, -1);
   if (width_ == source_.width) return;
   for (int i = 0; i < count; ++i) {
     const Neighbours columns = neighbours_of(first_column + i, width_, source_.width);
@@ -40,23 +45,25 @@ const PixelRun& Sampler::row(int y) {
   const PixelRun& upper = source_row(rows.first);
   if (rows.second == rows.first) return upper;
   const PixelRun& lower = source_row(rows.second);
-  for (int c = 0; c < source_.channels; ++c) {
-    kernels_.pixels->blend(upper.planes[c], lower.planes[c], rows.share, count_, scratch_.planes[c]);
+  for (int channel = 0; channel < source_.channels; ++channel) {
+    kernels_.pixels->blend(upper.planes[channel], lower.planes[channel], rows.share, count_, scratch_.planes[channel]);
   }
   return scratch_;
 }
 
 const PixelRun& Sampler::source_row(int y) {
   PixelRun& slot = slots_[y % 2];
-  if (std::exchange(rows_in_slots_[y % 2], y) == y) return slot;
+  if (rows_in_slots_[y % 2] == y) return slot;
+  rows_in_slots_[y % 2] = y;
   if (width_ == source_.width) {
     read_pixels(kernels_, source_, pixels_ + source_.offset(first_column_, y), nullptr, count_, slot);
     return slot;
   }
   read_pixels(kernels_, source_, pixels_ + source_.offset(0, y), left_columns_, count_, slot);
   read_pixels(kernels_, source_, pixels_ + source_.offset(0, y), right_columns_, count_, scratch_);
-  for (int c = 0; c < source_.channels; ++c) {
-    kernels_.pixels->blend_each(slot.planes[c], scratch_.planes[c], right_shares_, count_, slot.planes[c]);
+  for (int channel = 0; channel < source_.channels; ++channel) {
+    kernels_.pixels->blend_each(slot.planes[channel], scratch_.planes[channel], right_shares_, count_,
+                                slot.planes[channel]);
   }
   return slot;
 }

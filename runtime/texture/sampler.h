@@ -2,6 +2,8 @@
 
 #include "texture/surface.h"
 
+// Bilinear resizing for textures. It goes across first and then down, in runs of pixels that fit on the stack, so that
+// it allocates nothing.
 namespace sennet::runtime {
 
 /// Reads a surface as if it had another size, one strip of columns at a time.
@@ -26,7 +28,9 @@ class Sampler {
   int height_;
   int first_column_ = 0;
   int count_ = 0;
+  /// The source row that each slot holds, or -1.
   int rows_in_slots_[2] = {-1, -1};
+  /// For each column of the strip, the source columns on either side, and the share of the right one.
   int32_t left_columns_[kPixelRun] = {};
   int32_t right_columns_[kPixelRun] = {};
   PixelPlane right_shares_ = {};

@@ -3,11 +3,16 @@
 #include <algorithm>
 #include <cstring>
 
+#include "platform/assert.h"
+
+// The host's layouts are checked here, once, so that every offset of a Surface lies in its buffer. The buffer may have
+// any alignment, so its pixels are only ever touched through memcpy or as bytes.
 namespace sennet::runtime {
 namespace {
 
 Status refuse(const char* message) { return {ErrorCode::invalid_argument, message}; }
 
+/// Copies pixels of kBytes each: those at `columns`, or consecutive ones if that is null.
 template <size_t kBytes>
 void gather(const std::byte* start, const int32_t* columns, int count, void* to) {
   if (!columns) {
@@ -21,6 +26,7 @@ void gather(const std::byte* start, const int32_t* columns, int count, void* to)
 
 void read_bytes(const kernels::Kernels& kernels, int channels, const std::byte* start, const int32_t* columns,
                 int count, PixelRun& run) {
+  // One word for each pixel. The kernel reads whole vectors, so the rest must be set too.
   int32_t words[kPixelRun];
   std::fill(words + count, words + kPixelRun, 0);
   if (channels == 4) {
@@ -53,7 +59,8 @@ Result<Surface> surface_of(const TextureLayout& texture, size_t bytes) {
   if (format < rgba8 || format > r32f) return refuse("the texture's pixel format is unknown");
   if (!is_image_size(texture.width, texture.height)) return refuse("the texture's sizes must be from 1 to 65536");
 
-  Surface surface{texture.width, texture.height, format == r8 || format == r32f ? 1 : 4};
+  const bool is_grey = format == r8 || format == r32f;
+  Surface surface = {.width = texture.width, .height = texture.height, .channels = is_grey ? 1 : 4};
   surface.holds_bytes = format != rgba32f && format != r32f;
   surface.bgr = format == bgra8;
   surface.bottom_up = texture.bottom_up;
@@ -61,6 +68,7 @@ Result<Surface> surface_of(const TextureLayout& texture, size_t bytes) {
   const size_t row_bytes = surface.pixel_bytes * static_cast<size_t>(texture.width);
   surface.row_pitch = texture.row_pitch == 0 ? row_bytes : texture.row_pitch;
   if (surface.row_pitch < row_bytes) return refuse("the texture's row pitch is less than the bytes of one row");
+  // The last row needs no padding. Dividing, where one might multiply, cannot overflow.
   if (bytes < row_bytes || (bytes - row_bytes) / surface.row_pitch < static_cast<size_t>(texture.height - 1)) {
     return refuse("the texture's buffer is too small for its sizes and row pitch");
   }
@@ -76,7 +84,7 @@ Result<Surface> surface_of(const ImageLayout& image, size_t floats) {
     return refuse("the image tensor's buffer is too small for its sizes");
   }
 
-  Surface surface{image.width, image.height, image.channels};
+  Surface surface = {.width = image.width, .height = image.height, .channels = image.channels};
   surface.is_tensor = true;
   surface.bgr = image.bgr && image.channels > 1;
   surface.pixel_bytes = sizeof(float) * static_cast<size_t>(image.channels_last ? image.channels : 1);
@@ -87,25 +95,39 @@ Result<Surface> surface_of(const ImageLayout& image, size_t floats) {
 
 void read_pixels(const kernels::Kernels& kernels, const Surface& surface, const std::byte* start,
                  const int32_t* columns, int count, PixelRun& run) {
-  if (surface.holds_bytes) return read_bytes(kernels, surface.channels, start, columns, count, run);
+  SENNET_ASSERT(count <= kPixelRun);
+  if (surface.holds_bytes) {
+    read_bytes(kernels, surface.channels, start, columns, count, run);
+    return;
+  }
+  // Planes of floats are copied as they are, and interleaved floats are transposed.
   if (surface.pixel_bytes == sizeof(float)) {
-    for (int c = 0; c < surface.channels; ++c) {
-      gather<sizeof(float)>(start + surface.plane_pitch * c, columns, count, run.planes[c].values);
+    for (int channel = 0; channel < surface.channels; ++channel) {
+      gather<sizeof(float)>(start + surface.plane_pitch * channel, columns, count, run.planes[channel].values);
     }
     return;
   }
   float interleaved[4 * kPixelRun];
-  (surface.channels == 3 ? gather<3 * sizeof(float)> : gather<4 * sizeof(float)>)(start, columns, count, interleaved);
+  if (surface.channels == 3) {
+    gather<3 * sizeof(float)>(start, columns, count, interleaved);
+  } else {
+    gather<4 * sizeof(float)>(start, columns, count, interleaved);
+  }
   kernels.transpose(interleaved, surface.channels, run.planes[0].values, kPixelRun, count, surface.channels);
 }
 
 void write_pixels(const kernels::Kernels& kernels, const Surface& surface, const PixelRun& run, int count,
                   std::byte* start) {
-  if (surface.holds_bytes) return write_bytes(kernels, surface.channels, run, count, start);
+  SENNET_ASSERT(count <= kPixelRun);
+  if (surface.holds_bytes) {
+    write_bytes(kernels, surface.channels, run, count, start);
+    return;
+  }
   const size_t bytes = surface.pixel_bytes * static_cast<size_t>(count);
   if (surface.pixel_bytes == sizeof(float)) {
-    for (int c = 0; c < surface.channels; ++c)
-      std::memcpy(start + surface.plane_pitch * c, run.planes[c].values, bytes);
+    for (int channel = 0; channel < surface.channels; ++channel) {
+      std::memcpy(start + surface.plane_pitch * channel, run.planes[channel].values, bytes);
+    }
     return;
   }
   float interleaved[4 * kPixelRun];

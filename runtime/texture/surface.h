@@ -6,6 +6,8 @@
 #include "kernels/kernels.h"
 #include "sennet/texture.h"
 
+// A Surface describes textures and image tensors alike, so that one conversion serves both directions. Pixels travel
+// between surfaces in short runs, as one plane of floats for each channel.
 namespace sennet::runtime {
 
 using kernels::kPixelRun;
@@ -22,14 +24,17 @@ struct Surface {
   int height = 0;
   int channels = 0;
   bool is_tensor = false;
+  /// One byte for each channel, and not a float.
   bool holds_bytes = false;
   bool bgr = false;
   bool bottom_up = false;
+  /// From one pixel to the next, within a plane if there are planes.
   size_t pixel_bytes = 0;
   size_t row_pitch = 0;
   /// From one channel to the next, or 0 if a pixel's channels lie together.
   size_t plane_pitch = 0;
 
+  /// `y` counts from the top of the picture.
   size_t offset(int x, int y) const {
     return static_cast<size_t>(bottom_up ? height - 1 - y : y) * row_pitch + static_cast<size_t>(x) * pixel_bytes;
   }
@@ -42,9 +47,11 @@ bool is_image_size(int width, int height);
 Result<Surface> surface_of(const TextureLayout& texture, size_t bytes);
 Result<Surface> surface_of(const ImageLayout& image, size_t floats);
 
-/// Reads `count` pixels from `start`: those at the indices in `columns`, or consecutive ones if that is null.
+/// Reads `count` pixels, at most kPixelRun, from `start`: those at the indices in `columns`, or consecutive ones if
+/// that is null.
 void read_pixels(const kernels::Kernels& kernels, const Surface& surface, const std::byte* start,
                  const int32_t* columns, int count, PixelRun& run);
+/// Writes `count` consecutive pixels, at most kPixelRun.
 void write_pixels(const kernels::Kernels& kernels, const Surface& surface, const PixelRun& run, int count,
                   std::byte* start);
 

@@ -6,6 +6,8 @@
 #include "platform/float_mode.h"
 #include "texture/sampler.h"
 
+// Converts between textures and image tensors, in either direction, in one pass that allocates nothing. Each run of
+// pixels is sampled from the source at the destination's size, mixed into the destination's channels, and written.
 namespace sennet {
 namespace runtime {
 namespace {
@@ -13,11 +15,15 @@ namespace {
 /// Strips are walked in bands of this many rows, so that a large image is still read and written almost in order.
 constexpr int kBandRows = 32;
 
+/// Red, green and blue come before alpha in every order of channels.
+constexpr int kColours = 3;
+constexpr int kAlphaChannel = 3;
+
 /// One channel of the destination: a weighted sum of consecutive channels of the source, plus a bias.
 struct Recipe {
   int first = 0;
   int terms = 0;
-  float weights[3] = {};
+  float weights[kColours] = {};
   float bias = 0;
 };
 
@@ -25,14 +31,17 @@ struct Recipe {
 Recipe recipe_for(const Surface& from, const Surface& to, int channel, const TextureOptions& options) {
   Recipe recipe;
   if (to.channels == 1 && from.channels > 1) {
-    recipe.terms = 3;
-    for (int c = 0; c < 3; ++c) recipe.weights[c] = options.grey_weights[from.reorder(c)];
-  } else if (channel == 3 && from.channels < 4) {
+    recipe.terms = kColours;
+    for (int term = 0; term < kColours; ++term) recipe.weights[term] = options.grey_weights[from.reorder(term)];
+  } else if (channel == kAlphaChannel && from.channels <= kColours) {
+    // A source without alpha is opaque.
     recipe.bias = 1;
   } else {
-    recipe = {from.channels == 1 ? 0 : from.reorder(to.reorder(channel)), 1, {1}};
+    const int source_channel = from.channels == 1 ? 0 : from.reorder(to.reorder(channel));
+    recipe = {.first = source_channel, .terms = 1, .weights = {1}};
   }
 
+  // The scale and the bias go by the tensor's channels: after the mix on the way in, and before it on the way out.
   if (to.is_tensor) {
     for (float& weight : recipe.weights) weight *= options.scale[channel];
     recipe.bias = recipe.bias * options.scale[channel] + options.bias[channel];
@@ -50,26 +59,34 @@ class Painter {
   Painter(const kernels::Kernels& kernels, const Surface& to, std::byte* pixels, const TextureOptions& options)
       : kernels_(kernels), to_(to), pixels_(pixels), options_(options) {}
 
+  /// Fills all that lies around `picture` with the border's colour, which is converted like any pixel.
   void paint_border(const PixelRect& picture) {
     const Surface rgba{.channels = 4};
-    for (int c = 0; c < to_.channels; ++c) {
-      const Recipe recipe = recipe_for(rgba, to_, c, options_);
+    for (int channel = 0; channel < to_.channels; ++channel) {
+      const Recipe recipe = recipe_for(rgba, to_, channel, options_);
       float sum = 0;
-      for (int term = 0; term < recipe.terms; ++term)
+      for (int term = 0; term < recipe.terms; ++term) {
         sum += options_.border[recipe.first + term] * recipe.weights[term];
-      std::fill_n(run_.planes[c].values, kPixelRun, sum + recipe.bias);
+      }
+      std::fill_n(run_.planes[channel].values, kPixelRun, sum + recipe.bias);
     }
     for (int y = 0; y < to_.height; ++y) {
       const bool crosses_picture = y >= picture.y && y < picture.y + picture.height;
-      repeat_run(0, crosses_picture ? picture.x : to_.width, y);
-      if (crosses_picture) repeat_run(picture.x + picture.width, to_.width, y);
+      if (crosses_picture) {
+        repeat_run(0, picture.x, y);
+        repeat_run(picture.x + picture.width, to_.width, y);
+      } else {
+        repeat_run(0, to_.width, y);
+      }
     }
   }
 
+  /// Fills `picture` with the whole source.
   void paint_picture(const Surface& from, const std::byte* source, const PixelRect& picture) {
-    for (int c = 0; c < to_.channels; ++c) {
-      recipes_[c] = recipe_for(from, to_, c, options_);
-      if (recipes_[c].terms == 0) std::fill_n(run_.planes[c].values, kPixelRun, recipes_[c].bias);
+    for (int channel = 0; channel < to_.channels; ++channel) {
+      recipes_[channel] = recipe_for(from, to_, channel, options_);
+      // A constant channel is filled once, and mix() leaves it alone.
+      if (recipes_[channel].terms == 0) std::fill_n(run_.planes[channel].values, kPixelRun, recipes_[channel].bias);
     }
     Sampler sampler(kernels_, from, source, picture.width, picture.height);
     for (int band = 0; band < picture.height; band += kBandRows) {
@@ -92,9 +109,9 @@ class Painter {
   }
 
   void mix(const PixelRun& samples, int count) {
-    for (int c = 0; c < to_.channels; ++c) {
-      const auto& [first, terms, weights, bias] = recipes_[c];
-      if (terms > 0) kernels_.pixels->weigh(samples.planes + first, weights, terms, bias, count, run_.planes[c]);
+    for (int channel = 0; channel < to_.channels; ++channel) {
+      const auto& [first, terms, weights, bias] = recipes_[channel];
+      if (terms > 0) kernels_.pixels->weigh(samples.planes + first, weights, terms, bias, count, run_.planes[channel]);
     }
   }
 
@@ -118,7 +135,7 @@ Status convert_image(const Result<Surface>& from, const std::byte* source, const
 
   const platform::ScopedFloatMode float_mode;
   Painter painter(*kernels, *to, destination, options);
-  PixelRect picture{0, 0, to->width, to->height};
+  PixelRect picture = {.width = to->width, .height = to->height};
   if (options.fit == Fit::letterbox) {
     picture = letterbox_rect(from->width, from->height, to->width, to->height);
     painter.paint_border(picture);
@@ -140,7 +157,8 @@ PixelRect letterbox_rect(int source_width, int source_height, int destination_wi
   if (!runtime::is_image_size(destination_width, destination_height)) return {};
   const int width = runtime::scaled_size(source_width, destination_height, source_height, destination_width);
   const int height = runtime::scaled_size(source_height, destination_width, source_width, destination_height);
-  return {(destination_width - width) / 2, (destination_height - height) / 2, width, height};
+  return {
+      .x = (destination_width - width) / 2, .y = (destination_height - height) / 2, .width = width, .height = height};
 }
 
 Status texture_to_tensor(std::span<const std::byte> pixels, const TextureLayout& texture, std::span<float> tensor,

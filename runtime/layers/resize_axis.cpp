@@ -1,0 +1,171 @@
+#include "layers/resize_axis.h"
+
+#include <cmath>
+
+#include "layers/filter.h"
+
+// The formulas are those of ONNX's Resize. The order of their operations decides to which side a coordinate falls when
+// it lies between two elements, so keep it.
+namespace sennet::runtime {
+namespace {
+
+/// Fewer channels than the floats of a typical vector cost as much to blend as a full one.
+constexpr int64_t kBlendedPerVector = 8;
+
+/// Where an output index lies in the input, whose elements stand at whole numbers.
+double source_coordinate(const ResizedAxis& axis, ResizeParams::Mapping mapping, int64_t out_index) {
+  const auto index = static_cast<double>(out_index);
+  const auto last_in = static_cast<double>(axis.in_size - 1);
+  const auto last_out = static_cast<double>(axis.out_size - 1);
+  const auto unscaled = [&](double length) { return length * axis.scale_denominator / axis.scale_numerator; };
+  const double center = unscaled(index + 0.5);
+  switch (mapping) {
+    case ResizeParams::half_pixel: return center - 0.5;
+    case ResizeParams::half_pixel_symmetric: return (last_in + 1 - unscaled(last_out + 1)) / 2 + center - 0.5;
+    case ResizeParams::pytorch_half_pixel: return axis.out_size > 1 ? center - 0.5 : 0;
+    case ResizeParams::align_corners: return axis.out_size > 1 ? index * last_in / last_out : 0;
+    case ResizeParams::asymmetric: return unscaled(index);
+    case ResizeParams::tf_half_pixel_for_nn: return center;
+    case ResizeParams::tf_crop_and_resize: break;
+  }
+  if (axis.out_size == 1) return (axis.region_start + axis.region_end) / 2 * last_in;
+  return axis.region_start * last_in + index * (axis.region_end - axis.region_start) * last_in / last_out;
+}
+
+/// Only a crop has an outside. The other mappings repeat the edge.
+bool takes_outside_value(const ResizeParams& params, const ResizedAxis& axis, double coordinate) {
+  if (params.mapping != ResizeParams::tf_crop_and_resize) return false;
+  const bool is_inside = coordinate >= 0 && static_cast<float>(coordinate) <= static_cast<float>(axis.in_size - 1);
+  return !is_inside;
+}
+
+double nearest_index(ResizeParams::Rounding rounding, const ResizedAxis& axis, double coordinate) {
+  if (rounding == ResizeParams::prefer_floor) return std::ceil(coordinate - 0.5);
+  if (rounding == ResizeParams::prefer_ceil) return std::floor(coordinate + 0.5);
+  const bool rounds_up =
+      rounding == ResizeParams::ceil || (rounding == ResizeParams::floor_unless_shrinking && axis.scale() < 1);
+  return rounds_up ? std::ceil(coordinate) : std::floor(coordinate);
+}
+
+/// The filter along one axis.
+struct AxisFilter {
+  const ResizeParams& params;
+  int64_t in_size;
+  /// Distances are multiplied by this. Below 1, the filter reaches further, which is how shrinking avoids aliasing.
+  double narrowing;
+  int64_t taps;
+
+  double weight(int64_t index, double coordinate) const {
+    if (params.excludes_outside && !in_range(index, 0, in_size - 1)) return 0;
+    return filter_weight(params.filter, (static_cast<double>(index) - coordinate) * narrowing, params.cubic_a);
+  }
+
+  /// Writes the taps around a coordinate, with weights that add up to 1.
+  void write_taps(double coordinate, int32_t* indices, float* weights) const {
+    const int64_t first = static_cast<int64_t>(std::floor(coordinate)) - taps / 2 + 1;
+    double total = 0;
+    for (int64_t tap = 0; tap < taps; ++tap) total += weight(first + tap, coordinate);
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      indices[tap] = static_cast<int32_t>(std::clamp<int64_t>(first + tap, 0, in_size - 1));
+      weights[tap] = static_cast<float>(weight(first + tap, coordinate) / total);
+    }
+  }
+};
+
+AxisFilter filter_along(const ResizeParams& params, const ResizedAxis& axis) {
+  // The lower bound keeps the taps in proportion to the input, however small the scale.
+  const double narrowest = 0.5 / static_cast<double>(axis.in_size);
+  const double narrowing = params.antialias ? std::clamp(axis.scale(), narrowest, 1.0) : 1;
+  const int reach = params.filter == ResizeParams::cubic ? 2 : 1;
+  return {.params = params,
+          .in_size = axis.in_size,
+          .narrowing = narrowing,
+          .taps = 2 * static_cast<int64_t>(std::ceil(reach / narrowing))};
+}
+
+/// Its items are the output's rows of `lines.inner` floats.
+struct FilterPass {
+  Place from;
+  Place to;
+  Lines lines;
+  int64_t out_size;
+  int64_t taps;
+  /// Both are [out_size, taps].
+  const int32_t* indices;
+  const float* weights;
+  /// For each output index, whether it takes the outside value. Null if none does.
+  const bool* is_outside;
+  float outside_value;
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    while (begin < end) {
+      const int64_t first = begin % out_size;
+      const int64_t count = std::min(out_size - first, end - begin);
+      float* out = to.in<float>(tile) + begin * lines.inner;
+      tile.kernels->blend({.count = count,
+                           .taps = taps,
+                           .channels = lines.inner,
+                           .x = from.in<float>(tile) + begin / out_size * lines.length * lines.inner,
+                           .stride = lines.inner,
+                           .indices = indices + first * taps,
+                           .weights = weights + first * taps,
+                           .out = out});
+      for (int64_t i = 0; is_outside && i < count; ++i) {
+        if (is_outside[first + i]) std::fill_n(out + i * lines.inner, lines.inner, outside_value);
+      }
+      begin += count;
+    }
+  }
+};
+
+}  // namespace
+
+const int32_t* nearest_map(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis) {
+  int32_t* map = prepare.table<int32_t>(axis.out_size);
+  if (!map) return nullptr;
+  const auto last = static_cast<double>(axis.in_size - 1);
+  for (int64_t i = 0; i < axis.out_size; ++i) {
+    // Rounding to float undoes the error of a scale such as 0.6f.
+    const double coordinate = static_cast<float>(source_coordinate(axis, params.mapping, i));
+    if (takes_outside_value(params, axis, coordinate)) {
+      map[i] = kFillIndex;
+    } else {
+      map[i] = static_cast<int32_t>(std::clamp(nearest_index(params.rounding, axis, coordinate), 0.0, last));
+    }
+  }
+  return map;
+}
+
+void add_filter_pass(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis, const Lines& lines,
+                     Place from, Place to) {
+  SENNET_ASSERT(lines.length == axis.in_size);
+  const AxisFilter filter = filter_along(params, axis);
+  int32_t* indices = prepare.table<int32_t>(axis.out_size * filter.taps);
+  float* weights = prepare.table<float>(axis.out_size * filter.taps);
+  bool* is_outside = prepare.table<bool>(axis.out_size);
+  if (prepare.out_of_memory) return;
+
+  // An index that lies outside still gets valid taps, and is overwritten after the blend.
+  bool any_outside = false;
+  for (int64_t i = 0; i < axis.out_size; ++i) {
+    const double coordinate = source_coordinate(axis, params.mapping, i);
+    is_outside[i] = takes_outside_value(params, axis, coordinate);
+    any_outside |= is_outside[i];
+    filter.write_taps(is_outside[i] ? 0 : coordinate, indices + i * filter.taps, weights + i * filter.taps);
+  }
+
+  const FilterPass pass = {.from = from,
+                           .to = to,
+                           .lines = lines,
+                           .out_size = axis.out_size,
+                           .taps = filter.taps,
+                           .indices = indices,
+                           .weights = weights,
+                           .is_outside = any_outside ? is_outside : nullptr,
+                           .outside_value = static_cast<float>(params.outside_value)};
+  // Each tap is a load and a multiply-add.
+  const int64_t row_work = capped_product({round_up(lines.inner, kBlendedPerVector), 2 * filter.taps + kElementWork});
+  prepare.ranges(lines.outer * axis.out_size, row_work, pass);
+}
+
+}  // namespace sennet::runtime
