@@ -1,3 +1,5 @@
+// The libraries return errors, and the tool throws them: a command stops at its first one, and run_command_line prints
+// it and picks the exit status.
 #pragma once
 
 #include <stdexcept>
@@ -18,10 +20,12 @@ struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Throws a Failure for an error.
 inline void check(const Status& status) {
   if (!status) throw Failure(status.message());
 }
 
+/// The value, or a Failure for an error.
 template <class T>
 T take(Result<T> result) {
   check(result.status());

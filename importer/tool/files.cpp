@@ -41,9 +41,10 @@ void write_file(const fs::path& path, std::string_view contents) {
 NamedFile split_named_file(const std::string& word) {
   NamedFile result{"", word};
   std::error_code ignored;
-  for (size_t cut = word.find('='); cut != std::string::npos && !fs::exists(result.path, ignored);
-       cut = word.find('=', cut + 1)) {
-    result = {word.substr(0, cut), word.substr(cut + 1)};
+  size_t cut = word.find('=');
+  while (cut != std::string::npos && !fs::exists(result.path, ignored)) {
+    result = {.name = word.substr(0, cut), .path = word.substr(cut + 1)};
+    cut = word.find('=', cut + 1);
   }
   return result;
 }

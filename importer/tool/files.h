@@ -1,3 +1,4 @@
+// Whole files in and out. Everything else in the tool parses and writes bytes in memory.
 #pragma once
 
 #include <cstddef>

@@ -54,10 +54,9 @@ std::string summary_text(const Model& model, const std::optional<Footprint>& tri
   const int64_t nodes = parse_number<int64_t>(model.find_metadata("onnx.nodes")).value_or(0);
   std::string text = count_text(nodes, "node") + " in, " + count_text(std::ssize(executed_layers(model)), "layer") +
                      " out, " + bytes_text(model.weight_bytes()) + " of weights";
-  if (trial) {
-    text += ", " + bytes_text(trial->arena_bytes) + " of arena" +
-            (inputs_made_up && has_free_sizes(model) ? " with free sizes at 1" : "");
-  }
+  if (!trial) return text;
+  text += ", " + bytes_text(trial->arena_bytes) + " of arena";
+  if (inputs_made_up && has_free_sizes(model)) text += " with free sizes at 1";
   return text;
 }
 

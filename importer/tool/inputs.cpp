@@ -7,6 +7,7 @@
 #include "core/names.h"
 #include "tool/failure.h"
 #include "tool/onnx_outline.h"
+#include "tool/tensor_files/tensor_files.h"
 #include "tool/text.h"
 
 namespace sennet::tool {
@@ -15,11 +16,14 @@ namespace {
 /// Of all inputs together. A small file can declare huge ones.
 constexpr int64_t kMaxMadeUpElements = int64_t{1} << 26;
 
+/// Made-up floats are multiples of one over this, which float16 holds exactly.
+constexpr uint32_t kMadeUpLevels = 1024;
+
 Tensor made_up_tensor(DataType type, const Shape& shape) {
   std::vector<float> values(static_cast<size_t>(shape.count()), 1.0f);
   if (is_float(type)) {
     std::minstd_rand random;
-    for (float& value : values) value = static_cast<float>(random() % 1024) / 1024;
+    for (float& value : values) value = static_cast<float>(random() % kMadeUpLevels) / kMadeUpLevels;
   }
   return cast(TensorView(values.data(), shape), type);
 }
@@ -62,10 +66,16 @@ std::vector<InputFile> read_input_files(const std::vector<std::string>& words) {
 
 Inputs::Inputs(const Model& model, std::vector<InputFile> files, const InputFlags& flags, const ModelSource* source)
     : model_(model), tensors_(static_cast<size_t>(model.input_count())), paths_(tensors_.size()) {
+  assign_named(files, flags, source);
+  assign_in_order(files, flags, source);
+  take_defaults();
+}
+
+void Inputs::assign_named(std::vector<InputFile>& files, const InputFlags& flags, const ModelSource* source) {
   for (InputFile& file : files) {
     const std::string& name = file.source.name;
     if (name.empty()) continue;
-    const int index = model.find_input(name);
+    const int index = model_.find_input(name);
     if (index < 0) {
       throw Failure("the model has no input " + in_quotes(name) + ": it has " + names() +
                     keep_input_hint(source, name));
@@ -73,18 +83,24 @@ Inputs::Inputs(const Model& model, std::vector<InputFile> files, const InputFlag
     if (has(index)) throw Failure("input " + in_quotes(name) + " is given twice");
     assign(index, file, flags);
   }
+}
+
+void Inputs::assign_in_order(std::vector<InputFile>& files, const InputFlags& flags, const ModelSource* source) {
   int next = 0;
   for (InputFile& file : files) {
     if (!file.source.name.empty()) continue;
-    while (next < model.input_count() && has(next)) ++next;
-    if (next == model.input_count()) {
+    while (next < model_.input_count() && has(next)) ++next;
+    if (next == model_.input_count()) {
       throw Failure(file.source.path + ": one file too many: the model has " + names() + keep_input_hint(source, ""));
     }
     assign(next, file, flags);
   }
-  for (int index = 0; index < model.input_count(); ++index) {
-    const TensorView fallback = model.input_default(index);
-    if (fallback && !has(index) && !model.input(index).is_state) replace(index, cast(fallback, fallback.type));
+}
+
+void Inputs::take_defaults() {
+  for (int index = 0; index < model_.input_count(); ++index) {
+    const TensorView fallback = model_.input_default(index);
+    if (fallback && !has(index) && !model_.input(index).is_state) replace(index, cast(fallback, fallback.type));
   }
 }
 
@@ -103,12 +119,15 @@ void Inputs::make_up_missing() {
     if (has(index) || input.is_state) continue;
     Shape shape = input.shape;
     for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] == kDynamic) shape[axis] = sizes.emplace(input.size_names[axis], 1).first->second;
+      if (shape[axis] != kDynamic) continue;
+      const auto known = sizes.find(input.size_names[axis]);
+      shape[axis] = known == sizes.end() ? 1 : known->second;
     }
-    if (!input.has_shape || shape.count() < 0 || (room -= shape.count()) < 0) {
+    if (!input.has_shape || shape.count() < 0 || shape.count() > room) {
       throw Failure("cannot make up input " + in_quotes(input.name) + ", " + tensor_text(input) + ": give it with -i");
     }
-    tensors_[static_cast<size_t>(index)] = made_up_tensor(input.type, shape);
+    room -= shape.count();
+    replace(index, made_up_tensor(input.type, shape));
   }
 }
 
@@ -139,7 +158,8 @@ void Inputs::assign(int index, InputFile& file, const InputFlags& flags) {
   tensors_[static_cast<size_t>(index)] = concerning(file.source.path + ": input " + in_quotes(input.name), [&] {
     if (const auto* picture = std::get_if<Picture>(&file.contents)) return picture_to_input(*picture, input, flags);
     Tensor& tensor = std::get<Tensor>(file.contents);
-    return tensor.type == input.type ? std::move(tensor) : cast_without_loss(tensor.view(), input.type);
+    if (tensor.type == input.type) return std::move(tensor);
+    return cast_without_loss(tensor.view(), input.type);
   });
 }
 
@@ -147,6 +167,12 @@ std::string Inputs::names() const {
   std::vector<std::string> list(tensors_.size());
   for (size_t i = 0; i < list.size(); ++i) list[i] = in_quotes(model_.input(static_cast<int>(i)).name);
   return list.empty() ? "no inputs" : join(list);
+}
+
+Worker run_with(const Model& model, const Inputs& inputs, Worker worker) {
+  inputs.bind(worker, model);
+  check(worker.run());
+  return worker;
 }
 
 }  // namespace sennet::tool

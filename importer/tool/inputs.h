@@ -1,13 +1,15 @@
+// A model's inputs: from the -i files, from its own defaults, or made up. They are matched to a worker by name, so that
+// one set serves two imports of the same file.
 #pragma once
 
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "tool/commands.h"
+#include "tool/arguments.h"
 #include "tool/files.h"
-#include "tool/images.h"
 #include "tool/model_source.h"
+#include "tool/tensor_files/images.h"
 #include "tool/tensors.h"
 
 namespace sennet::tool {
@@ -42,12 +44,19 @@ class Inputs {
  private:
   bool has(int index) const { return (*this)[index].type != DataType::undefined; }
   void assign(int index, InputFile& file, const InputFlags& flags);
-
+  void assign_named(std::vector<InputFile>& files, const InputFlags& flags, const ModelSource* source);
+  void assign_in_order(std::vector<InputFile>& files, const InputFlags& flags, const ModelSource* source);
+  void take_defaults();
+  /// Of all inputs, for an error.
   std::string names() const;
 
   const Model& model_;
   std::vector<Tensor> tensors_;
+  /// The file that each tensor came from, or nothing.
   std::vector<std::string> paths_;
 };
+
+/// Runs `model` on inputs that were gathered for it, or for another import of the same file.
+Worker run_with(const Model& model, const Inputs& inputs, Worker worker);
 
 }  // namespace sennet::tool

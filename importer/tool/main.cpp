@@ -1,7 +1,8 @@
+// The program's entry, and all that it asks of the system beyond files. CMakeLists.txt says what each folder holds.
 #include <cstdio>
 #include <iostream>
 
-#include "tool/commands.h"
+#include "tool/commands/commands.h"
 
 #ifdef _WIN32
 #include <io.h>

@@ -1,70 +1,20 @@
 #include "tool/model_source.h"
 
-#include <chrono>
 #include <optional>
 #include <ostream>
 
 #include "core/names.h"
-#include "session/message_groups.h"
 #include "tool/failure.h"
 #include "tool/files.h"
+#include "tool/import_log.h"
+#include "tool/tensor_files/tensor_files.h"
 #include "tool/text.h"
 
 namespace sennet::tool {
 namespace {
 
-/// Collects an import's errors, and shows what it is doing.
-class ImportLog {
- public:
-  ImportLog(const std::string& path, const Console& console, bool verbose)
-      : path_(path), console_(console), verbose_(verbose) {}
-  ~ImportLog() { clear_progress(); }
-
-  ImportObserver observer() {
-    return {[](void* log, Severity severity, const char* text) { static_cast<ImportLog*>(log)->add(severity, text); },
-            [](void* log, float fraction) { return static_cast<ImportLog*>(log)->show_progress(fraction); }, this};
-  }
-
-  /// The status repeats the first errors, so it is used only if there were none.
-  [[noreturn]] void fail(const Status& status) {
-    if (errors_.lines().empty()) add(Severity::error, status.message());
-    std::vector<std::string> lines;
-    for (const std::string& line : errors_.lines()) lines.push_back(printable(path_ + ": " + line));
-    throw Failure(join(lines, "\n"));
-  }
-
- private:
-  void add(Severity severity, const std::string& text) {
-    if (severity == Severity::error) {
-      const std::string prefix = path_ + ": ";
-      errors_.add(text.starts_with(prefix) ? text.substr(prefix.size()) : text);
-    } else if (severity == Severity::detail && verbose_) {
-      clear_progress();
-      console_.err << printable(text) << '\n';
-    }
-  }
-
-  bool show_progress(float fraction) {
-    using namespace std::chrono_literals;
-    if (console_.interactive && std::chrono::steady_clock::now() - last_drawn_ > (drawn_ ? 100ms : 500ms)) {
-      console_.err << "\rimporting " << fixed_text(100 * fraction, 0) << '%' << std::flush;
-      last_drawn_ = std::chrono::steady_clock::now();
-      drawn_ = true;
-    }
-    return true;
-  }
-
-  void clear_progress() {
-    if (std::exchange(drawn_, false)) console_.err << "\r              \r";
-  }
-
-  const std::string& path_;
-  const Console& console_;
-  bool verbose_;
-  importer::MessageGroups errors_;
-  std::chrono::steady_clock::time_point last_drawn_ = std::chrono::steady_clock::now();
-  bool drawn_ = false;
-};
+/// As many as Model::is_asset needs to tell an asset from an .onnx file.
+constexpr uintmax_t kSignatureBytes = 8;
 
 /// One number gives a scalar, and more a vector.
 template <class T>
@@ -83,7 +33,7 @@ std::optional<Tensor> parse_numbers(const std::string& list) {
 
 ModelSource::ModelSource(std::string path, const ImportFlags& flags)
     : path_(std::move(path)),
-      is_asset_(Model::is_asset(bytes_of(read_file(path_, 8)))),
+      is_asset_(Model::is_asset(bytes_of(read_file(path_, kSignatureBytes)))),
       verbose_(flags.verbose),
       options_(flags.options) {
   if (is_asset_ && !flags.given.empty()) {
@@ -98,15 +48,10 @@ ModelSource::ModelSource(std::string path, const ImportFlags& flags)
     const auto [from, to] = parse_pair(word, "--rename expects OLD=NEW");
     renames_.push_back({from, to});
   }
-  for (const std::string& word : flags.states) {
-    if (word == "auto") {
-      options_.auto_state = true;
-    } else {
-      const auto [output, input] = parse_pair(word, "--state expects auto or OUT=IN");
-      states_.push_back({output, input});
-    }
-  }
+  for (const std::string& word : flags.states) add_state(word);
   for (const std::string& name : flags.keep_inputs) keep_inputs_.push_back(keep(name));
+
+  // The lists are complete, so views of them stay valid.
   options_.keep_inputs = keep_inputs_;
   options_.shapes = shapes_;
   options_.constants = constants_;
@@ -155,6 +100,8 @@ void ModelSource::add_shape(const std::string& word) {
 void ModelSource::add_constant(const std::string& word) {
   const size_t cut = word.rfind('=');
   if (cut == word.npos) throw UsageError("--const expects NAME=VALUE, and found " + in_quotes(word));
+
+  // The value is whole numbers if it can be, or else real ones, or else the name of a file.
   std::string name = word.substr(0, cut);
   std::optional<Tensor> tensor = parse_numbers<int64_t>(word.substr(cut + 1));
   if (!tensor) tensor = parse_numbers<double>(word.substr(cut + 1));
@@ -164,7 +111,17 @@ void ModelSource::add_constant(const std::string& word) {
     tensor = read_tensor(file.path);
     constant_files_.push_back(file.path);
   }
-  constants_.push_back({keep(std::move(name)), tensors_.emplace_back(std::move(*tensor)).view()});
+  tensors_.push_back(std::move(*tensor));
+  constants_.push_back({keep(std::move(name)), tensors_.back().view()});
+}
+
+void ModelSource::add_state(const std::string& word) {
+  if (word == "auto") {
+    options_.auto_state = true;
+    return;
+  }
+  const auto [output, input] = parse_pair(word, "--state expects auto or OUT=IN");
+  states_.push_back({output, input});
 }
 
 std::pair<std::string_view, std::string_view> ModelSource::parse_pair(const std::string& word, const char* usage) {

@@ -1,3 +1,4 @@
+// The MODEL of a command: an asset to load, or an .onnx file to import with the flags that were given.
 #pragma once
 
 #include <deque>
@@ -5,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tool/commands.h"
+#include "tool/arguments.h"
 #include "tool/tensors.h"
 
 namespace sennet::tool {
@@ -31,18 +32,22 @@ class ModelSource {
   Model open(const Console& console) const;
 
  private:
+  /// A view that lives as long as this object.
   std::string_view keep(std::string name);
   void add_shape(const std::string& word);
   void add_constant(const std::string& word);
+  void add_state(const std::string& word);
   std::pair<std::string_view, std::string_view> parse_pair(const std::string& word, const char* usage);
 
   std::string path_;
   bool is_asset_;
   bool verbose_;
   ImportOptions options_;
+  // What the lists below point to. A deque never moves its elements.
   std::deque<std::string> names_;
   std::deque<Tensor> tensors_;
   std::vector<std::string> constant_files_;
+  // What the options point to.
   std::vector<InputShape> shapes_;
   std::vector<NamedTensor> constants_;
   std::vector<std::string_view> outputs_;

@@ -5,9 +5,23 @@
 #include "tool/files.h"
 
 namespace sennet::tool {
+namespace {
+
+OnnxOutline::Producer producer_of(const importer::OnnxNode& node) {
+  std::vector<std::string_view> reads;
+  importer::collect_reads(node, reads);
+  OnnxOutline::Producer producer = {
+      .op_type = node.op_type, .node = node.name, .inputs = {reads.begin(), reads.end()}, .outputs = node.outputs};
+  for (const importer::OnnxAttribute& attribute : node.attributes) {
+    if (attribute.ints.size() == 1) producer.integers[attribute.name] = attribute.ints[0];
+  }
+  return producer;
+}
+
+}  // namespace
 
 OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& limits) {
-  // The reader does not mind a missing weight file: that is an error only once a node needs the tensor.
+  // Each weight file is noted and then called missing, which is an error only once a node needs its tensor.
   std::set<std::string> locations;
   const auto note = [](void* found, const char* location, std::span<const std::byte>*) {
     static_cast<std::set<std::string>*>(found)->insert(location);
@@ -24,13 +38,7 @@ OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& 
   for (const importer::OnnxValue& input : model->graph.inputs) outline.inputs.push_back(input.name);
   for (const importer::OnnxTensor& tensor : model->graph.initializers) outline.initializers[tensor.name] = tensor.shape;
   for (const importer::OnnxNode& node : model->graph.nodes) {
-    std::vector<std::string_view> reads;
-    importer::collect_reads(node, reads);
-    const auto producer = std::make_shared<OnnxOutline::Producer>();
-    *producer = {node.op_type, node.name, {reads.begin(), reads.end()}, node.outputs};
-    for (const importer::OnnxAttribute& attribute : node.attributes) {
-      if (attribute.ints.size() == 1) producer->integers[attribute.name] = attribute.ints[0];
-    }
+    const auto producer = std::make_shared<OnnxOutline::Producer>(producer_of(node));
     outline.nodes.push_back(producer);
     for (const std::string& output : node.outputs) {
       if (!output.empty()) outline.producers[output] = producer;

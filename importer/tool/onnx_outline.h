@@ -1,3 +1,5 @@
+// Some reports speak of an .onnx file's own nodes and values, which import fuses away. They read this outline of it,
+// which holds no weights.
 #pragma once
 
 #include <filesystem>
@@ -13,6 +15,7 @@ namespace sennet::tool {
 
 /// What an .onnx file says and its asset does not.
 struct OnnxOutline {
+  /// A node of the main graph.
   struct Producer {
     std::string op_type;
     std::string node;
@@ -22,6 +25,7 @@ struct OnnxOutline {
     /// The attributes that are one integer.
     std::map<std::string, int64_t> integers;
 
+    /// 0 for one that is absent.
     int64_t integer(const std::string& name) const { return integers.contains(name) ? integers.at(name) : 0; }
   };
   /// In the file's order.

@@ -3,21 +3,27 @@
 #include <algorithm>
 #include <ostream>
 
+#include "platform/assert.h"
 #include "tool/text.h"
 
 namespace sennet::tool {
 namespace {
 
-/// A longer cell runs over, instead of widening every row.
+/// In characters. A longer cell runs over, instead of widening every row.
 constexpr size_t kWidestColumn = 48;
 
+/// The spaces before each column.
+constexpr size_t kColumnGap = 2;
+
 size_t characters(const std::string& utf8) {
-  return static_cast<size_t>(std::count_if(utf8.begin(), utf8.end(), [](char byte) { return (byte & 0xc0) != 0x80; }));
+  return static_cast<size_t>(
+      std::count_if(utf8.begin(), utf8.end(), [](char byte) { return !continues_character(byte); }));
 }
 
 }  // namespace
 
 void Table::add(std::vector<std::string> row) {
+  SENNET_ASSERT(row.size() <= widths_.size());
   row.resize(widths_.size());
   for (size_t column = 0; column < row.size(); ++column) {
     row[column] = printable(row[column]);
@@ -35,7 +41,7 @@ void Table::print(std::ostream& out, std::string_view title) const {
       if (widths_[column] == 0) continue;
       const size_t padding = widths_[column] - std::min(widths_[column], characters(row[column]));
       const size_t before = alignment_[column] == 'r' ? padding : 0;
-      line.append(2 + before, ' ').append(row[column]).append(padding - before, ' ');
+      line.append(kColumnGap + before, ' ').append(row[column]).append(padding - before, ' ');
     }
     line.erase(line.find_last_not_of(' ') + 1);
     out << line << '\n';

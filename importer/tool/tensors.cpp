@@ -4,9 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "platform/assert.h"
 #include "tool/failure.h"
-#include "tool/files.h"
-#include "tool/npy.h"
 #include "tool/text.h"
 
 namespace sennet::tool {
@@ -14,6 +13,7 @@ namespace {
 
 template <class T>
 T element_as(const TensorView& tensor, int64_t index) {
+  SENNET_ASSERT(index >= 0 && index < tensor.shape.count());
   // Start at an even element, since 4-bit types hold two in a byte.
   const int64_t odd = index % 2;
   T pair[2] = {};
@@ -29,8 +29,29 @@ bool is_float(DataType type) {
   return type == float32 || type == float64 || type == float16 || type == bfloat16;
 }
 
+bool is_wide_integer(DataType type) { return type == DataType::int64 || type == DataType::uint64; }
+
+bool is_same_number(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+bool is_same_wide_integer(const TensorView& a, const TensorView& b, size_t index) {
+  SENNET_ASSERT(is_wide_integer(a.type) && a.type == b.type);
+  const size_t offset = index * sizeof(int64_t);
+  return std::memcmp(static_cast<const std::byte*>(a.data) + offset, static_cast<const std::byte*>(b.data) + offset,
+                     sizeof(int64_t)) == 0;
+}
+
+double largest_magnitude(const std::vector<double>& values) {
+  // Models write such values in place of infinity, to mask what must not count.
+  constexpr double kSmallestMask = 1e30;
+  double largest = 0;
+  for (const double value : values) {
+    if (std::abs(value) < kSmallestMask) largest = std::max(largest, std::abs(value));
+  }
+  return largest;
+}
+
 Tensor make_tensor(DataType type, const Shape& shape) {
-  return {"", type, shape, std::vector<std::byte>(byte_size(type, shape.count()))};
+  return {.type = type, .shape = shape, .bytes = std::vector<std::byte>(byte_size(type, shape.count()))};
 }
 
 Tensor cast(const TensorView& tensor, DataType type) {
@@ -45,14 +66,12 @@ Tensor cast_without_loss(const TensorView& tensor, DataType type) {
   const std::vector<double> after = to_doubles(result.view());
   const bool may_round = tensor.type == DataType::float64 && type == DataType::float32;
   // Doubles cannot tell large 64-bit integers apart, so those must also survive the way back.
-  const bool wide = tensor.type == DataType::int64 || tensor.type == DataType::uint64;
+  const bool wide = is_wide_integer(tensor.type);
   const Tensor back = wide ? cast(result.view(), tensor.type) : Tensor{};
-  const auto* original = static_cast<const std::byte*>(tensor.data);
 
   for (size_t i = 0; i < before.size(); ++i) {
-    const bool close = before[i] == after[i] || (std::isnan(before[i]) && std::isnan(after[i])) ||
-                       (may_round && std::isfinite(after[i]));
-    if (close && (!wide || std::memcmp(original + 8 * i, &back.bytes[8 * i], 8) == 0)) continue;
+    const bool close = is_same_number(before[i], after[i]) || (may_round && std::isfinite(after[i]));
+    if (close && (!wide || is_same_wide_integer(tensor, back.view(), i))) continue;
     throw Failure(std::string("found ") + type_name(tensor.type) + ", expected " + type_name(type) +
                   ", which cannot hold " + element_text(tensor, static_cast<int64_t>(i)) + " (element " +
                   std::to_string(i) + ")");
@@ -78,19 +97,6 @@ std::string values_text(const TensorView& tensor) {
   for (int64_t i = 0; i < std::min(kShown, tensor.shape.count()); ++i) values.push_back(element_text(tensor, i));
   if (tensor.shape.count() > kShown) values.emplace_back("...");
   return join(values);
-}
-
-Tensor parse_tensor(std::string_view contents) {
-  if (contents.empty()) throw Failure("the file is empty");
-  if (is_npy(contents)) return parse_npy(contents);
-  if (contents.starts_with("PK\3\4")) throw Failure("found a zip or .npz file: save one array with numpy.save");
-  return concerning("neither .npy nor a valid TensorProto",
-                    [&] { return take(importer::parse_tensor_proto(bytes_of(contents))); });
-}
-
-Tensor read_tensor(const std::string& path) {
-  const std::string contents = read_file(path);
-  return concerning(path, [&] { return parse_tensor(contents); });
 }
 
 }  // namespace sennet::tool

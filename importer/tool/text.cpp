@@ -7,26 +7,40 @@
 namespace sennet::tool {
 namespace {
 
-/// Also the marks that reverse the direction of text, with which a name could disguise the rest of its line.
 bool is_control(uint32_t code) {
-  return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
+  const bool is_ascii_control = code < 0x20 || code == 0x7f;
+  const bool is_latin_control = code >= 0x80 && code < 0xa0;
+  // With these, a name could break its line, or reverse the direction of the text to disguise the rest of it.
+  const bool steers_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return is_ascii_control || is_latin_control || steers_text;
+}
+
+/// The bytes of the UTF-8 sequence that starts with `lead`, which is not ASCII. 0 if none starts so.
+size_t sequence_length(uint8_t lead) {
+  if (lead < 0xc0 || lead > 0xf4) return 0;
+  if (lead < 0xe0) return 2;
+  if (lead < 0xf0) return 3;
+  return 4;
 }
 
 /// The bytes of the first character, or 0 if it is a control character or not well-formed UTF-8.
 size_t printable_length(std::string_view text) {
   const auto lead = static_cast<uint8_t>(text[0]);
   if (lead < 0x80) return is_control(lead) ? 0 : 1;
-  const size_t length = lead >= 0xf0 ? 4 : (lead >= 0xe0 ? 3 : 2);
-  if (lead < 0xc0 || lead > 0xf4 || length > text.size()) return 0;
+  const size_t length = sequence_length(lead);
+  if (length == 0 || length > text.size()) return 0;
+
   uint32_t code = lead & (0x7fu >> length);
   for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
+    if (!continues_character(next)) return 0;
     code = (code << 6) | static_cast<uint32_t>(next & 0x3f);
   }
-  constexpr uint32_t kSmallest[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool valid = code >= kSmallest[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
-  return valid && !is_control(code) ? length : 0;
+
+  constexpr uint32_t kSmallestOfLength[] = {0, 0, 0x80, 0x800, 0x10000};
+  const bool is_overlong = code < kSmallestOfLength[length];
+  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  if (is_overlong || is_surrogate || code > 0x10ffff || is_control(code)) return 0;
+  return length;
 }
 
 }  // namespace
@@ -64,7 +78,10 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
   std::string result;
-  for (size_t i = 0; i < pieces.size(); ++i) result.append(i > 0 ? separator : "").append(pieces[i]);
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (i > 0) result += separator;
+    result += pieces[i];
+  }
   return result;
 }
 
@@ -76,7 +93,8 @@ std::optional<double> parse_number(std::string_view text) {
   errno = 0;
   const double value = std::strtod(terminated.c_str(), &stop);
   const bool is_whole = !text.empty() && stop == terminated.c_str() + terminated.size();
-  return is_whole && errno == 0 ? std::optional(value) : std::nullopt;
+  if (!is_whole || errno != 0) return std::nullopt;
+  return value;
 }
 
 std::string fixed_text(double value, int decimals) {

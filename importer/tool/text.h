@@ -1,3 +1,5 @@
+// Numbers, sizes and names as the tool prints and parses them. A model's names are untrusted, and reach a terminal only
+// through printable().
 #pragma once
 
 #include <charconv>
@@ -16,6 +18,9 @@ std::string printable(std::string_view text);
 /// Printable, and in single quotes.
 std::string in_quotes(std::string_view name);
 
+/// Whether a byte of UTF-8 is other than the first of its character.
+inline bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
+
 /// A backslash before a separator makes it part of the piece.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator = ", ");
@@ -26,11 +31,13 @@ std::optional<T> parse_number(std::string_view text) {
   T value{};
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
 }
 template <>
 std::optional<double> parse_number(std::string_view text);
 
+/// With that many digits behind the point.
 std::string fixed_text(double value, int decimals);
 /// Up to seven significant digits.
 std::string number_text(double value);

@@ -3,16 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "platform/assert.h"
 #include "tool/failure.h"
 #include "tool/text.h"
 
 namespace sennet::tool {
 namespace {
 
+/// A median needs a few samples, however slow the model is.
 constexpr int kFewestRuns = 5;
 /// Bounds the memory for samples, when a tiny model is timed for long.
 constexpr int kMostRuns = 20'000'000;
 
+/// Adds up the microseconds that a worker spends in each layer.
 struct LayerClock {
   std::vector<double> totals;
   Stopwatch current;
@@ -30,6 +33,7 @@ struct LayerClock {
 }  // namespace
 
 double percentile(std::vector<double> samples, double share) {
+  SENNET_ASSERT(!samples.empty());
   const auto rank = static_cast<ptrdiff_t>(std::ceil(share * static_cast<double>(samples.size())));
   const auto chosen = samples.begin() + std::max<ptrdiff_t>(rank - 1, 0);
   std::nth_element(samples.begin(), chosen, samples.end());
@@ -46,7 +50,10 @@ Timer::Timer(const Model& model, const Inputs& inputs, double seconds)
 template <class Run>
 void Timer::repeat(Run run) const {
   const Stopwatch all;
-  for (int runs = 0; runs < kFewestRuns || (runs < kMostRuns && all.microseconds() < seconds_ * 1e6); ++runs) run();
+  for (int runs = 0; runs < kMostRuns; ++runs) {
+    if (runs >= kFewestRuns && all.microseconds() >= seconds_ * 1e6) break;
+    run();
+  }
 }
 
 void Timer::set_inputs(Worker& worker) const {
@@ -70,7 +77,11 @@ RunTimes Timer::time_runs(Worker& worker) const {
   const double first = time_one();
   std::vector<double> times;
   repeat([&] { times.push_back(time_one()); });
-  return {times.size(), first, percentile(times, 0), percentile(times, 0.5), percentile(times, 0.99)};
+  return {.runs = times.size(),
+          .first_us = first,
+          .min_us = percentile(times, 0),
+          .median_us = percentile(times, 0.5),
+          .p99_us = percentile(times, 0.99)};
 }
 
 SlicedTimes Timer::time_steps(Worker& worker, double budget_us) const {
@@ -81,22 +92,30 @@ SlicedTimes Timer::time_steps(Worker& worker, double budget_us) const {
   repeat([&] {
     set_inputs(worker);
     check(worker.start());
-    double& steps = step_counts.emplace_back();
-    double& total = totals.emplace_back();
-    for (bool done = false; !done; ++steps) {
+    int64_t steps = 0;
+    double total = 0;
+    bool done = false;
+    while (!done) {
       const Stopwatch watch;
       done = take(worker.step(budget)).done;
-      total += step_times.emplace_back(watch.microseconds());
+      step_times.push_back(watch.microseconds());
+      total += step_times.back();
+      ++steps;
     }
+    step_counts.push_back(static_cast<double>(steps));
+    totals.push_back(total);
     reach_outputs(worker);
   });
-  return {static_cast<int64_t>(percentile(step_counts, 0.5)), percentile(step_times, 0.99), percentile(totals, 0.5)};
+  return {.steps = static_cast<int64_t>(percentile(step_counts, 0.5)),
+          .step_p99_us = percentile(step_times, 0.99),
+          .total_us = percentile(totals, 0.5)};
 }
 
 std::vector<double> Timer::time_layers(const WorkerFactory& factory) const {
   LayerClock clock{std::vector<double>(static_cast<size_t>(model_.layer_count())), {}};
   Worker worker = factory.create(model_, clock.profiler());
   inputs_.bind(worker);
+  // The first run warms the caches, and does not count.
   check(worker.run());
   std::fill(clock.totals.begin(), clock.totals.end(), 0.0);
   double runs = 0;

@@ -1,3 +1,5 @@
+// The measurements of `bench` and `inspect --profile`. They report percentiles instead of means, since a game minds its
+// worst frames, and one interruption would spoil a mean.
 #pragma once
 
 #include <chrono>
@@ -45,6 +47,7 @@ class Timer {
 
   /// Each run covers setting the inputs, running and reaching every output.
   RunTimes time_runs(Worker& worker) const;
+  /// Cuts each run into steps of that budget, as a game spreads it over frames.
   SlicedTimes time_steps(Worker& worker, double budget_us) const;
   /// The mean microseconds a run, for every layer of the model. Uses a worker of its own.
   std::vector<double> time_layers(const WorkerFactory& factory) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tool/commands.h"
+#include "tool/arguments.h"
 
 namespace sennet::tool {
 

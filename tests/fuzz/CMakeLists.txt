@@ -25,8 +25,8 @@ if(SENNET_FUZZ)
     target_compile_definitions(${library} PRIVATE _GLIBCXX_ASSERTIONS)
   endforeach()
   set(tool ${PROJECT_SOURCE_DIR}/importer/tool)
-  set_source_files_properties(${tool}/npy.cpp ${tool}/tensors.cpp TARGET_DIRECTORY sennet_tool_commands
-                              PROPERTIES COMPILE_OPTIONS ${coverage},trace-cmp)
+  set_source_files_properties(${tool}/tensor_files/npy.cpp ${tool}/tensor_files/tensor_files.cpp ${tool}/tensors.cpp
+                              TARGET_DIRECTORY sennet_tool_commands PROPERTIES COMPILE_OPTIONS ${coverage},trace-cmp)
   target_compile_options(sennet_fuzz_targets PRIVATE -O1)
 
   add_custom_target(sennet_fuzzers)

@@ -87,10 +87,20 @@ Tensor made_up(DataType type, const Shape& shape, bool is_wild, Choices& choices
     const int at = choices.below(shape.count());
     const float real = choices.wild_float();
     const int64_t whole = choices.wild_integer();
-    is_real ? std::memcpy(&tensor.bytes[at * sizeof real], &real, sizeof real)
-            : std::memcpy(&tensor.bytes[at * sizeof whole], &whole, sizeof whole);
+    if (is_real) {
+      std::memcpy(&tensor.bytes[at * sizeof real], &real, sizeof real);
+    } else {
+      std::memcpy(&tensor.bytes[at * sizeof whole], &whole, sizeof whole);
+    }
   }
   return tensor.cast(type);
+}
+
+int64_t choose_free_size(Choices& choices) {
+  const int kind = choices.below(8);
+  if (kind < 4) return kind ^ 2;
+  if (kind < 7) return choices.small_size();
+  return choices.wild_integer();
 }
 
 struct Inputs {
@@ -99,8 +109,7 @@ struct Inputs {
   Tensors tensors;
 
   Inputs(const Model& model, Choices& choices) {
-    const int kind = choices.below(8);
-    const int64_t free_size = kind < 4 ? kind ^ 2 : kind < 7 ? choices.small_size() : choices.wild_integer();
+    const int64_t free_size = choose_free_size(choices);
     const int free_rank = choices.below(5) ^ 2;
     const bool is_wild = choices.one_in(3);
     int64_t elements = 0;
@@ -170,7 +179,8 @@ Result<Model> import_with(std::string_view settings, std::string_view onnx) {
 
   // An import may reach a limit at any point, and must end well from there.
   options.limits = {.max_nodes = 1000, .max_memory = kMostBytes, .max_bake_work = 50'000'000};
-  const int limit = choices.below(32), amount = choices.below(256);
+  const int limit = choices.below(32);
+  const int amount = choices.below(256);
   if (limit == 31) options.limits.max_memory = uint64_t{256} * amount;
   if (limit == 30) options.limits.max_bake_work = int64_t{2048} * amount;
   if (limit >= 24 && limit < 30) options.limits.max_memory = UINT64_MAX;

@@ -14,7 +14,8 @@ using Site = ModelParts::Site;
 /// What the examples teach about operators.
 struct Vocabulary {
   std::vector<proto::Node> nodes;
-  std::map<std::string, std::vector<proto::Attribute>> by_operator, by_name;
+  std::map<std::string, std::vector<proto::Attribute>> by_operator;
+  std::map<std::string, std::vector<proto::Attribute>> by_name;
 
   Vocabulary() {
     for (const proto::Model& model : examples()) {
@@ -125,7 +126,8 @@ void wrap_in_branch(ModelParts& parts, proto::Node& node, Choices& choices) {
 
 /// Its first input is carried around the loop, and its other outputs are stacked.
 void wrap_in_loop(ModelParts& parts, const Site& site, Choices& choices) {
-  const std::string trips = parts.add_ints(*site.list, {choices.wild_integer(2)}), first = site.node->input(0);
+  const std::string trips = parts.add_ints(*site.list, {choices.wild_integer(2)});
+  const std::string first = site.node->input(0);
   proto::Graph& body = move_inside(parts, *site.node, "Loop", "body");
   for (int i = 0; i < 3; ++i) body.add_input()->set_name(parts.new_name());
   body.mutable_node(0)->set_input(0, body.input(2).name());
@@ -196,7 +198,11 @@ void mutate_graph(proto::Model& model, Choices& choices) {
   if (kind == 24) return choices.one_in(3) ? wrap_in_function(parts, node) : wrap_in_branch(parts, node, choices);
   if (kind == 25) return wrap_in_loop(parts, site, choices);
   std::string& input = choices.among(*node.mutable_input());
-  (kind < 28 ? expand_input : hide_input)(parts, site, input, choices);
+  if (kind < 28) {
+    expand_input(parts, site, input, choices);
+  } else {
+    hide_input(parts, site, input, choices);
+  }
 }
 
 void corrupt_model(proto::Model& model, Choices& choices) {

@@ -44,8 +44,11 @@ void change_element(proto::Tensor& tensor, Choices& choices) {
   convert(element, type, &whole, DataType::int64, 1);
   whole = choices.wild_integer(whole);
   const float real = choices.wild_float();
-  type == DataType::float32 || type == DataType::float64 ? convert(&real, DataType::float32, element, type, 1)
-                                                         : convert(&whole, DataType::int64, element, type, 1);
+  if (type == DataType::float32 || type == DataType::float64) {
+    convert(&real, DataType::float32, element, type, 1);
+  } else {
+    convert(&whole, DataType::int64, element, type, 1);
+  }
 }
 
 void change_shape(proto::Tensor& tensor, Choices& choices) {
@@ -102,7 +105,11 @@ void change_input(proto::Type::TensorType& type, Choices& choices) {
   if (kind == 2) sizes.Add()->set_dim_value(choices.small_size());
   if (kind < 3 || sizes.empty()) return;
   proto::Type::Dimension& size = choices.among(sizes);
-  kind < 6 ? size.Clear() : size.set_dim_value(choices.wild_integer(size.dim_value()));
+  if (kind < 6) {
+    size.Clear();
+  } else {
+    size.set_dim_value(choices.wild_integer(size.dim_value()));
+  }
 }
 
 }  // namespace
@@ -137,7 +144,8 @@ void mutate_tensor(ModelParts& parts, Choices& choices) {
   proto::Tensor& tensor = *choices.among(parts.tensors);
   if (kind < 9) return change_element(tensor, choices);
   if (kind < 11) return change_shape(tensor, choices);
-  const DataType from = type_of(tensor), to = any_type(choices);
+  const DataType from = type_of(tensor);
+  const DataType to = any_type(choices);
   const bool changes_all = choices.one_in(2);
   for (proto::Tensor* other : parts.tensors) {
     if (other == &tensor || (changes_all && type_of(*other) == from)) change_type(*other, to);

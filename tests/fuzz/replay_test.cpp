@@ -25,18 +25,24 @@ TEST_CASE("every operator has an example, and every example runs") {
 }
 
 TEST_CASE("mutated files give a result or an error") {
-  constexpr int kChains = 600, kMutationsInChain = 3;
+  constexpr int kChains = 600;
+  constexpr int kMutationsInChain = 3;
   for (const std::string name : {"onnx", "graph", "asset", "npy"}) {
     const Target& target = target_named(name);
     const std::vector<Bytes> seeds = target.seeds();
-    int results = 0, errors = 0;
+    int results = 0;
+    int errors = 0;
     for (uint64_t chain = 0; chain < kChains; ++chain) {
       INFO(name, ", chain ", chain);
       Choices choices(chain);
       Bytes input = seeds[chain % seeds.size()];
       for (int i = 0; i < kMutationsInChain; ++i) {
         target.mutate(input, choices);
-        ++(target.run(input) ? results : errors);
+        if (target.run(input)) {
+          ++results;
+        } else {
+          ++errors;
+        }
       }
     }
     // Mutations that all failed, or all did nothing, would test little.

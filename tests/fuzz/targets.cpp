@@ -10,7 +10,8 @@
 #include "support/onnx.h"
 #include "tool/failure.h"
 #include "tool/files.h"
-#include "tool/npy.h"
+#include "tool/tensor_files/npy.h"
+#include "tool/tensor_files/tensor_files.h"
 
 namespace sennet::fuzz {
 namespace {
@@ -53,9 +54,15 @@ std::vector<Bytes> onnx_seeds() {
 void mutate_onnx(Bytes& input, Choices& choices) {
   proto::Model model;
   const int kind = choices.below(8);
-  if (kind < 2 || !model.ParseFromString(Bytes(contents_of(input))))
-    return change_byte(input, kind == 0 ? kSettingsBytes : input.size(), choices);
-  kind == 2 ? corrupt_model(model, choices) : mutate_graph(model, choices);
+  if (kind < 2 || !model.ParseFromString(Bytes(contents_of(input)))) {
+    change_byte(input, kind == 0 ? kSettingsBytes : input.size(), choices);
+    return;
+  }
+  if (kind == 2) {
+    corrupt_model(model, choices);
+  } else {
+    mutate_graph(model, choices);
+  }
   input = Bytes(settings_of(input)) + model.SerializeAsString();
 }
 

@@ -1,6 +1,6 @@
 // The table and the page of inspect.
 #include "sandbox.h"
-#include "tool/layer_graph.h"
+#include "tool/inspection/layer_graph.h"
 
 namespace sennet::tool {
 namespace {

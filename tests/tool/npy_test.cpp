@@ -1,4 +1,4 @@
-#include "tool/npy.h"
+#include "tool/tensor_files/npy.h"
 
 #include <doctest/doctest.h>
 

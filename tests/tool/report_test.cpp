@@ -83,7 +83,11 @@ TEST_CASE_FIXTURE(Sandbox, "the name of a weight file cannot add a command to a 
     file.save("m.onnx");
     write_file(location, "1234");
     const std::vector<std::string> words = {"import", "m.onnx", "-o", "m.sennet", "--depfile", "m.d"};
-    location == "w.data" ? void(succeeds(words)) : fails(1, words, {"command", "rename"});
+    if (location == "w.data") {
+      succeeds(words);
+    } else {
+      fails(1, words, {"command", "rename"});
+    }
     CHECK(read_file("m.d").ends_with("/w.data\n"));
   }
 }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "sandbox.h"
-#include "tool/images.h"
+#include "tool/tensor_files/images.h"
 
 namespace sennet::tool {
 namespace {

@@ -3,8 +3,8 @@
 #include <random>
 #include <sstream>
 
-#include "tool/commands.h"
-#include "tool/npy.h"
+#include "tool/commands/commands.h"
+#include "tool/tensor_files/npy.h"
 
 namespace sennet::tool {
 namespace {
@@ -71,7 +71,11 @@ OnnxFile::OnnxFile() {
 OnnxFile& OnnxFile::input(const std::string& name, const Shape& shape, DataType type) {
   proto::Type::Shape& sizes = *describe(*model.mutable_graph()->add_input(), name, type).mutable_shape();
   for (const int64_t size : shape) {
-    size == kDynamic ? sizes.add_dim()->set_dim_param("batch") : sizes.add_dim()->set_dim_value(size);
+    if (size == kDynamic) {
+      sizes.add_dim()->set_dim_param("batch");
+    } else {
+      sizes.add_dim()->set_dim_value(size);
+    }
   }
   return *this;
 }

@@ -9,6 +9,7 @@
 
 #include "sennet_onnx.pb.h"
 #include "tool/files.h"
+#include "tool/tensor_files/tensor_files.h"
 #include "tool/tensors.h"
 
 namespace sennet::tool {
