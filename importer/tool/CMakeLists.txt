@@ -15,7 +15,7 @@ add_library(sennet_tool_commands STATIC ${sources})
 target_include_directories(sennet_tool_commands SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(sennet_tool_commands
   PUBLIC sennet_importer_internal
-  PRIVATE sennet_runtime_internal sennet_proto CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE sennet_selftest sennet_runtime_internal sennet_proto CLI11::CLI11 nlohmann_json::nlohmann_json)
 sennet_warnings(sennet_tool_commands)
 sennet_compile_quickly(sennet_tool_commands HEADERS ${SENNET_CONTAINER_HEADERS} <filesystem>
                        APART ${CMAKE_CURRENT_SOURCE_DIR}/commands/command_line.cpp

@@ -96,10 +96,8 @@ void add_worker_limits(CLI::App& command, WorkerOptions& options) {
 
 void add_worker_flags(CLI::App& command, WorkerFlags& flags) {
   std::map<std::string, Isa> sets;
-  for (const Isa isa :
-       {Isa::best, Isa::sse4_2, Isa::avx2, Isa::avx512, Isa::neon, Isa::wasm, Isa::neon_unfused, Isa::best_unfused}) {
-    sets[isa_name(isa)] = isa;
-  }
+  for (const Isa isa : kKernelSets) sets[isa_name(isa)] = isa;
+  for (const Isa isa : {Isa::best, Isa::best_unfused}) sets[isa_name(isa)] = isa;
   const auto choose = [&flags, sets](const std::string& name) { flags.options.isa = sets.at(name); };
   command.option_defaults()->group("Running");
   command.add_option_function<std::string>("--isa", choose, "The kernel set")->check(CLI::IsMember(sets));
@@ -144,6 +142,7 @@ void define_import(CLI::App& command, Arguments& arguments) {
   add_input_flags(command, arguments.inputs, "Inputs (to measure the error of --weights f16 or i8)");
   command.option_defaults()->group("Limits of measuring the arena and that error");
   add_worker_limits(command, arguments.worker.options);
+  add_import_flags(command, arguments.import_flags);
 }
 
 void define_inspect(CLI::App& command, Arguments& arguments) {
@@ -160,6 +159,7 @@ void define_inspect(CLI::App& command, Arguments& arguments) {
   add_timing_flags(command, arguments);
   add_input_flags(command, arguments.inputs);
   add_worker_flags(command, arguments.worker);
+  add_import_flags(command, arguments.import_flags);
 }
 
 void define_run(CLI::App& command, Arguments& arguments) {
@@ -177,6 +177,7 @@ void define_run(CLI::App& command, Arguments& arguments) {
       ->delimiter(',');
   add_input_flags(command, arguments.inputs);
   add_worker_flags(command, arguments.worker);
+  add_import_flags(command, arguments.import_flags);
 }
 
 void define_bench(CLI::App& command, Arguments& arguments) {
@@ -193,6 +194,7 @@ void define_bench(CLI::App& command, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print JSON");
   add_input_flags(command, arguments.inputs);
   add_worker_flags(command, arguments.worker);
+  add_import_flags(command, arguments.import_flags);
 }
 
 void define_verify(CLI::App& command, Arguments& arguments) {
@@ -210,6 +212,16 @@ void define_verify(CLI::App& command, Arguments& arguments) {
       ->capture_default_str();
   add_input_flags(command, arguments.inputs);
   add_worker_flags(command, arguments.worker);
+  add_import_flags(command, arguments.import_flags);
+}
+
+void define_selftest(CLI::App& command, Arguments& arguments) {
+  command.description("Check every kernel set that this machine runs against a plain reference");
+  command.footer(
+      "Examples:\n"
+      "  sennet selftest\n"
+      "  sennet selftest --json");
+  command.add_flag("--json", arguments.json, "Print JSON");
 }
 
 struct Command {
@@ -221,7 +233,7 @@ struct Command {
 constexpr Command kCommands[] = {
     {"import", define_import, import_command}, {"inspect", define_inspect, inspect_command},
     {"run", define_run, run_command},          {"bench", define_bench, bench_command},
-    {"verify", define_verify, verify_command},
+    {"verify", define_verify, verify_command}, {"selftest", define_selftest, selftest_command},
 };
 
 void parse_words(CLI::App& parser, std::vector<std::string> words) {
@@ -243,11 +255,7 @@ int parse_and_run(std::vector<std::string> words, const Console& console) {
   app.get_formatter()->column_width(kFlagColumnWidth);
   app.set_version_flag("--version", std::string("sennet ") + version());
   app.require_subcommand(0, 1);
-  for (const Command& command : kCommands) {
-    CLI::App& parser = *app.add_subcommand(command.name);
-    command.define(parser, arguments);
-    add_import_flags(parser, arguments.import_flags);
-  }
+  for (const Command& command : kCommands) command.define(*app.add_subcommand(command.name), arguments);
 
   try {
     parse_words(app, std::move(words));
@@ -262,7 +270,7 @@ int parse_and_run(std::vector<std::string> words, const Console& console) {
     note_given_import_flag(*app.get_subcommand(command.name), arguments.import_flags);
     return command.run(arguments, console);
   }
-  throw UsageError("expected a command: import, inspect, run, bench or verify");
+  throw UsageError("expected a command: import, inspect, run, bench, verify or selftest");
 }
 
 }  // namespace

@@ -14,12 +14,16 @@ inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitBadUsage = 2;
 
+/// Without `best` and `best_unfused`, which stand for one of these.
+inline constexpr Isa kKernelSets[] = {Isa::sse4_2, Isa::avx2, Isa::avx512, Isa::neon, Isa::wasm, Isa::neon_unfused};
+
 // Each returns the exit status, or throws one of the errors of failure.h.
 int import_command(const Arguments& arguments, const Console& console);
 int inspect_command(const Arguments& arguments, const Console& console);
 int run_command(const Arguments& arguments, const Console& console);
 int bench_command(const Arguments& arguments, const Console& console);
 int verify_command(const Arguments& arguments, const Console& console);
+int selftest_command(const Arguments& arguments, const Console& console);
 
 /// `flags` with the import flags in `words` added. Of two values for one flag, that in `words` wins. Throws a Failure.
 ImportFlags with_import_flags(const ImportFlags& flags, std::vector<std::string> words);
