@@ -30,3 +30,6 @@ add_executable(sennet::tool ALIAS sennet_tool)
 target_link_libraries(sennet_tool PRIVATE sennet_tool_commands)
 set_target_properties(sennet_tool PROPERTIES OUTPUT_NAME sennet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 sennet_warnings(sennet_tool)
+if(MINGW)
+  target_link_options(sennet_tool PRIVATE -municode) # The entry is wmain.
+endif()

@@ -15,26 +15,32 @@ namespace fs = std::filesystem;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
-[[noreturn]] void fail_to_read(const fs::path& path, const std::error_code& error) {
-  throw Failure(path.string() + ": cannot read the file: " + error.message());
+[[noreturn]] void fail_to_read(const std::string& path, const std::error_code& error) {
+  throw Failure(path + ": cannot read the file: " + error.message());
 }
 
 }  // namespace
 
-std::string read_file(const fs::path& path, uintmax_t most) {
+fs::path to_path(std::string_view utf8) { return std::u8string(utf8.begin(), utf8.end()); }
+
+std::string to_utf8(const fs::path& path) {
+  const std::u8string utf8 = path.u8string();
+  return {utf8.begin(), utf8.end()};
+}
+
+std::string read_file(const std::string& path, uintmax_t most) {
   std::error_code error;
-  const uintmax_t size = fs::file_size(path, error);
+  const uintmax_t size = fs::file_size(to_path(path), error);
   if (error) fail_to_read(path, error);
   std::string contents(static_cast<size_t>(std::min(size, most)), '\0');
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(to_path(path), std::ios::binary);
   if (!file.read(contents.data(), static_cast<std::streamsize>(contents.size()))) fail_to_read(path, last_error());
   return contents;
 }
 
-void write_file(const fs::path& path, std::string_view contents) {
-  const std::u8string utf8 = path.u8string();
-  if (const char* reason = platform::replace_file(reinterpret_cast<const char*>(utf8.c_str()), bytes_of(contents))) {
-    throw Failure(path.string() + ": cannot write the file: " + reason);
+void write_file(const std::string& path, std::string_view contents) {
+  if (const char* reason = platform::replace_file(path.c_str(), bytes_of(contents))) {
+    throw Failure(path + ": cannot write the file: " + reason);
   }
 }
 
@@ -42,7 +48,7 @@ NamedFile split_named_file(const std::string& word) {
   NamedFile result{"", word};
   std::error_code ignored;
   size_t cut = word.find('=');
-  while (cut != std::string::npos && !fs::exists(result.path, ignored)) {
+  while (cut != std::string::npos && !fs::exists(to_path(result.path), ignored)) {
     result = {.name = word.substr(0, cut), .path = word.substr(cut + 1)};
     cut = word.find('=', cut + 1);
   }

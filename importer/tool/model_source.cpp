@@ -68,7 +68,7 @@ std::string ModelSource::renamed(std::string_view name) const {
 }
 
 void ModelSource::refuse_to_replace(const std::string& written, const char* flag) const {
-  if (std::error_code absent; std::filesystem::equivalent(path_, written, absent)) {
+  if (std::error_code absent; std::filesystem::equivalent(to_path(path_), to_path(written), absent)) {
     throw UsageError("the result would replace " + path_ + ": give " + flag + " another file");
   }
 }

@@ -20,7 +20,7 @@ OnnxOutline::Producer producer_of(const importer::OnnxNode& node) {
 
 }  // namespace
 
-OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& limits) {
+OnnxOutline read_outline(const std::string& path, const ImportLimits& limits) {
   // Each weight file is noted and then called missing, which is an error only once a node needs its tensor.
   std::set<std::string> locations;
   const auto note = [](void* found, const char* location, std::span<const std::byte>*) {
@@ -31,10 +31,11 @@ OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& 
   importer::Session session(options);
   const std::string contents = read_file(path);
   const std::optional<importer::OnnxModel> model = importer::read_onnx(bytes_of(contents), nullptr, session);
-  if (!model) throw Failure(path.string() + ": " + session.failure().message());
+  if (!model) throw Failure(path + ": " + session.failure().message());
 
   OnnxOutline outline;
-  for (const std::string& location : locations) outline.weight_files.insert(path.parent_path() / location);
+  const std::filesystem::path folder = to_path(path).parent_path();
+  for (const std::string& location : locations) outline.weight_files.insert(folder / to_path(location));
   for (const importer::OnnxValue& input : model->graph.inputs) outline.inputs.push_back(input.name);
   for (const importer::OnnxTensor& tensor : model->graph.initializers) outline.initializers[tensor.name] = tensor.shape;
   for (const importer::OnnxNode& node : model->graph.nodes) {

@@ -38,6 +38,6 @@ struct OnnxOutline {
 };
 
 /// For a file that imports. Opens no weight file.
-OnnxOutline read_outline(const std::filesystem::path& path, const ImportLimits& limits);
+OnnxOutline read_outline(const std::string& path, const ImportLimits& limits);
 
 }  // namespace sennet::tool

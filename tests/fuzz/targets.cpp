@@ -43,8 +43,9 @@ std::vector<Bytes> onnx_seeds() {
   }
   std::vector<std::string> paths;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(OWN_CASES)) {
-    if (entry.path().extension() == ".onnx" && entry.file_size() < 20'000)
-      paths.push_back(entry.path().generic_string());
+    if (entry.path().extension() == ".onnx" && entry.file_size() < 20'000) {
+      paths.push_back(tool::to_utf8(entry.path()));
+    }
   }
   std::sort(paths.begin(), paths.end());
   for (const std::string& path : paths) seeds.push_back(kUsualSettings + tool::read_file(path));

@@ -11,8 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void write_with_folders(const fs::path& path, const std::string& contents) {
-  fs::create_directories(fs::absolute(path).parent_path());
+void write_with_folders(const std::string& path, const std::string& contents) {
+  fs::create_directories(fs::absolute(to_path(path)).parent_path());
   write_file(path, contents);
 }
 
@@ -58,8 +58,8 @@ void Sandbox::fails(int status, const std::vector<std::string>& words, std::init
   for (const std::string mention : mentions) CHECK_MESSAGE(holds(outcome.err, mention), mention);
 }
 
-void Sandbox::write_view(const fs::path& path, const TensorView& tensor) {
-  const bool npy = path.extension() == ".npy";
+void Sandbox::write_view(const std::string& path, const TensorView& tensor) {
+  const bool npy = path.ends_with(".npy");
   write_with_folders(path, npy ? serialize_npy(tensor) : importer::serialize_tensor_proto("", tensor));
 }
 
@@ -94,7 +94,7 @@ OnnxFile& OnnxFile::node(const std::string& type, const std::vector<std::string>
   return *this;
 }
 
-void OnnxFile::save(const fs::path& path) const { write_with_folders(path, model.SerializeAsString()); }
+void OnnxFile::save(const std::string& path) const { write_with_folders(path, model.SerializeAsString()); }
 
 OnnxFile subtraction() {
   OnnxFile file;

@@ -34,13 +34,13 @@ class Sandbox {
 
   /// Writes .npy or a TensorProto, by the extension.
   template <class T>
-  static void write_tensor(const std::filesystem::path& path, const Shape& shape, const std::vector<T>& values) {
+  static void write_tensor(const std::string& path, const Shape& shape, const std::vector<T>& values) {
     write_view(path, TensorView(values.data(), shape));
   }
   static std::vector<double> read_values(const std::string& path) { return to_doubles(read_tensor(path).view()); }
 
  private:
-  static void write_view(const std::filesystem::path& path, const TensorView& tensor);
+  static void write_view(const std::string& path, const TensorView& tensor);
 
   std::filesystem::path previous_ = std::filesystem::current_path();
   std::filesystem::path folder_;
@@ -55,7 +55,7 @@ struct OnnxFile {
   OnnxFile& input(const std::string& name, const Shape& shape, DataType type = DataType::float32);
   OnnxFile& output(const std::string& name, DataType type = DataType::float32);
   OnnxFile& node(const std::string& type, const std::vector<std::string>& inputs, const std::string& output);
-  void save(const std::filesystem::path& path) const;
+  void save(const std::string& path) const;
 
   proto::Model model;
 };

@@ -17,8 +17,8 @@ std::set<fs::path> case_folders_below(const fs::path& root) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
     const fs::path folder = entry.path().parent_path();
     // The rules may name another model than model.onnx.
-    const bool has_rules = entry.path().filename() == "case.json" && fs::exists(folder / "test_data_set_0");
-    if (has_rules || entry.path().filename() == "model.onnx") folders.insert(folder);
+    const bool has_rules = entry.path().filename() == u8"case.json" && fs::exists(folder / u8"test_data_set_0");
+    if (has_rules || entry.path().filename() == u8"model.onnx") folders.insert(folder);
   }
   return folders;
 }
@@ -27,8 +27,8 @@ std::set<fs::path> case_folders_below(const fs::path& root) {
 std::vector<fs::path> numbered(const fs::path& folder, std::string_view prefix, std::string_view extension = "") {
   std::multimap<int64_t, fs::path> found;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string stem = entry.path().stem().string();
-    if (!stem.starts_with(prefix) || entry.path().extension() != extension) continue;
+    const std::string stem = to_utf8(entry.path().stem());
+    if (!stem.starts_with(prefix) || to_utf8(entry.path().extension()) != extension) continue;
     found.emplace(parse_number<int64_t>(stem.substr(prefix.size())).value_or(0), entry.path());
   }
   std::vector<fs::path> paths;
@@ -38,7 +38,7 @@ std::vector<fs::path> numbered(const fs::path& folder, std::string_view prefix, 
 }
 
 Tensor read_stored(const fs::path& path, DataType declared) {
-  Tensor tensor = read_tensor(path.string());
+  Tensor tensor = read_tensor(to_utf8(path));
   // Older releases of ONNX's test suite store the bits of bfloat16 as uint16.
   if (declared == DataType::bfloat16 && tensor.type == DataType::uint16) tensor.type = declared;
   return tensor;
@@ -55,7 +55,7 @@ void check_name_count(const char* key, const std::vector<std::string>& names, co
 std::vector<fs::path> find_cases(const std::vector<std::string>& roots) {
   std::vector<fs::path> cases;
   for (const std::string& root : roots) {
-    const fs::path path = root;
+    const fs::path path = to_path(root);
     if (fs::is_regular_file(path)) {
       cases.push_back(path);
     } else if (fs::is_directory(path)) {
@@ -78,7 +78,7 @@ Inputs stored_inputs(const fs::path& data_set, const ModelSource& source, const 
     const std::string name = rules.input_names ? source.renamed((*rules.input_names)[i]) : "";
     const int index = name.empty() ? static_cast<int>(i) : model.find_input(name);
     const DataType declared = model.input(index).type;
-    files.push_back({{name, paths[i].filename().string()}, read_stored(paths[i], declared)});
+    files.push_back({{name, to_utf8(paths[i].filename())}, read_stored(paths[i], declared)});
   }
   return Inputs(model, std::move(files), {}, &source);
 }

@@ -65,8 +65,8 @@ bool is_word_list(const Json& value) {
 
 bool is_file_in_folder(const Json& value) {
   if (!value.is_string()) return false;
-  const std::filesystem::path name = value.get<std::string>();
-  return !name.empty() && !name.has_root_path() && std::find(name.begin(), name.end(), "..") == name.end();
+  const std::filesystem::path name = to_path(value.get<std::string>());
+  return !name.empty() && !name.has_root_path() && std::find(name.begin(), name.end(), u8"..") == name.end();
 }
 
 constexpr ValueKind kTolerance = {"a number of 0 or more", is_tolerance};
@@ -98,17 +98,19 @@ Json parse_object(const std::string& text) {
 
 }  // namespace
 
-CaseRules::CaseRules(const std::filesystem::path& folder) : model_file(folder / "model.onnx") {
-  const std::filesystem::path path = folder / "case.json";
+CaseRules::CaseRules(const std::filesystem::path& folder) : model_file(to_utf8(folder / u8"model.onnx")) {
+  const std::filesystem::path path = folder / u8"case.json";
   if (!std::filesystem::exists(path)) return;
-  const std::string text = read_file(path);
-  concerning(path.string(), [&] { parse(text, folder); });
+  const std::string text = read_file(to_utf8(path));
+  concerning(to_utf8(path), [&] { parse(text, folder); });
 }
 
 void CaseRules::parse(const std::string& text, const std::filesystem::path& folder) {
   using Words = std::vector<std::string>;
   const Json json = parse_object(text);
-  if (const auto name = read_key<std::string>(json, "model", kFileName)) model_file = folder / *name;
+  if (const auto name = read_key<std::string>(json, "model", kFileName)) {
+    model_file = to_utf8(folder / to_path(*name));
+  }
   import_flags = read_key<Words>(json, "import_flags", kWords).value_or(Words());
   may_refuse = read_key<bool>(json, "may_refuse", kTruth).value_or(false);
   input_names = read_key<Words>(json, "inputs", kWords);

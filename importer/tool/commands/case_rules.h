@@ -22,7 +22,7 @@ class CaseRules {
   /// Holds the layers that a run executes against the limits of --structure.
   void check_layers(const Model& model) const;
 
-  std::filesystem::path model_file;
+  std::string model_file;
   std::vector<std::string> import_flags;
   /// Whether a refusal at import is a right answer.
   bool may_refuse = false;

@@ -53,9 +53,9 @@ std::string reason_to_exclude(const proto::ValueInfo& value) {
 
 }  // namespace
 
-std::string reason_to_skip(const std::filesystem::path& folder, const std::filesystem::path& model_file) {
+std::string reason_to_skip(const std::filesystem::path& folder, const std::string& model_file) {
   for (const SkippedName& entry : kSkippedNames) {
-    if (folder.filename().string().starts_with(entry.prefix)) return entry.reason;
+    if (to_utf8(folder.filename()).starts_with(entry.prefix)) return entry.reason;
   }
   proto::Model model;
   if (!model.ParseFromString(read_file(model_file))) return "";  // The importer says what is wrong with it.

@@ -254,6 +254,7 @@ int parse_and_run(std::vector<std::string> words, const Console& console) {
   app.footer("'sennet COMMAND --help' lists a command's flags, with examples.");
   app.get_formatter()->column_width(kFlagColumnWidth);
   app.set_version_flag("--version", std::string("sennet ") + version());
+  app.allow_windows_style_options(false);  // They would take a path that starts with a slash for a flag.
   app.require_subcommand(0, 1);
   for (const Command& command : kCommands) command.define(*app.add_subcommand(command.name), arguments);
 
@@ -278,6 +279,7 @@ int parse_and_run(std::vector<std::string> words, const Console& console) {
 ImportFlags with_import_flags(const ImportFlags& flags, std::vector<std::string> words) {
   ImportFlags result = {.options = flags.options, .given = flags.given};
   CLI::App parser;
+  parser.allow_windows_style_options(false);
   parser.set_help_flag();  // Removes --help.
   add_import_flags(parser, result);
   try {

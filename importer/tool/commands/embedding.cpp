@@ -8,6 +8,7 @@
 
 #include "sennet/model.h"
 #include "tool/failure.h"
+#include "tool/files.h"
 #include "tool/text.h"
 
 namespace sennet::tool {
@@ -73,7 +74,7 @@ bool continues_identifier(char character) {
 }  // namespace
 
 std::string embedding_symbol(const std::filesystem::path& source) {
-  std::string symbol = source.stem().string();
+  std::string symbol = to_utf8(source.stem());
   if (symbol.empty() || !starts_identifier(symbol[0]) ||
       !std::all_of(symbol.begin(), symbol.end(), continues_identifier)) {
     throw UsageError("--embed names the asset after the file, and " + in_quotes(symbol) + " is not a C identifier");

@@ -20,7 +20,9 @@ namespace fs = std::filesystem;
 /// As Make, Ninja and CMake read it.
 std::string depfile_path(const fs::path& path) {
   std::string text;
-  const std::string absolute = fs::absolute(path).lexically_normal().generic_string();
+  // With forward slashes on every system, since a backslash escapes.
+  const std::u8string generic = fs::absolute(path).lexically_normal().generic_u8string();
+  const std::string absolute(generic.begin(), generic.end());
   for (const char character : absolute) {
     // A model names its weight files, and Make would run what follows one of these as a command.
     if (character == ';' || character == '\n' || character == '\r') {
@@ -36,8 +38,8 @@ std::string depfile_path(const fs::path& path) {
 /// One rule: the asset depends on the model, its weight files and the files of --const.
 std::string depfile_text(const Arguments& arguments, const ModelSource& source) {
   std::set<fs::path> files = read_outline(arguments.model, arguments.import_flags.options.limits).weight_files;
-  files.insert(source.constant_files().begin(), source.constant_files().end());
-  std::string text = depfile_path(arguments.output) + ": " + depfile_path(arguments.model);
+  for (const std::string& file : source.constant_files()) files.insert(to_path(file));
+  std::string text = depfile_path(to_path(arguments.output)) + ": " + depfile_path(to_path(arguments.model));
   for (const fs::path& file : files) {
     // A weight file that nothing needs may be absent, and would make every build import again.
     if (std::error_code ignored; fs::exists(file, ignored)) text += " \\\n  " + depfile_path(file);
@@ -53,7 +55,7 @@ int import_command(const Arguments& arguments, const Console& console) {
   source.refuse_to_replace(arguments.output, "-o");
   source.refuse_to_replace(arguments.embed, "--embed");
   source.refuse_to_replace(arguments.depfile, "--depfile");
-  const std::string symbol = arguments.embed.empty() ? "" : embedding_symbol(arguments.embed);
+  const std::string symbol = arguments.embed.empty() ? "" : embedding_symbol(to_path(arguments.embed));
 
   const Model model = source.open(console);
   print_warnings(model, console);

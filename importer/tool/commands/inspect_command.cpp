@@ -47,8 +47,7 @@ int inspect_command(const Arguments& arguments, const Console& console) {
   const Inspection inspection = inspect(model, arguments, console);
 
   if (!arguments.html.empty()) {
-    write_file(arguments.html,
-               model_page(std::filesystem::path(arguments.model).filename().string(), model, inspection));
+    write_file(arguments.html, model_page(to_utf8(to_path(arguments.model).filename()), model, inspection));
   }
   if (arguments.json) {
     print_model_json(console.out, model, inspection);

@@ -61,7 +61,7 @@ void print_summary(std::ostream& out, std::string_view name, const TensorView& t
 
 /// Files are named by index, since a name from the model must never become part of a path.
 void write_output(const Arguments& arguments, int index, const TensorInfo& info, const TensorView& tensor) {
-  const std::string stem = (std::filesystem::path(arguments.output) / "output_").string() + std::to_string(index);
+  const std::string stem = to_utf8(to_path(arguments.output) / u8"output_") + std::to_string(index);
   if (arguments.format == "pb") {
     write_file(stem + ".pb", importer::serialize_tensor_proto(info.name, tensor));
     return;
@@ -79,7 +79,7 @@ void write_output(const Arguments& arguments, int index, const TensorInfo& info,
 
 void create_folder(const std::string& path) {
   std::error_code error;
-  std::filesystem::create_directories(path, error);
+  std::filesystem::create_directories(to_path(path), error);
   if (error) throw Failure(path + ": cannot create the folder: " + error.message());
 }
 

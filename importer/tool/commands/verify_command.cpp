@@ -21,11 +21,11 @@ namespace fs = std::filesystem;
 
 /// A mistake in a case's own flags fails that case, and not the command.
 ModelSource source_of_case(const CaseRules& rules, const ImportFlags& given) {
-  if (rules.import_flags.empty()) return ModelSource(rules.model_file.string(), given);
+  if (rules.import_flags.empty()) return ModelSource(rules.model_file, given);
   const std::string subject = "'import_flags' in case.json";
   const ImportFlags flags = concerning(subject, [&] { return with_import_flags(given, rules.import_flags); });
   try {
-    return ModelSource(rules.model_file.string(), flags);
+    return ModelSource(rules.model_file, flags);
   } catch (const UsageError& error) {
     throw Failure(subject + ": " + error.what());
   }
@@ -62,7 +62,7 @@ std::string verify_case(const fs::path& folder, const Arguments& arguments, cons
     throw;
   }
   for (const fs::path& data_set : data_sets) {
-    concerning(data_set.filename().string(),
+    concerning(to_utf8(data_set.filename()),
                [&] { verify_data_set(data_set, source, model, rules, factory, arguments.tolerance); });
   }
   if (arguments.structure) rules.check_layers(model);
@@ -72,7 +72,7 @@ std::string verify_case(const fs::path& folder, const Arguments& arguments, cons
 /// A file without stored results is held against its own unoptimized import.
 void verify_file(const fs::path& path, const Arguments& arguments, const WorkerFactory& factory,
                  const Console& console) {
-  const ModelSource source(path.string(), arguments.import_flags);
+  const ModelSource source(to_utf8(path), arguments.import_flags);
   if (!can_compare(source)) {
     throw UsageError("comparing two imports needs an .onnx file, without --no-optimize, --io, --rename or --state");
   }
@@ -91,7 +91,7 @@ int verify_command(const Arguments& arguments, const Console& console) {
   int failed = 0;
   int skipped = 0;
   for (const fs::path& path : find_cases(arguments.cases)) {
-    const std::string name = printable(path.filename().string());
+    const std::string name = printable(to_utf8(path.filename()));
     try {
       std::string reason;
       if (!fs::is_directory(path)) {
