@@ -13,9 +13,6 @@
 namespace sennet::tool {
 namespace {
 
-/// Of all inputs together. A small file can declare huge ones.
-constexpr int64_t kMaxMadeUpElements = int64_t{1} << 26;
-
 /// Made-up floats are multiples of one over this, which float16 holds exactly.
 constexpr uint32_t kMadeUpLevels = 1024;
 
@@ -26,6 +23,17 @@ Tensor made_up_tensor(DataType type, const Shape& shape) {
     for (float& value : values) value = static_cast<float>(random() % kMadeUpLevels) / kMadeUpLevels;
   }
   return cast(TensorView(values.data(), shape), type);
+}
+
+bool has_free_size_behind_first_axis(const Model& model) {
+  for (int index = 0; index < model.input_count(); ++index) {
+    const TensorInfo input = model.input(index);
+    if (input.is_state) continue;
+    for (int axis = 1; axis < input.shape.rank(); ++axis) {
+      if (input.shape[axis] == kDynamic) return true;
+    }
+  }
+  return false;
 }
 
 /// For a file that found no input. `name` is empty if the file was to be placed by its order.
@@ -104,24 +112,36 @@ void Inputs::take_defaults() {
   }
 }
 
-void Inputs::make_up_missing() {
-  // An exporter's word for "unknown" does not say that two sizes are equal.
-  std::map<std::string_view, int64_t> sizes = {{"", 1}, {"?", 1}, {"None", 1}};
+std::map<std::string_view, int64_t> Inputs::sizes_by_name(int64_t first_size) const {
+  std::map<std::string_view, int64_t> sizes;
   for (int index = 0; index < model_.input_count(); ++index) {
     const Shape& given = (*this)[index].shape;
     const TensorInfo input = model_.input(index);
     for (int axis = 0; axis < given.rank(); ++axis) sizes.emplace(input.size_names[axis], given[axis]);
   }
+  for (int index = 0; index < model_.input_count(); ++index)
+    sizes.emplace(model_.input(index).size_names[0], first_size);
+  // An exporter's word for "unknown" does not say that two sizes are equal.
+  for (const std::string_view unknown : {"", "?", "None"}) sizes.erase(unknown);
+  return sizes;
+}
 
-  int64_t room = kMaxMadeUpElements;
+void Inputs::make_up_missing(const MadeUpSizes& sizes) {
+  const int64_t first_size = has_free_size_behind_first_axis(model_) ? 1 : sizes.free_size;
+  const std::map<std::string_view, int64_t> named = sizes_by_name(first_size);
+  int64_t room = sizes.most_elements;
   for (int index = 0; index < model_.input_count(); ++index) {
     const TensorInfo input = model_.input(index);
     if (has(index) || input.is_state) continue;
     Shape shape = input.shape;
     for (int axis = 0; axis < shape.rank(); ++axis) {
       if (shape[axis] != kDynamic) continue;
-      const auto known = sizes.find(input.size_names[axis]);
-      shape[axis] = known == sizes.end() ? 1 : known->second;
+      const auto known = named.find(input.size_names[axis]);
+      if (known != named.end()) {
+        shape[axis] = known->second;
+      } else {
+        shape[axis] = axis == 0 ? first_size : sizes.free_size;
+      }
     }
     if (!input.has_shape || shape.count() < 0 || shape.count() > room) {
       throw Failure("cannot make up input " + in_quotes(input.name) + ", " + tensor_text(input) + ": give it with -i");

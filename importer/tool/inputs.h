@@ -2,6 +2,7 @@
 // one set serves two imports of the same file.
 #pragma once
 
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -22,6 +23,13 @@ struct InputFile {
 
 std::vector<InputFile> read_input_files(const std::vector<std::string>& words);
 
+struct MadeUpSizes {
+  /// For free sizes. First axes are most often a batch, and stay at 1 if the model has free sizes on other axes.
+  int64_t free_size = 1;
+  /// Of all made-up inputs together. A small file can declare huge ones.
+  int64_t most_elements = int64_t{1} << 26;
+};
+
 /// One tensor for each input of a model. An input that has none yet has no type.
 class Inputs {
  public:
@@ -31,8 +39,8 @@ class Inputs {
                   const ModelSource* source = nullptr);
 
   /// Invents the inputs that are missing, other than state: floats from 0 to 1, and ones for other types. A free size
-  /// is that of a given input's size of the same name, or 1.
-  void make_up_missing();
+  /// is that of a given input's size of the same name, or else as `sizes` says.
+  void make_up_missing(const MadeUpSizes& sizes = {});
   /// Fails if an input other than state is missing.
   void bind(Worker& worker) const { bind(worker, model_); }
   /// For a worker of another import of the same file, which may have fewer inputs.
@@ -47,6 +55,8 @@ class Inputs {
   void assign_named(std::vector<InputFile>& files, const InputFlags& flags, const ModelSource* source);
   void assign_in_order(std::vector<InputFile>& files, const InputFlags& flags, const ModelSource* source);
   void take_defaults();
+  /// Those that given inputs settle, and `first_size` for the names of first axes.
+  std::map<std::string_view, int64_t> sizes_by_name(int64_t first_size) const;
   /// Of all inputs, for an error.
   std::string names() const;
 

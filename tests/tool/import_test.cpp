@@ -104,6 +104,53 @@ TEST_CASE_FIXTURE(Sandbox, "the error of a rounded embedding is measured on rand
   CHECK(printed_share("random integers") == doctest::Approx(1.0 / 3 - 42.0 / 127).epsilon(1e-4));
 }
 
+void add_integer(OnnxFile& file, const char* name, int64_t value) {
+  proto::Tensor& tensor = *file.model.mutable_graph()->add_initializer();
+  tensor.set_name(name);
+  tensor.set_data_type(static_cast<int>(DataType::int64));
+  tensor.add_dims(1);
+  tensor.add_int64_data(value);
+}
+
+TEST_CASE_FIXTURE(Sandbox, "free sizes grow until an output shows the error of rounded weights") {
+  // The model embeds all ids but the first 20, so its output is empty at lengths of 1 and 8.
+  std::vector<float> table(64 * 16, 1.0f / 3);
+  for (size_t row = 0; row < 64; ++row) table[row * 16] = 1;
+  OnnxFile file;
+  add_floats(file, "table", {64, 16}, table);
+  add_integer(file, "start", 20);
+  add_integer(file, "end", INT64_MAX);
+  add_integer(file, "axis", 1);
+  file.input("ids", {1, kDynamic}, DataType::int64).node("Gather", {"table", "ids"}, "all");
+  file.node("Slice", {"all", "start", "end", "axis"}, "y").output("y").save("m.onnx");
+  CHECK(printed_share("with free sizes at 64\n") == doctest::Approx(1.0 / 3 - 42.0 / 127).epsilon(1e-4));
+}
+
+TEST_CASE_FIXTURE(Sandbox, "free sizes grow until the model runs, and a batch beside them stays at 1") {
+  // Only 1 by 8 fits: 8 by 8 has too many elements.
+  OnnxFile file;
+  add_integer(file, "eight", 8);
+  file.input("x", {kDynamic, kDynamic}).node("Reshape", {"x", "eight"}, "y").output("y");
+  proto::Type::Shape& sizes =
+      *file.model.mutable_graph()->mutable_input(0)->mutable_type()->mutable_tensor_type()->mutable_shape();
+  sizes.mutable_dim(1)->set_dim_param("length");
+  file.save("m.onnx");
+  CHECK(printed_share("with free sizes at 8\n") == 0);
+}
+
+TEST_CASE_FIXTURE(Sandbox, "an output that stays 0 has no known error") {
+  OnnxFile file;
+  file.input("x", {kDynamic, 2}).node("Abs", {"x"}, "size").node("Neg", {"size"}, "y").node("Relu", {"y"}, "zero");
+  file.output("y").output("zero").save("m.onnx");
+  write_tensor<float>("x.npy", {1, 2}, {1, 2});
+  const std::string report = succeeds({"import", "m.onnx", "-o", "m.sennet", "--weights", "i8", "-i", "x.npy"});
+  INFO(report);
+  CHECK(holds(report, "  y     0, where values reach 2\n  zero  not known: these inputs"));
+  CHECK(holds(report, "  zero  not known: every made-up input"));
+  CHECK(!holds(report, "reach 0,"));
+  CHECK(!holds(report, ", with free sizes"));
+}
+
 TEST_CASE_FIXTURE(Sandbox, "writing a file removes what killed writers left") {
   subtraction().save("m.onnx");
   for (const char* name : {"m.sennet.0.tmp", "m.sennet.3.tmp"}) std::ofstream(name) << "half an asset";

@@ -55,4 +55,27 @@ Tensor draw_tensor(const Tensor& like, Layout layout, Spread spread, const Input
   return cast(TensorView(values.data(), like.shape), like.type);
 }
 
+bool is_drawn(const Model& model, int input) { return !model.input(input).is_state && !model.input_default(input); }
+
+bool has_floats(const Model& model, int least_rank) {
+  for (int index = 0; index < model.input_count(); ++index) {
+    const TensorInfo input = model.input(index);
+    if (is_drawn(model, index) && is_float(input.type) && input.shape.rank() >= least_rank) return true;
+  }
+  return false;
+}
+
+bool adds_anything(Spread spread, const Model& model, const StatisticsByInput& statistics) {
+  if (spread == Spread::unit) return true;
+  if (spread == Spread::centered) return has_floats(model);
+  if (spread == Spread::pixels) return has_floats(model, kPictureRank);
+  for (const auto& input : statistics) {
+    for (const ElementStatistics& element : input.second.elements) {
+      if (spread == Spread::normalizer && (element.mean != 0 || element.deviation != 1)) return true;
+      if (spread == Spread::balanced && element.balanced_deviation != element.deviation) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace sennet::tool

@@ -26,4 +26,11 @@ enum class Spread {
 Tensor draw_tensor(const Tensor& like, Layout layout, Spread spread, const InputStatistics& statistics,
                    std::mt19937& random);
 
+/// State and inputs with a default are not: they keep the values that a game starts with.
+bool is_drawn(const Model& model, int input);
+/// Whether a float input is drawn, of at least that rank.
+bool has_floats(const Model& model, int least_rank = 0);
+/// Whether the spread differs from those listed before it, for this model.
+bool adds_anything(Spread spread, const Model& model, const StatisticsByInput& statistics);
+
 }  // namespace sennet::tool
