@@ -8,9 +8,10 @@
 #include "tool/text.h"
 
 namespace sennet::tool {
-namespace {
 
 namespace fs = std::filesystem;
+
+namespace {
 
 std::set<fs::path> case_folders_below(const fs::path& root) {
   std::set<fs::path> folders;

@@ -13,9 +13,10 @@
 #include "tool/text.h"
 
 namespace sennet::tool {
-namespace {
 
 namespace fs = std::filesystem;
+
+namespace {
 
 /// As Make, Ninja and CMake read it.
 std::string depfile_path(const fs::path& path) {

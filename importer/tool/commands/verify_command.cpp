@@ -15,9 +15,10 @@
 #include "tool/worker_factory.h"
 
 namespace sennet::tool {
-namespace {
 
 namespace fs = std::filesystem;
+
+namespace {
 
 /// A mistake in a case's own flags fails that case, and not the command.
 ModelSource source_of_case(const CaseRules& rules, const ImportFlags& given) {

@@ -12,9 +12,10 @@
 #include "tool/text.h"
 
 namespace sennet::tool {
-namespace {
 
 using Node = LayerGraph::Node;
+
+namespace {
 
 /// In pixels: the distance between two lanes of the graph, and the side of the square that marks an input or an output.
 constexpr int kLaneWidth = 16;

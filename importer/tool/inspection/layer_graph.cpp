@@ -6,9 +6,10 @@
 #include <set>
 
 namespace sennet::tool {
-namespace {
 
 using Node = LayerGraph::Node;
+
+namespace {
 
 /// An input stands just above its first reader, and an output just below its last writer, which keeps the lanes few.
 class RowOrder {
