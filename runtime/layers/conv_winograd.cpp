@@ -1,129 +1,214 @@
+#include "core/tuning.h"
 #include "layers/conv.h"
 #include "layers/copy.h"
 #include "layers/program.h"
 
 // A convolution in squares of m x m outputs. A tile transforms a block of squares, multiplies once at each of the
-// side^2 positions, and transforms back, all within the second-level cache.
+// side^2 positions, and transforms back, all within the second-level cache. Squares are counted row by row through all
+// images, and each is computed alone, so the cut into blocks changes no bit.
 namespace sennet::runtime {
 namespace {
 
 using kernels::kPanel;
 
-/// Keeps the positions of one square from falling into the same cache sets.
+/// The longest side of a square of inputs, in any layout.
+constexpr int kLongestSide = 6;
+/// Blocks hold a multiple of this many squares, since most kernel sets take that many rows at a time.
+constexpr int64_t kSquareStep = 6;
+/// Tiles hold a multiple of this many output channels: two panels.
+constexpr int64_t kWinogradColumnStep = 2 * kPanel;
+
+/// An odd number of cache lines, which keeps the positions of one square from falling into the same cache sets.
 int64_t spread_stride(int64_t channels) { return round_up(channels, kPanel) | kPanel; }
 
+/// Adjacent squares in one row of an image.
+struct SquareRun {
+  /// Of the first one, in its block.
+  int64_t index;
+  int64_t count;
+  /// Of the first one's first output.
+  int64_t image;
+  int64_t y;
+  int64_t x;
+};
+
 struct WinogradConv {
-  Sliding g;
+  Sliding geometry;
   Epilogue epilogue;
   PadMode pad_mode;
-  int m, side, positions;
-  int64_t squares_down, squares_across;
-  Split squares, columns;
-  int64_t in_stride, out_stride;
-  size_t transformed, products;
+  int m;
+  int side;
+  int positions;
+  int64_t squares_down;
+  int64_t squares_across;
 
-  /// Calls visit(index in the block, image, y, x, count) for each run of squares in one row.
-  template <class Visit>
-  void for_each_run(int64_t block, Visit visit) const {
-    for (int64_t i = 0; i < squares.length(block);) {
-      const int64_t square = squares.begin(block) + i, row = square / squares_across, column = square % squares_across;
-      const int64_t count = std::min(squares_across - column, squares.length(block) - i);
-      visit(i, row / squares_down, row % squares_down * m, column * m, count);
-      i += count;
+  Split squares = {};
+  Split columns = {};
+  /// In the thread's scratch, [square][position][in_stride] and [square][position][out_stride].
+  size_t transformed = 0;
+  size_t products = 0;
+  int64_t in_stride = 0;
+  int64_t out_stride = 0;
+
+  /// The run that starts at that square of a block, and ends with its row or with the block.
+  SquareRun run_at(int64_t block, int64_t index) const {
+    const int64_t square = squares.begin(block) + index;
+    const int64_t row = square / squares_across;
+    const int64_t column = square % squares_across;
+    return {
+        .index = index,
+        .count = std::min(squares_across - column, squares.length(block) - index),
+        .image = row / squares_down,
+        .y = row % squares_down * m,
+        .x = column * m,
+    };
+  }
+
+  /// The input position behind a position of the padded image, or -1 for zeros.
+  int64_t source_of(const SlidingAxis& axis, int64_t padded) const {
+    // What only outputs beyond the image would read is zero in every padding mode.
+    if (padded >= axis.out + axis.taps - 1) return -1;
+    const int64_t position = padded - axis.before;
+    return in_range(position, 0, axis.in - 1) ? position : padded_index(position, axis.in, pad_mode);
+  }
+
+  void transform_input(const Tile& tile, const SquareRun& run) const {
+    const float* rows[kLongestSide];
+    for (int i = 0; i < side; ++i) {
+      const int64_t row = source_of(geometry.y, run.y + i);
+      const int64_t offset = run.image * geometry.image_step + row * geometry.y.step;
+      rows[i] = row < 0 ? nullptr : tile.in(ProductInput::kValues) + offset;
+    }
+    for (int64_t square = 0; square < run.count; ++square) {
+      const int64_t x = run.x + square * m;
+      int64_t offsets[kLongestSide];
+      for (int i = 0; i < side; ++i) offsets[i] = source_of(geometry.x, x + i) * geometry.x.step;
+      tile.kernels->winograd_input({
+          .side = side,
+          .channels = geometry.channels,
+          .rows = rows,
+          .columns = offsets,
+          .positions = tile.local(transformed) + (run.index + square) * positions * in_stride,
+          .position_stride = in_stride,
+      });
     }
   }
 
-  void transform_input(const Tile& t, int64_t block) const {
-    // What only outputs beyond the image would read is zero in every padding mode.
-    const auto source = [&](const SlidingAxis& a, int64_t at) {
-      return at >= a.out + a.taps - 1               ? -1
-             : in_range(at - a.before, 0, a.in - 1) ? at - a.before
-                                                    : padded_index(at - a.before, a.in, pad_mode);
-    };
-    for_each_run(block, [&](int64_t first, int64_t image, int64_t y, int64_t x, int64_t count) {
-      const float* rows[6];
-      int64_t offsets[6];
-      for (int i = 0; i < side; ++i) {
-        const int64_t row = source(g.y, y + i);
-        rows[i] = row < 0 ? nullptr : t.in(0) + image * g.image_step + row * g.y.step;
-      }
-      for (int64_t square = first; square < first + count; ++square, x += m) {
-        for (int i = 0; i < side; ++i) offsets[i] = source(g.x, x + i) * g.x.step;
-        t.kernels->winograd_input(
-            {side, g.channels, rows, offsets, t.local(transformed) + square * positions * in_stride, in_stride});
-      }
-    });
-  }
-
-  void transform_output(const Tile& t, int64_t block, int64_t column, int64_t width) const {
-    for_each_run(block, [&](int64_t first, int64_t image, int64_t y, int64_t x, int64_t count) {
-      const int64_t pixel = (image * g.y.out + y) * g.x.out + x, pixels = std::min(count * m, g.x.out - x);
-      const int rows = static_cast<int>(std::min<int64_t>(m, g.y.out - y));
-      for (int64_t i = 0; i < count; ++i) {
-        t.kernels->winograd_output({m, side, width, t.local(products) + (first + i) * positions * out_stride,
-                                    out_stride, t.in(2) + column, epilogue.finish(t, pixel + i * m, column), rows,
-                                    static_cast<int>(std::min<int64_t>(m, pixels - i * m)), g.x.out,
-                                    epilogue.out(t, pixel + i * m, column), epilogue.out_stride()});
-      }
-      for (int row = 0; row < rows; ++row) epilogue.apply(t, pixel + row * g.x.out, column, pixels, width);
-    });
-  }
-
-  void operator()(const Tile& t, int64_t tile) const {
-    const int64_t block = tile / columns.tiles, column_tile = tile % columns.tiles;
-    const int64_t column = columns.begin(column_tile), width = columns.length(column_tile);
-    if (!t.still_holds(block)) transform_input(t, block);
-    const int64_t position_size = g.channels * kPanel, panel_stride = positions * position_size;
-    const float* weights = t.in(1) + column / kPanel * panel_stride;
-    const float* next_tile = t.in(1) + (column_tile + 1 < columns.tiles ? column + width : 0) / kPanel * panel_stride;
-    for (int position = 0; position < positions; ++position, weights += position_size) {
-      t.kernels->gemm({
-          .rows = squares.length(block),
-          .columns = round_up(width, 8),
-          .depth = g.channels,
-          .a = t.local(transformed) + position * in_stride,
+  /// One product for each position, with a row for each square.
+  void multiply(const Tile& tile, int64_t square_count, int64_t column, int64_t width) const {
+    const int64_t position_size = geometry.channels * kPanel;
+    const int64_t panel_stride = positions * position_size;
+    const int64_t next_column = column + width < columns.count ? column + width : 0;
+    const float* next_tile = tile.in(ProductInput::kWeights) + next_column / kPanel * panel_stride;
+    const float* weights = tile.in(ProductInput::kWeights) + column / kPanel * panel_stride;
+    for (int position = 0; position < positions; ++position) {
+      tile.kernels->gemm({
+          .rows = square_count,
+          // Panels and scratch both have room for whole vectors, which are quicker to store.
+          .columns = round_up(width, kCountedVectorFloats),
+          .depth = geometry.channels,
+          .a = tile.local(transformed) + position * in_stride,
           .row_step = positions * in_stride,
           .weights = weights,
           .panel_stride = panel_stride,
           .upcoming = position + 1 < positions ? weights + position_size : next_tile,
-          .out = t.local(products) + position * out_stride,
+          .out = tile.local(products) + position * out_stride,
           .out_stride = positions * out_stride,
       });
+      weights += position_size;
     }
-    transform_output(t, block, column, width);
+  }
+
+  void transform_output(const Tile& tile, const SquareRun& run, int64_t column, int64_t width) const {
+    // The last squares may hang over the image's edges.
+    const int64_t image_width = geometry.x.out;
+    const int64_t first_pixel = (run.image * geometry.y.out + run.y) * image_width + run.x;
+    const int64_t row_pixels = std::min(run.count * m, image_width - run.x);
+    const int rows = static_cast<int>(std::min<int64_t>(m, geometry.y.out - run.y));
+    for (int64_t square = 0; square < run.count; ++square) {
+      const int64_t pixel = first_pixel + square * m;
+      tile.kernels->winograd_output({
+          .m = m,
+          .side = side,
+          .channels = width,
+          .positions = tile.local(products) + (run.index + square) * positions * out_stride,
+          .position_stride = out_stride,
+          .bias = tile.in(ProductInput::kBias) + column,
+          .finish = epilogue.finish(tile, pixel, column),
+          .rows = rows,
+          .columns = static_cast<int>(std::min<int64_t>(m, row_pixels - square * m)),
+          .width = image_width,
+          .out = epilogue.out(tile, pixel, column),
+          .out_stride = epilogue.out_stride(),
+      });
+    }
+    for (int row = 0; row < rows; ++row)
+      epilogue.apply(tile, first_pixel + row * image_width, column, row_pixels, width);
+  }
+
+  template <class Visit>
+  void for_each_run(int64_t block, Visit visit) const {
+    for (int64_t index = 0; index < squares.length(block);) {
+      const SquareRun run = run_at(block, index);
+      visit(run);
+      index += run.count;
+    }
+  }
+
+  void operator()(const Tile& tile, int64_t index) const {
+    // Columns change fastest, so that a thread's next tile is likely to need the same transformed inputs.
+    const int64_t block = index / columns.tiles;
+    const int64_t column = columns.begin(index % columns.tiles);
+    const int64_t width = columns.length(index % columns.tiles);
+    if (!tile.still_holds(block)) for_each_run(block, [&](const SquareRun& run) { transform_input(tile, run); });
+    multiply(tile, squares.length(block), column, width);
+    for_each_run(block, [&](const SquareRun& run) { transform_output(tile, run, column, width); });
   }
 };
 
+int64_t most_squares_in_block(int64_t positions, int64_t inputs, int64_t outputs) {
+  const int64_t square_floats = positions * (inputs + std::min(outputs, tuning::kWinogradCountedOutputs));
+  const int64_t fitting = tuning::kWinogradBlockFloats / square_floats / kSquareStep * kSquareStep;
+  return std::clamp(fitting, tuning::kFewestWinogradSquares, tuning::kMostWinogradSquares);
+}
+
 }  // namespace
 
-void prepare_winograd_conv(Prepare& c, const ConvParams& p) {
-  const Sliding g = conv_geometry(c, p);
-  const int m = winograd_shape(p.layout).m, side = winograd_shape(p.layout).side;
-  WinogradConv conv = {g,
-                       Epilogue(c, Epilogue::kResidualAndClamp),
-                       p.pad_mode,
-                       m,
-                       side,
-                       side * side,
-                       divide_up(g.y.out, m),
-                       divide_up(g.x.out, m)};
-  const int64_t outputs = c.in(2)[0], squares = g.images * conv.squares_down * conv.squares_across;
-  // Large weights come from memory for every block, so a block must be long enough to hide that.
-  constexpr int64_t kCachedFloats = 48 << 10, kFewestSquares = 18;
-  const int64_t fitting = kCachedFloats / (conv.positions * (g.channels + std::min<int64_t>(outputs, 64))) / 6 * 6;
-  const int64_t most = std::clamp<int64_t>(fitting, kFewestSquares, 48);
-  conv.squares = Split::at_most(squares, most, 6);
-  const int64_t column_work =
-      conv.squares.size * (conv.positions * (g.channels + 2 * kElementWork) + int64_t{m} * m * conv.epilogue.work());
-  const int64_t total = capped_product({conv.squares.tiles, column_work, outputs});
-  conv.columns = Split::at_most(outputs, 2 * tile_work(total) / column_work, 32);
-  conv.in_stride = spread_stride(g.channels);
+void prepare_winograd_conv(Prepare& prepare, const ConvParams& params, const Sliding& geometry) {
+  const WinogradShape shape = winograd_shape(params.layout);
+  SENNET_ASSERT(shape.m > 0 && shape.side <= kLongestSide);
+  WinogradConv conv = {
+      .geometry = geometry,
+      .epilogue = Epilogue(prepare, Epilogue::kResidualAndClamp),
+      .pad_mode = params.pad_mode,
+      .m = shape.m,
+      .side = shape.side,
+      .positions = shape.side * shape.side,
+      .squares_down = divide_up(geometry.y.out, shape.m),
+      .squares_across = divide_up(geometry.x.out, shape.m),
+  };
+
+  // The cache decides how many squares a block has.
+  const int64_t outputs = prepare.in(ProductInput::kBias)[0];
+  const int64_t most_squares = most_squares_in_block(conv.positions, geometry.channels, outputs);
+  conv.squares = Split::at_most(geometry.images * conv.squares_down * conv.squares_across, most_squares, kSquareStep);
+
+  // The work decides how many columns a tile has. It gets twice the usual share, since threads that split a block
+  // each transform its inputs.
+  const int64_t position_work = geometry.channels + 2 * kElementWork;
+  const int64_t square_work = conv.positions * position_work + int64_t{shape.m} * shape.m * conv.epilogue.work();
+  const int64_t column_work = conv.squares.size * square_work;
+  const int64_t total_work = capped_product({conv.squares.tiles, column_work, outputs});
+  conv.columns = Split::at_most(outputs, 2 * tile_work(total_work) / column_work, kWinogradColumnStep);
+
+  // All batches above 1 ask for the same number of squares, so that reserving for the largest covers the others.
+  const int64_t scratch_squares = geometry.images == 1 ? conv.squares.size : most_squares;
+  SENNET_ASSERT(conv.squares.size <= scratch_squares);
+  conv.in_stride = spread_stride(geometry.channels);
   conv.out_stride = spread_stride(conv.columns.size);
-  const int64_t longest =
-      g.images == 1 ? conv.squares.size : most;  // The same for every batch, so reserving covers all.
-  conv.transformed = c.local(longest * conv.positions * conv.in_stride);
-  conv.products = c.local(longest * conv.positions * conv.out_stride);
-  c.phase(conv.squares.tiles * conv.columns.tiles, column_work * conv.columns.size, conv);
+  conv.transformed = prepare.local(scratch_squares * conv.positions * conv.in_stride);
+  conv.products = prepare.local(scratch_squares * conv.positions * conv.out_stride);
+  prepare.phase(conv.squares.tiles * conv.columns.tiles, column_work * conv.columns.size, conv);
 }
 
 }  // namespace sennet::runtime

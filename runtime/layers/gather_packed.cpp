@@ -7,37 +7,39 @@ namespace {
 
 using kernels::kPanel;
 
-enum GatherPackedInput : uint8_t { kPanels, kIndices };
-
 bool check_gather_packed(const Layer& layer) { return in_range(layer.as<GatherPackedParams>().rows, 1, kMaxSize); }
 
 void infer_gather_packed(Infer& infer) {
-  const Dims panels = infer.in(kPanels, 4, 4);
+  const Dims panels = infer.in(GatherInput::kValues, 4, 4);
   const Dim depth = panels[2];
   const int64_t panel_count = divide_up(infer.layer.as<GatherPackedParams>().rows, kPanel);
   infer.same(panels, {1, panel_count, depth, kPanel}, "the packed table");
-  infer.set(0, infer.in(kIndices).append({depth}));
+  infer.set(0, infer.in(GatherInput::kIndices).append({depth}));
 }
 
 /// Writes the elements [begin, end) of the output.
 template <class Element>
 void copy_lanes(const Tile& tile, int64_t rows, int64_t depth, int64_t begin, int64_t end) {
   for (int64_t index = begin / depth; index * depth < end; ++index) {
-    const int64_t given = tile.in<int64_t>(kIndices)[index];
-    if (!in_range(given, -rows, rows - 1))
-      return tile.fail("index {} is out of range for an axis of size {}", given, rows);
+    const int64_t given = tile.in<int64_t>(GatherInput::kIndices)[index];
+    if (!in_range(given, -rows, rows - 1)) {
+      tile.fail("index {} is out of range for an axis of size {}", given, rows);
+      return;
+    }
     const int64_t row = given < 0 ? given + rows : given;
-    const Element* lane = tile.in<Element>(kPanels) + row / kPanel * depth * kPanel + row % kPanel;
+    const Element* lane = tile.in<Element>(GatherInput::kValues) + row / kPanel * depth * kPanel + row % kPanel;
     Element* out = tile.out<Element>() + index * depth;
+    // The range may start and end inside a row.
     const int64_t last = std::min(depth, end - index * depth);
-    for (int64_t column = std::max<int64_t>(begin - index * depth, 0); column < last; ++column)
+    for (int64_t column = std::max<int64_t>(begin - index * depth, 0); column < last; ++column) {
       out[column] = lane[column * kPanel];
+    }
   }
 }
 
 void prepare_gather_packed(Prepare& prepare) {
   const int64_t rows = prepare.layer.as<GatherPackedParams>().rows;
-  const int64_t depth = prepare.in(kPanels)[2];
+  const int64_t depth = prepare.in(GatherInput::kValues)[2];
   const int64_t size = element_size(prepare.output().type);
   // Each element of float32 lies in a cache line of its own.
   prepare.ranges(prepare.out().count(), 2 * kScalarWork, [=](const Tile& tile, int64_t begin, int64_t end) {

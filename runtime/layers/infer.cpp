@@ -1,5 +1,7 @@
 #include "layers/infer.h"
 
+// The helpers of shape rules. They refuse only what is known to be wrong: a size that is still a symbol passes, and the
+// runtime checks it when the same rule runs with numbers.
 namespace sennet::runtime {
 
 void Infer::fail(const char* format, std::initializer_list<Message::Part> parts) {
@@ -7,23 +9,25 @@ void Infer::fail(const char* format, std::initializer_list<Message::Part> parts)
 }
 
 void Infer::set(int output, const Dims& shape) {
+  SENNET_ASSERT(output >= 0);
   if (failed() || !layer.has_output(output)) return;
   if (!require(!shape.overflowed(), "the result would have more than {} axes", kMaxRank)) return;
-  Shape known;
+  Shape known_sizes;
   bool sizes_fit = true;
   for (const Dim size : shape) {
-    known.push_back(size.known() ? size.factor : 1);
+    known_sizes.push_back(size.known() ? size.factor : 1);
     sizes_fit &= !size.known() || size.factor <= kMaxSize;
   }
-  if (require(sizes_fit && known.count() >= 0, "the result's shape {} is negative or too large", shape)) {
+  if (require(sizes_fit && known_sizes.count() >= 0, "the result's shape {} is negative or too large", shape)) {
     store(output, shape);
   }
 }
 
 bool Infer::list(int input, Dims& elements) {
+  SENNET_ASSERT(is_known_before_run(layer, input));
   const Dim count = in(input).product();
-  if (!count.known() ||
-      !require(count.factor <= kMaxRank, "found a list of {} axes, at most {} are supported", count, kMaxRank)) {
+  if (!count.known()) return false;
+  if (!require(count.factor <= kMaxRank, "found a list of {} axes, at most {} are supported", count, kMaxRank)) {
     return false;
   }
   for (int64_t i = 0; i < count.factor; ++i) elements.push_back(element(input, i));
@@ -31,6 +35,7 @@ bool Infer::list(int input, Dims& elements) {
 }
 
 bool Infer::axes(int input, int rank, int otherwise, Dims& result) {
+  SENNET_ASSERT(result.rank() == 0);
   if (!layer.has_input(input)) {
     for (int i = 0; i < otherwise; ++i) result.push_back(axis(i, rank));
     return !failed();
@@ -47,10 +52,12 @@ bool Infer::axes(int input, int rank, int otherwise, Dims& result) {
 }
 
 Dim Infer::scalar(int input) {
+  SENNET_ASSERT(layer.has_input(input));
   const Dim count = in(input).product();
   if (!count.known()) return unknown();
   if (!require(count == 1, "found an input of shape {}, expected a single number", in(input))) return 0;
-  return type(input) == DataType::int64 && definition(layer.type).reads_value(input) ? element(input, 0) : Dim(0);
+  const bool is_readable = type(input) == DataType::int64 && definition(layer.type).reads_value(input);
+  return is_readable ? element(input, 0) : Dim(0);
 }
 
 int Infer::axis(int64_t axis, int rank) {
@@ -59,10 +66,15 @@ int Infer::axis(int64_t axis, int rank) {
 }
 
 Dims Infer::in(int input, int low, int high) {
+  SENNET_ASSERT(layer.has_input(input));
+  SENNET_ASSERT(high == low || high == 5 || high == kMaxRank);
   const Dims shape = in(input);
-  const char* format = low == high        ? "found an input of shape {}, expected rank {}"
-                       : high == kMaxRank ? "found an input of shape {}, expected rank {} or more"
-                                          : "found an input of shape {}, expected a rank from {} to 5";
+  const char* format = "found an input of shape {}, expected a rank from {} to 5";
+  if (low == high) {
+    format = "found an input of shape {}, expected rank {}";
+  } else if (high == kMaxRank) {
+    format = "found an input of shape {}, expected rank {} or more";
+  }
   require(in_range(shape.rank(), low, high), format, shape, low);
   return shape;
 }
@@ -82,7 +94,8 @@ void Infer::same(const Dims& a, const Dims& b, const char* what) {
 Dims Infer::broadcast(const Dims& a, const Dims& b) {
   Dims result = a.rank() >= b.rank() ? a : b;
   for (int back = 1; back <= std::min(a.rank(), b.rank()); ++back) {
-    const Dim x = a[a.rank() - back], y = b[b.rank() - back];
+    const Dim x = a[a.rank() - back];
+    const Dim y = b[b.rank() - back];
     require(!x.known() || !y.known() || x == y || x == 1 || y == 1, "shapes {} and {} do not broadcast", a, b);
     result[result.rank() - back] = apply(DimOp::broadcast, x, y);
   }
@@ -96,22 +109,27 @@ Dims Infer::unknown_sizes(int rank) {
 }
 
 void Infer::set_with_program(const Dims& shape) {
-  for (int i = definition(layer.type).first_operand(); i < static_cast<int>(layer.inputs.size()); ++i) {
-    const Dims operand = in(i);
+  SENNET_ASSERT(definition(layer.type).takes_program());
+  for (int input = definition(layer.type).first_operand(); input < std::ssize(layer.inputs); ++input) {
+    const Dims operand = in(input);
     const bool is_row = operand.product(0, operand.rank() - 1) == 1 && operand.rank() <= shape.rank();
-    if (is_row && operand.product() == 1) continue;
-    is_row ? void(same(operand.back(), shape.back(), "a fused operand's length"))
-           : same(operand, shape, "a fused operand");
+    if (!is_row) {
+      same(operand, shape, "a fused operand");
+    } else if (operand.product() != 1) {
+      same(operand.back(), shape.back(), "a fused operand's length");
+    }
   }
   set(0, shape);
 }
 
-void infer_same_shape(Infer& c) { c.set(0, c.in(0)); }
+void infer_same_shape(Infer& infer) { infer.set(0, infer.in(kOnlyInput)); }
 
-void infer_broadcast(Infer& c) {
-  Dims shape = c.in(0);
-  for (int i = 1; i < static_cast<int>(c.layer.inputs.size()); ++i) shape = c.broadcast(shape, c.in(i));
-  c.set(0, shape);
+void infer_broadcast(Infer& infer) {
+  Dims shape = infer.in(BinaryInput::kLeft);
+  for (int input = BinaryInput::kRight; input < std::ssize(infer.layer.inputs); ++input) {
+    shape = infer.broadcast(shape, infer.in(input));
+  }
+  infer.set(0, shape);
 }
 
 }  // namespace sennet::runtime

@@ -6,6 +6,9 @@
 #include "layers/params.h"
 #include "sennet/custom_layer.h"
 
+// A layer's shape rule checks its inputs' shapes and sets those of its outputs. It is written once, with Dim, for the
+// importer and the runtime. Whatever the layer's tiles rely on about shapes, its rule must require, since an asset may
+// come from anywhere.
 namespace sennet::runtime {
 
 /// What a shape rule sees. The runtime answers with numbers and the importer with symbols.
@@ -18,6 +21,7 @@ class Infer {
   const Layer& layer;
   std::span<const CustomLayer> custom_layers;
 
+  /// The shape of an input that is not absent.
   virtual Dims in(int input) const = 0;
   virtual DataType type(int input) const = 0;
   /// The elements of an input that is read by_value, or null if the importer does not know them all.
@@ -44,22 +48,25 @@ class Infer {
   /// As `list` for axes, made non-negative and checked for repeats. An absent input gives the first `otherwise` axes.
   /// False if any is unknown.
   bool axes(int input, int rank, int otherwise, Dims& result);
-  /// The element of an input that must have exactly one.
+  /// Requires an input to have exactly one element. Returns it if it is an int64 that is read by_value, or else 0.
   Dim scalar(int input);
   /// Made non-negative, and checked against `rank`.
   int axis(int64_t axis, int rank);
-  /// The shape of an input whose rank must be from `low` to `high`.
+  /// The shape of an input whose rank must be from `low` to `high`. The messages know a `high` of `low`, 5 or kMaxRank.
   Dims in(int input, int low, int high);
   /// Requires two sizes to be equal, and returns the better known.
   Dim same(Dim a, Dim b, const char* what);
   void same(const Dims& a, const Dims& b, const char* what);
+  /// As in NumPy.
   Dims broadcast(const Dims& a, const Dims& b);
+  /// A new symbol for each axis.
   Dims unknown_sizes(int rank);
   /// Sets output 0, and checks that each operand of the program is one number, one row, or of the output's shape.
   void set_with_program(const Dims& shape);
 
  protected:
   ~Infer() = default;
+  /// Takes a shape that `set` has checked.
   virtual void store(int output, const Dims& shape) = 0;
 
  private:
@@ -69,8 +76,8 @@ class Infer {
 };
 
 /// The rule of layers that keep their input's shape.
-void infer_same_shape(Infer& c);
+void infer_same_shape(Infer& infer);
 /// The rule of layers whose inputs all broadcast.
-void infer_broadcast(Infer& c);
+void infer_broadcast(Infer& infer);
 
 }  // namespace sennet::runtime

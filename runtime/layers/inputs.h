@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// The names of each layer's inputs, for the layers and for the importer's passes. params.h says what they hold. Assets
-// store inputs in this order.
+// The names of each layer's inputs, and of its outputs where it has several, for the layers and for the importer's
+// passes. params.h says what they hold. Assets store them in this order.
 namespace sennet::runtime {
 
 /// The input of a layer that has only one, beside the operands of a program.
@@ -55,6 +55,10 @@ struct PadInput {
   enum : uint8_t { kValues, kBefore, kAfter, kAxes, kFill };
 };
 
+struct PoolOutput {
+  enum : uint8_t { kValues, kIndices };
+};
+
 /// Dense, Conv and ConvTranspose.
 struct ProductInput {
   enum : uint8_t { kValues, kWeights, kBias };
@@ -66,6 +70,10 @@ struct RangeInput {
 
 struct RecurrentInput {
   enum : uint8_t { kGates, kWeights, kBias, kFirstHidden, kFirstCell, kLengths, kPeepholes };
+};
+
+struct RecurrentOutput {
+  enum : uint8_t { kSequence, kLastHidden, kLastCell };
 };
 
 struct ReduceInput {

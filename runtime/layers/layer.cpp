@@ -3,11 +3,13 @@
 #include "core/data_type.h"
 #include "core/message.h"
 
+// Checks a layer record against its LayerDef. Every layer passes here first, whether it comes from an asset or from the
+// importer, so shape rules and prepare functions may rely on counts, types, parameters and the program.
 namespace sennet::runtime {
 namespace {
 
 /// Null if `type` suits the rule, or else what would.
-const char* expectation(TypeRule rule, DataType type, DataType first) {
+const char* expected_instead(TypeRule rule, DataType type, DataType first_input) {
   const auto unless = [](bool suits, const char* expected) { return suits ? nullptr : expected; };
   const bool is_float32 = type == DataType::float32;
   const bool has_whole_bytes = type_bits(type) >= 8;
@@ -21,12 +23,12 @@ const char* expectation(TypeRule rule, DataType type, DataType first) {
       return unless(is_float32 || type == DataType::float16 || type == DataType::int8, "float32, float16 or int8");
     case TypeRule::integer_or_bool: return unless(has_whole_bytes && !is_float(type), "an integer type");
     case TypeRule::whole_bytes: return unless(has_whole_bytes, "a type of whole bytes");
-    case TypeRule::like_first_input: return unless(type == first, type_name(first));
+    case TypeRule::like_first_input: return unless(type == first_input, type_name(first_input));
     default: return nullptr;
   }
 }
 
-/// Null if there is no such entry.
+/// Null if there is no such entry. A program's operands follow the listed ones.
 const TensorRule* rule_at(const TensorRules& rules, size_t index, bool takes_operands) {
   if (const TensorRule* listed = rules.find(index)) return listed;
   return takes_operands ? &kFloat : nullptr;
@@ -41,6 +43,26 @@ bool counts_fit(const TensorRules& rules, std::span<const ValueId> values, bool 
   return true;
 }
 
+Status check_input_types(const Layer& layer, const LayerDef& def, TypeLookup types) {
+  for (size_t input = 0; input < layer.inputs.size(); ++input) {
+    if (!layer.has_input(input)) continue;
+    const TypeRule rule = rule_at(def.inputs, input, def.takes_program())->type;
+    const DataType type = types.of(layer.inputs[input]);
+    if (const char* expected = expected_instead(rule, type, types.of(layer.inputs.front()))) {
+      return error(ErrorCode::invalid_model, "found an input of type {}, expected {}", type, expected);
+    }
+  }
+  return {};
+}
+
+/// Where the first output takes its type from a parameter, that must name one.
+bool output_type_exists(const Layer& layer, const LayerDef& def) {
+  if (def.outputs.size() == 0 || def.outputs.find(0)->type != TypeRule::in_parameter) return true;
+  if (layer.params.empty() || !in_range(layer.params[0], 1, UINT8_MAX)) return false;
+  return type_bits(static_cast<DataType>(layer.params[0])) > 0;
+}
+
+/// Each instruction must be known, and read only operands that exist and results that came before it.
 bool program_fits(const Layer& layer, const LayerDef& def) {
   if (!def.takes_program()) return layer.program.empty();
   const auto operands = static_cast<int64_t>(layer.inputs.size()) - def.first_operand() + 1;
@@ -49,7 +71,8 @@ bool program_fits(const Layer& layer, const LayerDef& def) {
   for (const Instruction& step : layer.program) {
     if (arity(step.op) == 0) return false;
     for (const uint8_t source : step.sources) {
-      if (source < kMaxOperands ? source >= operands : source - kMaxOperands >= results) return false;
+      const bool exists = source < kMaxOperands ? source < operands : source - kMaxOperands < results;
+      if (!exists) return false;
     }
     ++results;
   }
@@ -59,49 +82,49 @@ bool program_fits(const Layer& layer, const LayerDef& def) {
 }  // namespace
 
 const LayerDef& definition(LayerType type) {
+  SENNET_ASSERT(type < LayerType::count);
 #define SENNET_ADDRESS(name) &k##name##Layer,
   static constexpr const LayerDef* kDefinitions[] = {SENNET_LAYER_TYPES(SENNET_ADDRESS)};
+#undef SENNET_ADDRESS
   return *kDefinitions[static_cast<int>(type)];
 }
 
 const char* layer_name(LayerType type) {
+  SENNET_ASSERT(type < LayerType::count);
 #define SENNET_NAME(name) #name,
   static constexpr const char* kNames[] = {SENNET_LAYER_TYPES(SENNET_NAME)};
+#undef SENNET_NAME
   return kNames[static_cast<int>(type)];
 }
 
 Status check_layer(const Layer& layer, TypeLookup types) {
   const LayerDef& def = definition(layer.type);
-  if (!counts_fit(def.inputs, layer.inputs, def.takes_program()))
+  if (!counts_fit(def.inputs, layer.inputs, def.takes_program())) {
     return error(ErrorCode::invalid_model, "an input is missing or extra");
-  if (!counts_fit(def.outputs, layer.outputs, false))
-    return error(ErrorCode::invalid_model, "an output is missing or extra");
-  for (size_t i = 0; i < layer.inputs.size(); ++i) {
-    if (layer.inputs[i] == kAbsent) continue;
-    const DataType type = types.type_of(types.context, layer.inputs[i]);
-    const DataType first = types.type_of(types.context, layer.inputs[0]);
-    if (const char* expected = expectation(rule_at(def.inputs, i, def.takes_program())->type, type, first)) {
-      return error(ErrorCode::invalid_model, "found an input of type {}, expected {}", type, expected);
-    }
   }
-  const bool names_type = def.outputs.size() > 0 && def.outputs.find(0)->type == TypeRule::in_parameter;
-  const bool type_exists = !layer.params.empty() && in_range(layer.params[0], 1, 255) &&
-                           type_bits(static_cast<DataType>(layer.params[0])) > 0;
-  if ((names_type && !type_exists) || !program_fits(layer, def) || (def.check && !def.check(layer))) {
+  if (!counts_fit(def.outputs, layer.outputs, false)) {
+    return error(ErrorCode::invalid_model, "an output is missing or extra");
+  }
+  if (Status status = check_input_types(layer, def, types); !status) return status;
+  if (!output_type_exists(layer, def) || !program_fits(layer, def) || (def.check && !def.check(layer))) {
     return error(ErrorCode::invalid_model, "a parameter is out of range");
   }
   return {};
 }
 
 DataType output_type(const Layer& layer, size_t output, TypeLookup types) {
-  switch (definition(layer.type).outputs.find(output)->type) {
+  const TensorRule* rule = definition(layer.type).outputs.find(output);
+  SENNET_ASSERT(rule != nullptr);
+  switch (rule->type) {
     case TypeRule::float32: return DataType::float32;
     case TypeRule::int64: return DataType::int64;
     case TypeRule::boolean: return DataType::boolean;
-    case TypeRule::like_first_input: return types.type_of(types.context, layer.inputs[0]);
-    case TypeRule::like_second_input: return types.type_of(types.context, layer.inputs[1]);
-    default: return static_cast<DataType>(layer.params[output]);
+    case TypeRule::like_first_input: return types.of(layer.inputs[0]);
+    case TypeRule::like_second_input: return types.of(layer.inputs[1]);
+    default: break;
   }
+  SENNET_ASSERT(rule->type == TypeRule::in_parameter && output < layer.params.size());
+  return static_cast<DataType>(layer.params[output]);
 }
 
 }  // namespace sennet::runtime

@@ -13,6 +13,9 @@
 #include "sennet/status.h"
 #include "sennet/tensor.h"
 
+// A model is a flat list of Layer records, and each type of layer is one LayerDef that stands beside its code. A record
+// goes through four steps, and each may rely on those before it: check_layer, the shape rule, the prepare function, and
+// the tiles that this emits. The importer and the runtime share all four.
 namespace sennet::runtime {
 
 using kernels::Op;
@@ -36,10 +39,12 @@ enum class LayerType : uint16_t {
       count
 };
 
+/// Names a tensor in a model.
 using ValueId = uint32_t;
 /// Stands for an optional input or output that is left out.
 inline constexpr ValueId kAbsent = 0;
 
+/// The limits of one program. Assets store sources that count from kMaxOperands, so that one can never change.
 inline constexpr int kMaxOperands = 16;
 inline constexpr int kMaxInstructions = 16;
 
@@ -48,13 +53,16 @@ inline constexpr int kMaxInstructions = 16;
 struct Instruction {
   Op op = Op::copy;
   uint8_t sources[3] = {};
-  float alpha = 0, beta = 0;
+  /// The constants of an operation that has some, such as the bounds of a clamp.
+  float alpha = 0;
+  float beta = 0;
 };
 
 /// A layer record, in an asset or in the importer's graph.
 struct Layer {
   LayerType type = LayerType::Reshape;
-  std::span<const ValueId> inputs, outputs;
+  std::span<const ValueId> inputs;
+  std::span<const ValueId> outputs;
   std::span<const int64_t> params;
   std::span<const Instruction> program;
 
@@ -66,12 +74,14 @@ struct Layer {
   Params as() const {
     Params result;
     std::memset(static_cast<void*>(&result), 0, sizeof result);
-    if (!params.empty())
+    if (!params.empty()) {
       std::memcpy(static_cast<void*>(&result), params.data(), std::min(sizeof result, params.size_bytes()));
+    }
     return result;
   }
 };
 
+/// What the planner and the passes may assume of a type of layer.
 enum Trait : uint32_t {
   /// The output has the bytes of input 0, so it needs no memory of its own.
   kView = 1 << 0,
@@ -98,6 +108,7 @@ class Prepare;
 struct LayerDef {
   TensorRules inputs;
   TensorRules outputs;
+  /// Bits of Trait.
   uint32_t traits = 0;
   /// Whether the parameters are in range, as far as that needs no shapes. May be null.
   bool (*check)(const Layer&) = nullptr;
@@ -107,7 +118,10 @@ struct LayerDef {
   void (*prepare)(Prepare&) = nullptr;
 
   bool has(uint32_t trait) const { return (traits & trait) != 0; }
-  bool reads_value(size_t input) const { return inputs.find(input) && inputs.find(input)->is_read_by_value; }
+  bool reads_value(size_t input) const {
+    const TensorRule* rule = inputs.find(input);
+    return rule && rule->is_read_by_value;
+  }
   bool takes_program() const { return has(kHasProgram); }
   /// Operand i of the program, from 1, is input first_operand() + i - 1.
   int first_operand() const { return static_cast<int>(inputs.size()); }
@@ -120,10 +134,19 @@ SENNET_LAYER_TYPES(SENNET_DECLARE)
 const LayerDef& definition(LayerType type);
 const char* layer_name(LayerType type);
 
+/// Whether a shape rule or a prepare function may read the elements of that input. Beside those that are read by_value,
+/// these are a Custom layer's names and attributes, which are constants.
+inline bool is_known_before_run(const Layer& layer, int input) {
+  if (!layer.has_input(input)) return false;
+  return definition(layer.type).reads_value(input) || layer.type == LayerType::Custom;
+}
+
 /// Tells check_layer the type of a value.
 struct TypeLookup {
   DataType (*type_of)(const void* context, ValueId value);
   const void* context;
+
+  DataType of(ValueId value) const { return type_of(context, value); }
 };
 
 /// Checks counts, types, parameters and the program against the layer's definition.
@@ -131,8 +154,10 @@ Status check_layer(const Layer& layer, TypeLookup types);
 /// Of a layer that passed check_layer.
 DataType output_type(const Layer& layer, size_t output, TypeLookup types);
 
+/// Whether each number from 0 to one below their count occurs once.
 bool is_permutation(std::span<const int64_t> axes);
 
+/// Both ends are included.
 template <class T>
 constexpr bool in_range(T value, std::type_identity_t<T> low, std::type_identity_t<T> high) {
   return value >= low && value <= high;

@@ -11,6 +11,7 @@
 // sizes is an int64 input, so that it may be computed. Layers marked + take a program that runs on their result.
 namespace sennet::runtime {
 
+/// 0 is false, and any other number true.
 using Flag = int64_t;
 
 /// Softmax's, Concat's and others' only parameter.
@@ -40,7 +41,9 @@ struct ReshapeParams {
   };
   /// `times` x the product of the input's axes in the bit mask `axes` / `over`. A `times` of -1 takes the rest.
   struct Size {
-    int64_t times, axes, over;
+    int64_t times;
+    int64_t axes;
+    int64_t over;
   };
   Mode mode;
   int64_t rank;
@@ -67,7 +70,7 @@ struct ShapeParams {
   int64_t axes[kMaxRank];
 };
 /// The axes that it reports of a tensor of that rank.
-Shape listed_axes(const ShapeParams& p, int rank);
+Shape listed_axes(const ShapeParams& params, int rank);
 
 /// Integer(a, b), which broadcast. Results wrap. Double(a, b) does the first four kinds in float64.
 struct IntegerParams {
@@ -84,8 +87,8 @@ struct IntegerParams {
     bit_and,
     bit_or,
     bit_xor,
-    left,
-    right
+    left,   ///< Shifts.
+    right,  ///< Shifts.
   };
   Kind kind;
 };
@@ -108,13 +111,17 @@ enum class WeightLayout : int64_t {
 
 /// Squares of m x m outputs under a window of taps x taps. All 0 for a layout that is not Winograd's.
 struct WinogradShape {
-  int m, taps, side;
+  int m;
+  int taps;
+  int side;  ///< Of the square of inputs that it reads: m + taps - 1.
 };
 constexpr WinogradShape winograd_shape(WeightLayout layout) {
-  return layout == WeightLayout::winograd2          ? WinogradShape{2, 3, 4}
-         : layout == WeightLayout::winograd4        ? WinogradShape{4, 3, 6}
-         : layout == WeightLayout::winograd2_of_5x5 ? WinogradShape{2, 5, 6}
-                                                    : WinogradShape{};
+  switch (layout) {
+    case WeightLayout::winograd2: return {.m = 2, .taps = 3, .side = 4};
+    case WeightLayout::winograd4: return {.m = 4, .taps = 3, .side = 6};
+    case WeightLayout::winograd2_of_5x5: return {.m = 2, .taps = 5, .side = 6};
+    default: return {};
+  }
 }
 
 /// Pack(weights, scale?): from [outputs, inputs of a group, taps...], with each output multiplied by its scale.
@@ -132,13 +139,19 @@ struct DenseParams {
 
 /// How a window moves along one spatial axis.
 struct WindowAxis {
-  int64_t stride, dilation, before, after;
+  int64_t stride;
+  int64_t dilation;
+  /// Positions of padding on each side.
+  int64_t before;
+  int64_t after;
 };
 
+/// Pads so that there is one output for each stride, in place of `before` and `after`. An odd position goes behind the
+/// image with same_upper, and in front with same_lower.
 enum class AutoPad : int64_t { none, same_upper, same_lower };
 
 struct Window {
-  int64_t rank;
+  int64_t rank;  ///< Counts the spatial axes.
   AutoPad auto_pad;
   WindowAxis axes[3];
 };
@@ -151,7 +164,8 @@ struct ConvParams {
   PadMode pad_mode;
   Flag planar_input;
   /// ConvTranspose only. An output size of 0 follows from the padding.
-  int64_t output_padding[3], output_size[3];
+  int64_t output_padding[3];
+  int64_t output_size[3];
 };
 
 /// Axis i of an operand is axis order[i] of its tensor. A rank of 0 leaves the tensor as it is.
@@ -162,19 +176,25 @@ struct AxisOrder {
 
 /// MatMul+(a, b): as in NumPy. The last axis of `a` stays last.
 struct MatMulParams {
-  AxisOrder a, b;
+  AxisOrder a;
+  AxisOrder b;
 };
 
 /// Attention(q, k, v, mask?) = softmax(scale q k + mask) v, where k is [..., depth, keys]. The leading axes broadcast.
 /// Axis i of the result is stored as axis out.order[i]. The last axes of q and of the result stay last.
 struct AttentionParams {
   double scale;
-  AxisOrder q, k, v, out;
+  AxisOrder q;
+  AxisOrder k;
+  AxisOrder v;
+  AxisOrder out;
 };
 
+/// An Op with one operand, and its constants.
 struct Activation {
   int64_t op;
-  double alpha, beta;
+  double alpha;
+  double beta;
 };
 
 /// Recurrent(gates [T, B, G H], packed [G, P, H, 16], bias? [H], h? [B, H], c? [B, H], lengths? [B], peepholes? [3 H])
@@ -186,6 +206,7 @@ struct RecurrentParams {
   Flag reverse;
   Flag couples_input_forget;
   double clip;  ///< 0 means none.
+  /// Of the gates (or of a plain RNN), of the candidate, and of an LSTM's output.
   Activation activations[3];
 };
 
@@ -195,7 +216,7 @@ struct PoolParams {
   Window window;
   int64_t taps[3];
   Kind kind;
-  Flag ceil_mode;
+  Flag ceil_mode;  ///< Keeps a last window that hangs over the padded image.
   Flag column_major_indices;
 };
 
@@ -217,8 +238,10 @@ struct ResizeParams {
   Mapping mapping;
   Rounding rounding;
   Aspect aspect;
-  Flag antialias, excludes_outside;
-  double cubic_a, outside_value;
+  Flag antialias;
+  Flag excludes_outside;
+  double cubic_a;
+  double outside_value;
 };
 
 /// GridSample(x, grid).
@@ -234,22 +257,27 @@ struct GridSampleParams {
 struct RoiPoolParams {
   enum Kind : int64_t { align_average, align_max, max_of_pixels };
   Kind kind;
-  int64_t height, width, samples;
+  int64_t height;
+  int64_t width;
+  int64_t samples;
   double scale;
   Flag half_pixel;
 };
 
-/// Lrn(x), across the last axis.
+/// Lrn(x) = x / (bias + alpha / size * the sum of squares of `size` neighbours)^beta, across the last axis.
 struct LrnParams {
   int64_t size;
-  double alpha, beta, bias;
+  double alpha;
+  double beta;
+  double bias;
 };
 
 /// Reduce(x, axes?). Without axes, or with none listed unless `none_if_empty`, it reduces all.
 struct ReduceParams {
   enum Kind : int64_t { sum, mean, sum_abs, sum_squares, multiply, maximum, minimum };
   Kind kind;
-  Flag keeps_axes, none_if_empty;
+  Flag keeps_axes;
+  Flag none_if_empty;
 };
 
 /// Softmax(x).
@@ -266,7 +294,8 @@ struct NormalizeParams {
     length,            ///< x / max(sqrt(sum of squares), epsilon), or 0
   };
   Kind kind;
-  int64_t first, last;
+  int64_t first;
+  int64_t last;
   double epsilon;
   /// If not 0, what follows `last` is channels in this many groups, and a group shares its statistics.
   int64_t groups;
@@ -281,7 +310,9 @@ struct SelectParams {
 
 /// Cumulate(x, axis).
 struct CumulateParams {
-  Flag multiplies, exclusive, reverse;
+  Flag multiplies;
+  Flag exclusive;
+  Flag reverse;
 };
 
 // RankRows(x [n, m]): the rows' order when sorted, ties in index order.

@@ -1,19 +1,21 @@
 #include "layers/program.h"
 
+#include "core/tuning.h"
+
+// A program runs one instruction at a time over a small block, so each costs one call to a kernel and needs no code of
+// its own. Results wait in slots on the stack. Only the last instruction writes the output, which may therefore be one
+// of the operands.
 namespace sennet::runtime {
 namespace {
 
-/// Of all slots together: 12 KB of stack.
-constexpr int kSlotFloats = 3072;
+/// Slots are whole cache lines, which also makes them whole vectors.
+constexpr int kSlotStepFloats = kAlignment / sizeof(float);
 
-bool reads(const Instruction& step, int source) {
-  return std::find(step.sources, step.sources + arity(step.op), source) != step.sources + arity(step.op);
-}
-
-bool read_after(std::span<const Instruction> program, int source, int step) {
-  return std::any_of(program.begin() + step + 1, program.end(),
-                     [&](const Instruction& later) { return reads(later, source); });
-}
+// The work of an operation on one element, by how the kernels compute it.
+constexpr int64_t kPlainOpWork = 4;                  // A few vector instructions.
+constexpr int64_t kPolynomialOpWork = 24;            // About one polynomial.
+constexpr int64_t kLongOpWork = 48;                  // About two.
+constexpr int64_t kScalarOpWork = 32 * kScalarWork;  // A series in double, one element at a time.
 
 int64_t work_of(Op op) {
   switch (op) {
@@ -27,11 +29,11 @@ int64_t work_of(Op op) {
     case Op::acosh:
     case Op::atanh:
     case Op::pow:
-    case Op::fmod: return 32 * kScalarWork;
+    case Op::fmod: return kScalarOpWork;
     case Op::erf:
     case Op::gelu:
     case Op::softplus:
-    case Op::pow_fraction: return 48;
+    case Op::pow_fraction: return kLongOpWork;
     case Op::exp:
     case Op::log:
     case Op::sin:
@@ -41,127 +43,174 @@ int64_t work_of(Op op) {
     case Op::gelu_tanh:
     case Op::mish:
     case Op::elu:
-    case Op::swish: return 24;
-    default: return 4;
+    case Op::swish: return kPolynomialOpWork;
+    default: return kPlainOpWork;
   }
+}
+
+bool reads(const Instruction& step, int source) {
+  const uint8_t* end = step.sources + arity(step.op);
+  return std::find(step.sources, end, source) != end;
+}
+
+/// Whether instruction `step` reads that source, and no later one does.
+bool is_last_reader(std::span<const Instruction> program, int step, int source) {
+  const auto reads_source = [source](const Instruction& later) { return reads(later, source); };
+  return reads(program[step], source) && std::none_of(program.begin() + step + 1, program.end(), reads_source);
+}
+
+/// The operand behind a source that has no slot. The result of instructions that were left out is operand 0.
+int operand_of(int source) { return source < kMaxOperands ? source : 0; }
+
+/// The same operand, from that row and column on.
+kernels::Source moved_to(kernels::Source operand, int64_t row, int64_t column) {
+  operand.data += row * operand.row_stride + (operand.splat ? 0 : column);
+  return operand;
 }
 
 }  // namespace
 
 Program::Program(std::span<const Instruction> instructions, int done)
     : instructions_(instructions.data()), first_(done), count_(instructions.size() - done) {
+  SENNET_ASSERT(done >= 0 && done <= std::ssize(instructions) && instructions.size() <= kMaxInstructions);
+  // Each result but the last takes the lowest free slot. That may be one that the same instruction reads.
   int slot_count = 1;
-  uint32_t busy = 0;
-  for (int i = done; i + 1 < first_ + count_; ++i) {
-    for (int j = done; j < i; ++j) {
-      const int result = kMaxOperands + j;
-      if (reads(instructions[i], result) && !read_after(instructions, result, i)) busy &= ~(1u << slots_[j]);
+  uint32_t busy_slots = 0;
+  for (int step = done; step + 1 < first_ + count_; ++step) {
+    for (int earlier = done; earlier < step; ++earlier) {
+      if (is_last_reader(instructions, step, kMaxOperands + earlier)) busy_slots &= ~(1u << slots_[earlier]);
     }
-    while (busy >> slots_[i] & 1) ++slots_[i];
-    busy |= 1u << slots_[i];
-    slot_count = std::max(slot_count, slots_[i] + 1);
+    while (busy_slots >> slots_[step] & 1) ++slots_[step];
+    busy_slots |= 1u << slots_[step];
+    slot_count = std::max(slot_count, slots_[step] + 1);
   }
-  slot_floats_ = std::min(kSlotFloats / slot_count / 16 * 16, 1024);
+  const int share = tuning::kProgramFloats / slot_count / kSlotStepFloats * kSlotStepFloats;
+  slot_floats_ = std::min(share, tuning::kMostProgramSlotFloats);
 }
 
 int64_t Program::work() const {
   int64_t total = 0;
-  for (int i = first_; i < first_ + count_; ++i) total += work_of(instructions_[i].op);
+  for (int step = first_; step < first_ + count_; ++step) total += work_of(instructions_[step].op);
   return total;
 }
 
 void Program::run(const kernels::Kernels& kernels, std::span<const kernels::Source> operands, int64_t rows,
                   int64_t columns, float* out, int64_t out_stride) const {
-  const auto is_flat = [&](const kernels::Source& s) { return s.row_stride == (s.splat ? 0 : columns); };
+  SENNET_ASSERT(!empty());
+  // Rows without gaps are one long row, which wastes no lanes at their ends.
+  const auto is_flat = [&](const kernels::Source& operand) {
+    return operand.row_stride == (operand.splat ? 0 : columns);
+  };
   if (rows > 1 && out_stride == columns && std::all_of(operands.begin(), operands.end(), is_flat)) {
     columns *= rows;
     rows = 1;
   }
-  if (count_ > 1) return run_in_blocks(kernels, operands, rows, columns, out, out_stride);
+  if (count_ > 1) {
+    run_in_blocks(kernels, operands, rows, columns, out, out_stride);
+    return;
+  }
+  // A single instruction needs no slot, and so no blocks.
   const Instruction& step = instructions_[first_];
-  const auto operand = [&](int i) { return operands[step.sources[i] < kMaxOperands ? step.sources[i] : 0]; };
-  kernels.map({step.op, rows, columns, {operand(0), operand(1), operand(2)}, out, out_stride, step.alpha, step.beta});
+  const auto operand = [&](int i) { return operands[operand_of(step.sources[i])]; };
+  kernels.map({
+      .op = step.op,
+      .rows = rows,
+      .columns = columns,
+      .in = {operand(0), operand(1), operand(2)},
+      .out = out,
+      .out_stride = out_stride,
+      .alpha = step.alpha,
+      .beta = step.beta,
+  });
 }
 
 void Program::run_in_blocks(const kernels::Kernels& kernels, std::span<const kernels::Source> operands, int64_t rows,
                             int64_t columns, float* out, int64_t out_stride) const {
-  alignas(kAlignment) float slots[kSlotFloats];
-  const bool whole = rows * columns <= slot_floats_;
-  const int64_t block_columns = whole ? columns : std::min<int64_t>(columns, slot_floats_);
-  const int64_t block_rows = whole ? rows : slot_floats_ / block_columns;
+  alignas(kAlignment) float slots[tuning::kProgramFloats];
+  const auto slot_of = [&](int step) { return slots + slots_[step] * slot_floats_; };
+  // A block is what fits in a slot: some whole rows, or a part of one.
+  const bool all_fits = rows * columns <= slot_floats_;
+  const int64_t block_columns = all_fits ? columns : std::min<int64_t>(columns, slot_floats_);
+  const int64_t block_rows = all_fits ? rows : slot_floats_ / block_columns;
   const int last = first_ + count_ - 1;
   for (int64_t row = 0; row < rows; row += block_rows) {
     for (int64_t column = 0; column < columns; column += block_columns) {
       kernels::Map map;
       map.rows = std::min(block_rows, rows - row);
       map.columns = std::min(block_columns, columns - column);
-      for (int i = first_; i <= last; ++i) {
-        const Instruction& step = instructions_[i];
-        for (int s = 0; s < arity(step.op); ++s) {
-          const int source = step.sources[s];
+      for (int index = first_; index <= last; ++index) {
+        const Instruction& step = instructions_[index];
+        for (int i = 0; i < arity(step.op); ++i) {
+          const int source = step.sources[i];
           if (source >= kMaxOperands + first_) {
-            map.in[s] = {slots + slots_[source - kMaxOperands] * slot_floats_, block_columns, false};
+            map.in[i] = {slot_of(source - kMaxOperands), block_columns, false};
           } else {
-            map.in[s] = operands[source < kMaxOperands ? source : 0];
-            map.in[s].data += row * map.in[s].row_stride + (map.in[s].splat ? 0 : column);
+            map.in[i] = moved_to(operands[operand_of(source)], row, column);
           }
         }
         map.op = step.op;
         map.alpha = step.alpha;
         map.beta = step.beta;
-        map.out = i == last ? out + row * out_stride + column : slots + slots_[i] * slot_floats_;
-        map.out_stride = i == last ? out_stride : block_columns;
+        map.out = index == last ? out + row * out_stride + column : slot_of(index);
+        map.out_stride = index == last ? out_stride : block_columns;
         kernels.map(map);
       }
     }
   }
 }
 
-Epilogue::Epilogue(const Prepare& c, Offer offer)
+Epilogue::Epilogue(const Prepare& prepare, Offer offer)
     : rest_({}),
-      first_input_(definition(c.layer.type).first_operand() - 1),
-      operands_(static_cast<int>(c.layer.inputs.size()) - first_input_) {
-  strides_[0] = row_stride(c.output());
+      first_input_(definition(prepare.layer.type).first_operand() - 1),
+      operands_(static_cast<int>(prepare.layer.inputs.size()) - first_input_) {
+  SENNET_ASSERT(definition(prepare.layer.type).takes_program() && in_range(operands_, 1, kMaxOperands));
+  // Infer::set_with_program has made sure that each operand is one number, one row, or of the output's shape.
+  strides_[0] = row_stride(prepare.output());
   for (int i = 1; i < operands_; ++i) {
-    const Operand& operand = c.input(first_input_ + i);
+    const Operand& operand = prepare.input(first_input_ + i);
     const int64_t count = operand.shape.count();
-    splats_ |= count == 1 ? 1u << i : 0;
-    strides_[i] = count == 1 || count == operand.shape[operand.shape.rank() - 1] ? 0 : row_stride(operand);
+    if (count == 1) splats_ |= 1u << i;
+    const bool serves_all_rows = count == 1 || count == operand.shape[operand.shape.rank() - 1];
+    strides_[i] = serves_all_rows ? 0 : row_stride(operand);
   }
+  const int done = hand_to_kernel(prepare.layer.program, offer);
+  rest_ = Program(prepare.layer.program, done);
+}
 
-  const std::span<const Instruction> program = c.layer.program;
-  int done = 0, current = 0;
+int Epilogue::hand_to_kernel(std::span<const Instruction> program, Offer offer) {
+  int done = 0;
+  int stored = 0;  // The source that the kernel would store so far.
   // An instruction can go to the kernel if nothing later wants the value from before it.
   const auto next_is = [&](Op op) {
-    return done < static_cast<int>(program.size()) && program[done].op == op && reads(program[done], current) &&
-           !read_after(program, current, done);
+    return done < std::ssize(program) && program[done].op == op && is_last_reader(program, done, stored);
   };
   if (offer == kResidualAndClamp && next_is(Op::add)) {
-    const int other = program[0].sources[0] + program[0].sources[1];
-    if (other != 0 && !(splats_ >> other & 1)) {
+    // One of the two sources is 0, so their sum is the other.
+    const int other = program[done].sources[0] + program[done].sources[1];
+    if (other != 0 && !is_splat(other)) {
       residual_ = other;
       finish_.residual_stride = strides_[other];
-      current = kMaxOperands + done++;
+      stored = kMaxOperands + done;
+      ++done;
     }
   }
   if (offer != kNothing && next_is(Op::clamp)) {
     finish_.clamps = true;
     finish_.low = program[done].alpha;
-    finish_.high = program[done++].beta;
+    finish_.high = program[done].beta;
+    ++done;
   }
-  rest_ = Program(program, done);
+  return done;
 }
 
-void Epilogue::apply_rest(const Tile& t, int64_t row, int64_t column, int64_t rows, int64_t columns,
-                          int64_t row_step) const {
+void Epilogue::apply_rest(const Tile& tile, int64_t row, int64_t column, int64_t rows, int64_t columns) const {
   kernels::Source operands[kMaxOperands];
   for (int i = 0; i < operands_; ++i) {
-    const bool splat = splats_ >> i & 1;
-    const float* start = i == 0 ? t.out() : t.in(first_input_ + i);
-    operands[i] = {start + row * strides_[i] + (splat ? 0 : column), strides_[i] * row_step, splat};
+    const float* start = i == 0 ? tile.out() : tile.in(first_input_ + i);
+    operands[i] = moved_to({start, strides_[i], is_splat(i)}, row, column);
   }
-  rest_.run(*t.kernels, {operands, static_cast<size_t>(operands_)}, rows, columns, out(t, row, column),
-            out_stride() * row_step);
+  rest_.run(*tile.kernels, {operands, static_cast<size_t>(operands_)}, rows, columns, out(tile, row, column),
+            out_stride());
 }
 
 }  // namespace sennet::runtime

@@ -4,9 +4,12 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include "platform/assert.h"
+
 // The words in which a layer says what it takes and gives, as in {kFloat, by_value(kInt64), if_given(kFloat)}.
 namespace sennet::runtime {
 
+/// The types that a tensor may have. The constants below explain each.
 enum class TypeRule : uint8_t {
   float32,
   float64,
@@ -70,7 +73,10 @@ class TensorRules {
  public:
   constexpr TensorRules() = default;
   constexpr TensorRules(std::initializer_list<TensorRule> rules) {
-    for (const TensorRule& rule : rules) rules_[count_++] = rule;
+    for (const TensorRule& rule : rules) {
+      SENNET_ASSERT(count_ == 0 || !rules_[count_ - 1].repeats);
+      rules_[count_++] = rule;
+    }
   }
 
   /// Of those that are listed.
@@ -78,7 +84,8 @@ class TensorRules {
   /// Null past the last, unless that repeats.
   constexpr const TensorRule* find(size_t index) const {
     if (index < count_) return &rules_[index];
-    return count_ > 0 && rules_[count_ - 1].repeats ? &rules_[count_ - 1] : nullptr;
+    const bool last_repeats = count_ > 0 && rules_[count_ - 1].repeats;
+    return last_repeats ? &rules_[count_ - 1] : nullptr;
   }
 
  private:

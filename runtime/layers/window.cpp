@@ -1,36 +1,42 @@
 #include "layers/window.h"
 
+// Where a sliding window stands: how many positions it takes, how much padding that needs, and which of its taps lie
+// inside the image. The sizes follow ONNX's rules for Conv and the pools.
 namespace sennet::runtime {
 namespace {
 
-/// Such a window has something to read even where the image is empty.
-bool pads_with_zeros(const Layer& layer) {
-  return layer.type == LayerType::Conv && layer.as<ConvParams>().pad_mode == PadMode::constant;
+/// The largest stride, dilation or padding, in positions. Times any size, it stays far from overflow.
+constexpr int64_t kMostWindowPositions = 1 << 24;
+
+bool check_window_axis(const WindowAxis& axis) {
+  return in_range(axis.stride, 1, kMostWindowPositions) && in_range(axis.dilation, 1, kMostWindowPositions) &&
+         in_range(axis.before, 0, kMostWindowPositions) && in_range(axis.after, 0, kMostWindowPositions);
 }
 
 }  // namespace
 
 bool check_window(const Window& window) {
   return in_range(window.rank, 1, 3) && up_to(window.auto_pad, AutoPad::same_lower) &&
-         std::all_of(window.axes, window.axes + window.rank, [](const WindowAxis& axis) {
-           constexpr int64_t kMost = 1 << 24;
-           return in_range(axis.stride, 1, kMost) && in_range(axis.dilation, 1, kMost) &&
-                  in_range(axis.before, 0, kMost) && in_range(axis.after, 0, kMost);
-         });
+         std::all_of(window.axes, window.axes + window.rank, check_window_axis);
 }
 
-Dim window_positions(Infer& c, const Window& window, int axis, Dim size, Dim taps, bool ceil_mode) {
-  const WindowAxis& a = window.axes[axis];
-  if (window.auto_pad != AutoPad::none) return divide_up(size, a.stride);
-  c.require(size != 0 || pads_with_zeros(c.layer), "the image is empty");
-  const Dim reach = (taps - 1) * a.dilation + 1, slack = size + (a.before + a.after) - reach;
+Dim window_positions(Infer& infer, const Window& window, int axis, Dim size, Dim taps, WindowEdges edges) {
+  SENNET_ASSERT(axis >= 0 && axis < window.rank);
+  const WindowAxis& along = window.axes[axis];
+  if (window.auto_pad != AutoPad::none) return divide_up(size, along.stride);
+  infer.require(size != 0 || edges.pads_with_zeros, "the image is empty");
+
+  // The slack is how far the window can move in the padded image.
+  const Dim reach = (taps - 1) * along.dilation + 1;
+  const Dim slack = size + (along.before + along.after) - reach;
   // Padding that keeps the size of every other image also keeps that of an empty one.
   if (size == 0 && slack == -1) return 0;
-  c.require(!slack.known_below(ceil_mode ? 1 - a.stride : 0), "a window of {} does not fit in a padded size of {}",
-            reach, slack + reach);
-  if (!ceil_mode) return slack / a.stride + 1;
+  const int64_t least_slack = edges.ceil_mode ? 1 - along.stride : 0;
+  infer.require(!slack.known_below(least_slack), "a window of {} does not fit in a padded size of {}", reach,
+                slack + reach);
+  if (!edges.ceil_mode) return slack / along.stride + 1;
   // A window that would start in the padding behind the image does not count.
-  return min(divide_up(slack, a.stride) + 1, divide_up(size + a.before, a.stride));
+  return min(divide_up(slack, along.stride) + 1, divide_up(size + along.before, along.stride));
 }
 
 SlidingAxis::Inside SlidingAxis::taps_within(int64_t output, int64_t low, int64_t high) const {
@@ -38,36 +44,66 @@ SlidingAxis::Inside SlidingAxis::taps_within(int64_t output, int64_t low, int64_
   if (start >= low && start + reach() <= high) return {0, taps};
   const auto taps_before = [&](int64_t limit) {
     const int64_t distance = std::max<int64_t>(limit - start, 0);
+    // Most windows are not dilated, and are spared the division.
     return std::min(dilation == 1 ? distance : divide_up(distance, dilation), taps);
   };
-  const int64_t first = taps_before(low), count = taps_before(high) - first;
-  return {first, count};
+  const int64_t first = taps_before(low);
+  return {first, taps_before(high) - first};
 }
 
-Sliding::Sliding(const Prepare& c, const Window& window, const int64_t* taps, bool planar_input) {
-  const Shape &in = c.in(0), strides = strides_of(c.input(0));
-  const int rank = static_cast<int>(window.rank), channel_axis = planar_input ? 1 : rank + 1;
-  images = in[0];
+Sliding::Sliding(const Prepare& prepare, const Window& window, const int64_t* taps, bool planar_input) {
+  const Operand& input = prepare.input(kOnlyInput);
+  const Shape strides = strides_of(input);
+  const int rank = static_cast<int>(window.rank);
+  SENNET_ASSERT(input.shape.rank() == rank + 2 && prepare.out().rank() == rank + 2);
+  const int channel_axis = planar_input ? 1 : rank + 1;
+  const int first_spatial_axis = planar_input ? 2 : 1;
+  images = input.shape[0];
   image_step = strides[0];
-  channels = in[channel_axis];
+  channels = input.shape[channel_axis];
   channel_step = strides[channel_axis];
-  SlidingAxis* all[] = {&z, &y, &x};
+
   for (int i = 0; i < rank; ++i) {
-    const WindowAxis& w = window.axes[i];
-    const int axis = i + (planar_input ? 2 : 1);
-    SlidingAxis& a = *all[3 - rank + i];
-    a = {in[axis], c.out()[i + 1], taps[i], w.stride, w.dilation, w.before, w.after, strides[axis]};
+    const WindowAxis& given = window.axes[i];
+    SlidingAxis& axis = axis_of(window, i);
+    axis = {
+        .in = input.shape[first_spatial_axis + i],
+        .out = prepare.out()[1 + i],
+        .taps = taps[i],
+        .stride = given.stride,
+        .dilation = given.dilation,
+        .before = given.before,
+        .after = given.after,
+        .step = strides[first_spatial_axis + i],
+    };
     if (window.auto_pad == AutoPad::none) continue;
-    const int64_t total = std::max<int64_t>((a.out - 1) * a.stride + a.reach() - a.in, 0);
-    a.before = window.auto_pad == AutoPad::same_upper ? total / 2 : total - total / 2;
-    a.after = total - a.before;
+    const int64_t padding = std::max<int64_t>((axis.out - 1) * axis.stride + axis.reach() - axis.in, 0);
+    axis.before = padding_before(window.auto_pad, padding);
+    axis.after = padding - axis.before;
   }
 }
 
+SlidingAxis& Sliding::axis_of(const Window& window, int axis) {
+  SENNET_ASSERT(axis >= 0 && axis < window.rank);
+  SlidingAxis* const axes[] = {&z, &y, &x};
+  return *axes[std::ssize(axes) - window.rank + axis];
+}
+
 PixelRun Sliding::run_at(int64_t begin, int64_t end) const {
-  const int64_t row = begin / x.out, plane = row / y.out, image = z.out == 1 ? plane : plane / z.out,
-                column = begin - row * x.out;
-  return {image, plane - image * z.out, row - plane * y.out, column, std::min(x.out - column, end - begin), begin};
+  SENNET_ASSERT(begin >= 0 && begin < end && end <= pixels());
+  // Rows and planes are counted through all images.
+  const int64_t row = begin / x.out;
+  const int64_t plane = row / y.out;
+  const int64_t image = z.out == 1 ? plane : plane / z.out;
+  const int64_t column = begin - row * x.out;
+  return {
+      .image = image,
+      .z = plane - image * z.out,
+      .y = row - plane * y.out,
+      .x = column,
+      .count = std::min(x.out - column, end - begin),
+      .index = begin,
+  };
 }
 
 }  // namespace sennet::runtime

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+
+// The layers' numbers that depend on caches and on the speed of memory. They decide where tiles and rounds are cut, so
+// they change the speed, and never a result. The kernels have their own, in kernels/tuning.h.
+namespace sennet::runtime::tuning {
+
+// Matrix products: Dense, direct Conv and MatMul.
+
+/// Rows that must share a weight before their arithmetic takes as long as fetching it. A product with fewer is "thin",
+/// and its work is counted as if it had this many.
+inline constexpr int64_t kRowsToHideWeights = 8;
+
+/// Steps of depth in one round. A panel this deep (48 KB of float32) stays in the second-level cache while a tile's
+/// rows pass over it.
+inline constexpr int64_t kDepthPerRound = 768;
+
+/// The same for a thin product. It hardly reuses a panel, so fewer rounds are worth more than a cached one.
+inline constexpr int64_t kThinDepthPerRound = 2048;
+
+/// Floats that a tile's rows may span, in the input and in the output. 32 KB is a first-level cache.
+inline constexpr int64_t kCachedRowFloats = 8192;
+
+/// Rows that a tile may take even where they outgrow that cache, since every tile fetches its weights anew.
+inline constexpr int64_t kRowsPerWeightFetch = 48;
+
+/// Rows up to which a product is cut by columns only. A second tile would fetch all the weights for a few rows.
+inline constexpr int64_t kMostUncutRows = 64;
+
+/// Pixels up to which a direct convolution's tile grows when each has little work. It bounds the patch that the tile
+/// copies and then wants to find in the cache.
+inline constexpr int64_t kMostGrownConvPixels = 1024;
+
+// Winograd convolutions.
+
+/// Floats of transformed inputs and products in one block of squares. 192 KB fits a small second-level cache.
+inline constexpr int64_t kWinogradBlockFloats = 48 << 10;
+
+/// Output channels whose products are counted against that, since a tile computes only some of the channels.
+inline constexpr int64_t kWinogradCountedOutputs = 64;
+
+/// Squares that a block may take even where they outgrow that cache. Large weights come from memory for every block,
+/// so it must be long enough to hide that.
+inline constexpr int64_t kFewestWinogradSquares = 18;
+
+/// Squares are the rows of a block's products, so more than this would gain little.
+inline constexpr int64_t kMostWinogradSquares = kRowsPerWeightFetch;
+
+// Other layers.
+
+/// Queries in a tile of Attention. It bounds their scores, which are written once and then read several times.
+inline constexpr int64_t kMostAttentionQueries = 96;
+
+/// Rows of a panel that Pack reorders at a time. They take 16 KB, half of a small first-level cache.
+inline constexpr int64_t kPackStagingRows = 256;
+
+/// Floats that hold what passes between a program's instructions: 12 KB of stack, which leaves most of the first-level
+/// cache to the operands.
+inline constexpr int kProgramFloats = 3072;
+
+/// Floats of one such result (4 KB). Each operand brings a block of the same size into the cache.
+inline constexpr int kMostProgramSlotFloats = 1024;
+
+}  // namespace sennet::runtime::tuning

@@ -1,0 +1,66 @@
+#include "layers/program.h"
+
+// Local response normalization divides each channel by a power of the sum of its neighbours' squares. The sums grow in
+// the output, one shift of the channels at a time, so it needs no scratch and every step is element-wise.
+namespace sennet::runtime {
+namespace {
+
+/// The work on an element beside its neighbours' squares, mostly the power, counted in passes over it.
+constexpr int64_t kLrnOtherPasses = 8;
+
+bool check_lrn(const Layer& layer) { return layer.as<LrnParams>().size >= 1; }
+
+void infer_lrn(Infer& infer) { infer.set(0, infer.in(kOnlyInput, 1, kMaxRank)); }
+
+struct ResponseNormalization {
+  LrnParams params;
+  int64_t channels;
+  /// The neighbours on each side.
+  int64_t below;
+  int64_t above;
+
+  void operator()(const Tile& tile, int64_t first_pixel, int64_t end_pixel) const {
+    const int64_t pixels = end_pixel - first_pixel;
+    const float* x = tile.in(kOnlyInput) + first_pixel * channels;
+    const Mapper::Rows out = {tile.out() + first_pixel * channels, channels};
+    std::fill_n(out.data, pixels * channels, 0.0f);
+    for (int64_t shift = -below; shift <= above; ++shift) {
+      // Only the channels that have a neighbour at this distance.
+      const int64_t first = std::max<int64_t>(-shift, 0);
+      const int64_t count = channels - std::max(shift, -shift);
+      const Mapper::Rows sums = {out.data + first, channels};
+      const kernels::Source neighbours = {x + first + shift, channels};
+      Mapper{*tile.kernels, pixels, count}(sums, Op::mul_add, neighbours, neighbours, sums);
+    }
+    const Mapper map = {*tile.kernels, pixels, channels};
+    const auto scale = static_cast<float>(params.alpha / static_cast<double>(params.size));
+    map.unary(out, Op::affine, out, scale, static_cast<float>(params.bias));
+    map.unary(out, Op::pow_fraction, out, static_cast<float>(-params.beta));
+    map(out, Op::mul, out, {x, channels});
+  }
+};
+
+void prepare_lrn(Prepare& prepare) {
+  const auto params = prepare.layer.as<LrnParams>();
+  const int64_t channels = prepare.out()[prepare.out().rank() - 1];
+  const ResponseNormalization body = {
+      .params = params,
+      .channels = channels,
+      .below = std::min((params.size - 1) / 2, channels - 1),
+      .above = std::min(params.size / 2, channels - 1),
+  };
+  const int64_t pixel_work = capped_product({channels, body.below + body.above + kLrnOtherPasses, kElementWork});
+  prepare.ranges(prepare.out().count() / channels, pixel_work, body);
+}
+
+}  // namespace
+
+const LayerDef kLrnLayer = {
+    .inputs = {kFloat},
+    .outputs = {kFloat},
+    .check = check_lrn,
+    .infer = infer_lrn,
+    .prepare = prepare_lrn,
+};
+
+}  // namespace sennet::runtime
