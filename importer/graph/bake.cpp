@@ -1,12 +1,16 @@
 #include "graph/graph.h"
 #include "platform/float_mode.h"
 
-// Baking runs the runtime's own layers on constants.
+// Baking runs the runtime's own layers on constants, so a baked result has the bits that a run would give. A cheap node
+// that would make a small constant large is deferred: it stays a layer, unless someone asks for its elements.
 namespace sennet::importer {
 namespace {
 
-/// A constant may always grow to this.
+/// A constant may always grow to this many bytes, which no asset's size notices.
 constexpr uint64_t kFreeBytes = 16 << 10;
+
+/// Past that, to this many times the bytes that it comes from. float16 may become float32, and int8 may not.
+constexpr uint64_t kMostGrowth = 3;
 
 uint64_t bytes_of(const Expr& value) { return byte_size(value.type(), value.count().factor); }
 
@@ -23,44 +27,69 @@ bool is_cheap(const Node& node) {
   }
 }
 
+/// Of the constants that an unbaked node would keep in the asset. Never 0, which means that a value cannot be baked.
+uint64_t source_bytes_of(const Node& node) {
+  uint64_t bytes = 1;
+  for (const Expr& input : node.inputs) {
+    const uint64_t unbaked = input.value().unbaked_bytes;
+    bytes += unbaked > 0 ? unbaked : bytes_of(input);
+  }
+  return bytes;
+}
+
+/// The tensors of one node, numbered as the Evaluator takes them.
+class BakingFrame {
+ public:
+  ValueId add(const Expr& value, const void* data) {
+    operands_.push_back({value.shape().to_shape(), value.type()});
+    pointers_.push_back(const_cast<void*>(data));
+    return static_cast<ValueId>(operands_.size() - 1);
+  }
+  Frame frame() { return {.operands = operands_.data(), .pointers = pointers_.data()}; }
+
+ private:
+  // The first entry is that of kAbsent.
+  std::vector<Operand> operands_ = std::vector<Operand>(1);
+  std::vector<void*> pointers_ = std::vector<void*>(1);
+};
+
 }  // namespace
 
-bool Graph::should_defer(const Node& node) {
+bool Graph::defer(const Node& node) {
+  // Its result follows from the input's shape, without baking the input.
   if (node.type == LayerType::Shape) return true;
-  uint64_t source_bytes = 1;
-  for (const Expr& input : node.inputs)
-    source_bytes += input.value().unbaked_bytes ? input.value().unbaked_bytes : bytes_of(input);
+
+  const uint64_t source_bytes = source_bytes_of(node);
+  const Expr result = node.out();
+  const bool grows_cheaply = is_cheap(node) && bytes_of(result) > std::max(kMostGrowth * source_bytes, kFreeBytes);
   // Weights are packed last, straight into the asset, when all scales have been folded in.
-  const bool defers =
-      node.type == LayerType::Pack || (is_cheap(node) && bytes_of(node.out()) > std::max(3 * source_bytes, kFreeBytes));
-  if (defers) at(node.out()).unbaked_bytes = source_bytes;
-  if (defers && bytes_of(node.out()) > session.heap.limit()) {
+  if (node.type != LayerType::Pack && !grows_cheaply) return false;
+
+  at(result).unbaked_bytes = source_bytes;
+  if (bytes_of(result) > session.heap.limit()) {
     fail(error(ErrorCode::limit_exceeded, "a constant of shape {} is past the max_memory limit of {} bytes",
-               node.out().shape(), session.heap.limit()));
+               result.shape(), session.heap.limit()));
   }
-  return defers;
+  return true;
 }
 
 bool Graph::evaluate(const Node& node, std::span<void* const> destinations) {
-  std::vector<Operand> operands(1);
-  std::vector<void*> pointers(1);
-  const auto list = [&](const Expr& value, const void* data) {
-    operands.push_back({value.shape().to_shape(), value.type()});
-    pointers.push_back(const_cast<void*>(data));
-    return static_cast<ValueId>(operands.size() - 1);
-  };
-  std::vector<ValueId> input_ids, output_ids;
+  SENNET_ASSERT(destinations.size() == node.outputs.size());
+  BakingFrame tensors;
+  std::vector<ValueId> input_ids;
   for (const Expr& input : node.inputs) {
     bake(input);
-    input_ids.push_back(input ? list(input, input.value().data.get()) : kAbsent);
+    input_ids.push_back(input ? tensors.add(input, input.value().data.get()) : kAbsent);
   }
-  for (size_t i = 0; i < node.outputs.size(); ++i) output_ids.push_back(list(node.out(i), destinations[i]));
+  std::vector<ValueId> output_ids;
+  for (size_t i = 0; i < node.outputs.size(); ++i) output_ids.push_back(tensors.add(node.out(i), destinations[i]));
   if (failed()) return false;
 
   const platform::ScopedFloatMode float_mode;
-  const Frame frame = {operands.data(), pointers.data()};
-  Status status = evaluator_.prepare({node.type, input_ids, output_ids, node.params, node.program}, frame);
-
+  const Layer layer = {
+      .type = node.type, .inputs = input_ids, .outputs = output_ids, .params = node.params, .program = node.program};
+  const Frame frame = tensors.frame();
+  Status status = evaluator_.prepare(layer, frame);
   if (status) status = evaluator_.run(frame);
   if (!status) fail(status);
   return !failed();
@@ -68,42 +97,54 @@ bool Graph::evaluate(const Node& node, std::span<void* const> destinations) {
 
 void Graph::evaluate_into(const Node& node, void* destination) { evaluate(node, {&destination, 1}); }
 
+std::vector<SharedBytes> Graph::compute_outputs(const Node& node) {
+  if (definition(node.type).has(kView)) {
+    const Expr viewed = node.inputs.front();
+    bake(viewed);
+    return {viewed.value().data};
+  }
+  std::vector<SharedBytes> results;
+  std::vector<void*> destinations;
+  for (const Expr& output : node.outputs) {
+    const std::shared_ptr<std::byte> data = session.allocate(bytes_of(output));
+    // A layer that reports a count leaves the rest of its room unwritten.
+    if (data && node.outputs.size() > 1 && session.spend(node.out().count().factor)) {
+      std::memset(data.get(), 0, bytes_of(output));
+    }
+    destinations.push_back(data.get());
+    results.push_back(data);
+  }
+  evaluate(node, destinations);
+  return results;
+}
+
 void Graph::bake_node(const Node& node) {
   ++baked_nodes;
-  if (node.type == LayerType::Cast && node.in(0).type() == DataType::float16) has_float16_constants = true;
-  std::vector<SharedBytes> results;
-  if (definition(node.type).has(kView)) {
-    bake(node.in(0));
-    results.push_back(node.in(0).value().data);
-  } else {
-    std::vector<void*> destinations;
-    for (const Expr& output : node.outputs) {
-      const std::shared_ptr<std::byte> data = session.allocate(bytes_of(output));
-      // A layer that reports a count leaves the rest of its room unwritten.
-      if (data && node.outputs.size() > 1 && session.spend(node.out().count().factor))
-        std::memset(data.get(), 0, bytes_of(output));
-      destinations.push_back(data.get());
-      results.push_back(data);
-    }
-    evaluate(node, destinations);
-  }
+  if (node.type == LayerType::Cast && node.in(kOnlyInput).type() == DataType::float16) has_float16_constants = true;
+  const std::vector<SharedBytes> results = compute_outputs(node);
   for (size_t i = 0; i < results.size(); ++i) {
-    replace(node.out(i), constant(node.out(i).type(), node.out(i).shape().to_shape(), results[i]));
+    const Expr output = node.out(i);
+    replace(output, constant(output.type(), output.shape().to_shape(), results[i]));
   }
 }
 
 void Graph::bake(Expr value) {
-  // Without recursion, since the chain of values that wait may be long.
+  // Producers first, and without recursion, since the chain of values that wait may be long.
   std::vector<Expr> pending;
-  if (value.value().unbaked_bytes) pending.push_back(value);
+  if (value.value().unbaked_bytes > 0) pending.push_back(value);
   while (!pending.empty() && !failed()) {
     const Node* node = pending.back().producer();
+    // A value that was listed twice has become a constant since.
+    if (!node) {
+      pending.pop_back();
+      continue;
+    }
     const size_t waiting = pending.size();
-    for (size_t i = 0; node && i < node->inputs.size(); ++i) {
-      if (node->in(i).value().unbaked_bytes) pending.push_back(node->in(i));
+    for (const Expr& input : node->inputs) {
+      if (input.value().unbaked_bytes > 0) pending.push_back(input);
     }
     if (pending.size() > waiting) continue;
-    if (node) bake_node(*node);
+    bake_node(*node);
     pending.pop_back();
   }
 }

@@ -1,27 +1,34 @@
 #include "graph/graph.h"
 
+// The questions that an Expr answers. None fails: a size that is unknown is a new symbol, and elements that are unknown
+// are an empty result.
 namespace sennet::importer {
 namespace {
 
-template <class T>
-std::optional<std::vector<T>> elements_as(const TensorView& tensor, Session& session) {
-  if (!tensor || !session.has_room(tensor.shape.count() * sizeof(T))) return std::nullopt;
-  std::vector<T> elements(static_cast<size_t>(tensor.shape.count()));
-  convert(tensor.data, tensor.type, elements.data(), data_type_of<T>(), tensor.shape.count());
+template <class Element>
+std::optional<std::vector<Element>> elements_as(const TensorView& tensor, Session& session) {
+  if (!tensor || !session.has_room(tensor.shape.count() * sizeof(Element))) return std::nullopt;
+  std::vector<Element> elements(static_cast<size_t>(tensor.shape.count()));
+  convert(tensor.data, tensor.type, elements.data(), data_type_of<Element>(), tensor.shape.count());
   return elements;
 }
 
 }  // namespace
 
-Expr::Expr(Graph& graph, ValueId id) : graph_(&graph), value_(graph.values_[id].get()) {}
+Expr::Expr(Graph& graph, ValueId id) : graph_(&graph) {
+  SENNET_ASSERT(id < graph.value_count());
+  value_ = graph.values_[id].get();
+}
 
 const Value& Expr::replacement() const {
+  // Each pass may add a link to the chain. Skipping them for good keeps the next look-up short.
   while (value_->replaced_by->replaced_by) value_->replaced_by = value_->replaced_by->replaced_by;
   return *value_->replaced_by;
 }
 
 Dim Expr::size(int64_t axis) const {
-  return axis >= -rank() && axis < rank() ? shape()[axis < 0 ? axis + rank() : axis] : graph_->symbols.unknown();
+  if (axis < -rank() || axis >= rank()) return graph_->symbols.unknown();
+  return shape()[axis < 0 ? axis + rank() : axis];
 }
 
 Dim Expr::count() const { return has_rank() ? shape().product() : graph_->symbols.unknown(); }
@@ -39,16 +46,20 @@ std::optional<std::vector<int64_t>> Expr::ints() const { return elements_as<int6
 std::optional<std::vector<double>> Expr::reals() const { return elements_as<double>(constant(), graph_->session); }
 
 std::optional<double> Expr::scalar() const {
-  const auto elements = is_constant() && count() == 1 ? reals() : std::nullopt;
-  return elements ? std::optional(elements->front()) : std::nullopt;
+  if (!is_constant() || count() != 1) return std::nullopt;
+  const std::optional<std::vector<double>> elements = reals();
+  if (!elements) return std::nullopt;
+  return elements->front();
 }
 
 const Node* Expr::made_by(LayerType type) const {
-  return producer() && producer()->type == type ? producer() : nullptr;
+  const Node* node = producer();
+  return node && node->type == type ? node : nullptr;
 }
 
 const Node* Expr::sole_producer() const {
-  return producer() && value().uses <= 1 && producer()->block == graph_->current_block() ? producer() : nullptr;
+  const Node* node = producer();
+  return node && value().uses <= 1 && node->block == graph_->current_block() ? node : nullptr;
 }
 
 }  // namespace sennet::importer

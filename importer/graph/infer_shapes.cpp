@@ -1,10 +1,16 @@
-#include "graph/graph.h"
+#include "graph/infer_shapes.h"
+
 #include "graph/infer_zeros.h"
 
+// Each layer has one shape rule, which the runtime runs on numbers and this file on symbols. A rule needs the ranks of
+// its inputs. Where one is unknown, little is left to say: at most the rank of the first output.
 namespace sennet::importer {
 namespace {
 
-/// Runs a layer's shape rule on symbols.
+/// The input that Transpose, Reshape, Slice, Pad, Resize, Scatter and TopK rearrange.
+constexpr int kRearranged = 0;
+
+/// Answers a shape rule's questions from a node's inputs.
 class SymbolicRule final : public Infer {
  public:
   SymbolicRule(const Layer& subject, const Node& node, Graph& graph, std::vector<std::optional<Dims>>& results)
@@ -12,25 +18,30 @@ class SymbolicRule final : public Infer {
     custom_layers = graph.session.options.custom_layers;
   }
 
-  /// For a first input of unknown rank, where the layer itself implies one.
+  /// Stands in for the shape of a first input of unknown rank, where the layer itself implies one.
   std::optional<Dims> assumed;
 
-  Dims in(int input) const override { return input == 0 && assumed ? *assumed : node_.in(input).shape(); }
+  Dims in(int input) const override { return input == kRearranged && assumed ? *assumed : node_.in(input).shape(); }
   DataType type(int input) const override { return node_.in(input).type(); }
   const void* data(int input) const override { return node_.in(input).value().data.get(); }
   Dim element(int input, int64_t index) override {
     const std::vector<Dim>& elements = node_.in(input).value().elements;
-    if (index >= std::ssize(elements)) return unknown();
-    // A fixed rest is usually the number of channels, which the passes need more than the shape of an empty tensor.
-    const std::span<const Dim> target = copying_target(node_);
-    if (!target.empty() && may_copy_size(in(0), target, static_cast<int>(index)) && !leaves_fixed_rest(in(0), target))
-      return unknown();
+    if (index >= std::ssize(elements) || is_doubtful_size(static_cast<int>(index))) return unknown();
     return elements[index];
   }
   Dim unknown() override { return graph_.symbols.unknown(); }
 
  private:
   void store(int output, const Dims& shape) override { results_[output] = shape; }
+
+  /// Whether the node is a Reshape that may not get the size which it asks for at that axis.
+  bool is_doubtful_size(int axis) const {
+    const std::span<const Dim> target = copying_target(node_);
+    if (target.empty()) return false;
+    // A fixed rest is usually the number of channels, which the passes need more than the shape of an empty tensor.
+    const Dims source = in(ReshapeInput::kValues);
+    return may_copy_size(source, target, axis) && !leaves_fixed_rest(source, target);
+  }
 
   const Node& node_;
   Graph& graph_;
@@ -54,7 +65,7 @@ int64_t certain_rank(const Node& node) {
     case LayerType::Pad:
     case LayerType::Resize:
     case LayerType::Scatter:
-    case LayerType::TopK: return node.in(0).rank();
+    case LayerType::TopK: return node.in(kRearranged).rank();
     case LayerType::Concat:
       for (const Expr& input : node.inputs) {
         if (input.has_rank()) return input.rank();
@@ -64,34 +75,36 @@ int64_t certain_rank(const Node& node) {
   }
 }
 
-/// A rank for an input whose own is unknown, with which the rule gives what any would.
+/// A rank for a first input whose own is unknown, with which the rule gives what any would. Else -1.
 int assumable_rank(const Node& node) {
   if (node.type == LayerType::Transpose) return static_cast<int>(node.params.size());
   if (node.type != LayerType::Reshape) return -1;
-  const auto p = node.as<ReshapeParams>();
+  const ReshapeParams::Mode mode = node.as<ReshapeParams>().mode;
   const bool fixes_rank =
-      p.mode == ReshapeParams::target || p.mode == ReshapeParams::target_zeros || p.mode == ReshapeParams::flatten;
+      mode == ReshapeParams::target || mode == ReshapeParams::target_zeros || mode == ReshapeParams::flatten;
   return fixes_rank ? kMaxRank : -1;
+}
+
+bool all_have_ranks(std::span<const Expr> inputs) {
+  return std::all_of(inputs.begin(), inputs.end(), [](const Expr& input) { return !input || input.has_rank(); });
 }
 
 }  // namespace
 
-Status infer_shapes(const Node& node, Graph& graph, std::vector<std::optional<Dims>>& shapes) {
-  std::vector<ValueId> ids;
-  for (const Expr& input : node.inputs) ids.push_back(input.id());
-  const std::vector<ValueId> outputs(shapes.size(), 1);
-  const Layer layer = {node.type, ids, outputs, node.params, node.program};
-  SymbolicRule rule(layer, node, graph, shapes);
-  if (const int rank = assumable_rank(node); rank >= 0 && !node.in(0).has_rank())
+Status infer_shapes(const Node& node, const LayerView& view, Graph& graph, std::vector<std::optional<Dims>>& shapes) {
+  SymbolicRule rule(view.layer(), node, graph, shapes);
+  std::span<const Expr> need_ranks = node.inputs;
+  if (const int rank = assumable_rank(node); rank >= 0 && !node.in(kRearranged).has_rank()) {
     rule.assumed = rule.unknown_sizes(rank);
+    need_ranks = need_ranks.subspan(1);
+  }
 
-  if (std::all_of(node.inputs.begin() + (rule.assumed ? 1 : 0), node.inputs.end(),
-                  [](const Expr& e) { return !e || e.has_rank(); })) {
+  if (all_have_ranks(need_ranks)) {
     definition(node.type).infer(rule);
   } else if (node.type == LayerType::Shape && node.as<ShapeParams>().count >= 0) {
-    shapes[0] = Dims{node.as<ShapeParams>().count};
+    shapes.front() = Dims{node.as<ShapeParams>().count};
   } else if (const int64_t rank = certain_rank(node); rank >= 0) {
-    shapes[0] = rule.unknown_sizes(static_cast<int>(rank));
+    shapes.front() = rule.unknown_sizes(static_cast<int>(rank));
   }
   return rule.status();
 }

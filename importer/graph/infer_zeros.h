@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/node.h"
 
 // What import may assume of a Reshape whose sizes are measured, and so may be 0.
 namespace sennet::importer {

@@ -3,10 +3,13 @@
 #include "asset/format.h"
 #include "graph/graph.h"
 
+// What a front end tells the emitter about a model's edge, which the graph of its layers does not hold.
 namespace sennet::importer {
 
+/// An input or an output of the model.
 struct Port {
   std::string name;
+  /// By axis, and empty where the file has none. It may be shorter than the rank.
   std::vector<std::string> size_names;
   Layout layout = Layout::as_exported;
   /// What an input holds while the caller has not set it, in the input's type and axis order. Null without a default.
@@ -21,6 +24,7 @@ struct Interface {
   /// One for each of the first Graph::roots. The other roots are the named constants.
   std::vector<Port> outputs;
   std::vector<std::string> constant_names;
+  /// The outputs that feed inputs of the next run.
   std::vector<StateRecord> states;
   std::vector<std::pair<std::string, std::string>> metadata;
 };

@@ -3,17 +3,21 @@
 #include "graph/graph.h"
 
 // The vocabulary in which legalizers and passes write formulas. Operands broadcast, and have one type unless stated.
+// Each function goes through Graph::add, so it reports errors to the graph and gives an absent result after one.
+// Layers with windows and cells have builders of their own, in graph/build_*.h.
 namespace sennet::importer {
 
 using Axes = std::vector<int64_t>;
 
 // Arithmetic, on float32 or on integers. The operators, minimum and maximum also take float64.
 // Integer division truncates. A plain number takes the other operand's type.
+/// One instruction of a float program. kernels/op.h says what `alpha` and `beta` mean to each.
 Expr apply(Op op, Expr x, double alpha = 0, double beta = 0);
 Expr apply(Op op, Expr a, Expr b);
 /// The ScaleBias layer: x scale + bias.
 Expr scale_bias(Expr x, Expr scale, Expr bias);
 Expr integer(IntegerParams::Kind kind, Expr a, Expr b);
+/// A scalar constant of the type of `x`.
 Expr like(Expr x, double number);
 Expr operator+(Expr a, Expr b);
 Expr operator-(Expr a, Expr b);
@@ -77,8 +81,10 @@ Expr raise_rank(Expr x, int rank);
 /// Makes an unknown rank known, and any other rank an error.
 Expr with_rank(Expr x, int rank);
 
+/// Axis i of the result is axis permutation[i] of `x`.
 Expr transpose(Expr x, const Axes& permutation);
 Axes identity_permutation(int rank);
+/// The permutation that undoes this one.
 Axes inverse(const Axes& permutation);
 /// The permutation that takes axis `from` to position `to`.
 Axes moving_axis(int rank, int from, int to);
@@ -88,9 +94,12 @@ inline Expr to_channels_first(Expr x, int rank) { return transpose(x, moving_axi
 bool keeps_element_order(const Dims& shape, const Axes& permutation);
 
 inline constexpr int64_t kToTheEnd = INT64_MAX;
+/// Negative bounds count from the end, and those past an end are clamped.
 Expr slice(Expr x, int64_t axis, const Entry& start, const Entry& end, int64_t step = 1);
+/// Of at least one part.
 Expr concat(const std::vector<Expr>& parts, int64_t axis);
 Expr expand(Expr x, Expr shape);
+Expr zeros(Expr shape, DataType type = DataType::float32);
 /// `before` and `after` are lists. Without `axes` they cover all, and without `value` the constant is 0.
 Expr pad(Expr x, Expr before, Expr after, Expr axes, PadMode mode, Expr value);
 /// The indices may be of any integer type.
@@ -105,6 +114,7 @@ inline Expr reduce(ReduceParams::Kind kind, Expr x, const Axes& axes, bool keeps
 }
 /// float32 as it is, and any other type as int64 in the same order: what the layers that compare elements take.
 Expr to_ordered(Expr x);
+/// Undoes to_ordered for a tensor that had that type.
 Expr from_ordered(Expr x, DataType type);
 Expr softmax(Expr x, int64_t axis, bool logarithm = false);
 /// Over the axes from `first` to `last`.
@@ -117,7 +127,6 @@ void check_bias(Expr bias, Dim outputs);
 /// x weights + bias, where `weights` is [outputs, inputs], or [inputs, outputs] with `inputs_first`. `bias` may be
 /// absent.
 Expr dense(Expr x, Expr weights, bool inputs_first, Expr bias);
-Expr zeros(Expr shape, DataType type = DataType::float32);
 
 /// The node's only instruction, if it is an Elementwise that has not been fused with others. Its inputs are then in
 /// order.

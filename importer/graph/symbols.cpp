@@ -3,39 +3,84 @@
 #include <algorithm>
 #include <numeric>
 
+// The normal form: sums and products are flat and sorted by id, numbers that all terms share are moved into the Dim's
+// factor, and each formula is stored once. So two sizes are compared by a factor and an address. Where the algebra
+// gives up it makes a new symbol, which loses knowledge and is never wrong.
 namespace sennet::importer {
 namespace {
 
-/// Longer or larger formulas become opaque, which bounds the work and rules out overflow.
+/// A formula with more parts becomes opaque, which bounds the work of one operation.
 constexpr size_t kMostParts = 16;
+/// So does one with a larger factor. It is past any tensor's size, and sums of such factors cannot overflow.
 constexpr int64_t kLargestFactor = int64_t{1} << 40;
 
+/// Numbers sort in front of all symbols.
 int64_t id_of(Dim size) { return size.known() ? -1 : formula_of(size).id; }
-bool is_moderate(Dim size) { return size.factor >= -kLargestFactor && size.factor <= kLargestFactor; }
+
 void sort_by_symbol(std::vector<Dim>& parts) {
   std::sort(parts.begin(), parts.end(), [](Dim a, Dim b) { return id_of(a) < id_of(b); });
 }
 
-void add_terms(Dim size, std::vector<Dim>& terms) {
-  if (size.known() || formula_of(size).kind != Formula::sum) return terms.push_back(size);
-  for (const Dim term : formula_of(size).parts)
-    terms.emplace_back((Dim(term.factor) * size.factor).factor, term.symbol);
+bool is_moderate(Dim size) { return size.factor >= -kLargestFactor && size.factor <= kLargestFactor; }
+
+bool all_moderate(const std::vector<Dim>& parts) { return std::all_of(parts.begin(), parts.end(), is_moderate); }
+
+bool all_non_negative(const std::vector<Dim>& parts) {
+  return std::all_of(parts.begin(), parts.end(), [](Dim part) { return part.non_negative(); });
 }
 
+int64_t saturated_product(int64_t a, int64_t b) { return (Dim(a) * b).factor; }
+
+/// Appends the terms that add up to `size`.
+void add_terms(Dim size, std::vector<Dim>& terms) {
+  if (size.known() || formula_of(size).kind != Formula::sum) {
+    terms.push_back(size);
+    return;
+  }
+  for (const Dim term : formula_of(size).parts) {
+    terms.emplace_back(saturated_product(term.factor, size.factor), term.symbol);
+  }
+}
+
+/// Appends the symbols whose product is `size`, without its number.
 void add_factors(Dim size, std::vector<Dim>& factors) {
   if (size.known()) return;
-  if (formula_of(size).kind != Formula::product) return factors.push_back({1, size.symbol});
-  factors.insert(factors.end(), formula_of(size).parts.begin(), formula_of(size).parts.end());
+  const Formula& formula = formula_of(size);
+  if (formula.kind == Formula::product) {
+    factors.insert(factors.end(), formula.parts.begin(), formula.parts.end());
+  } else {
+    factors.emplace_back(1, size.symbol);
+  }
+}
+
+/// Whether the symbol `whole` is the broadcast of `part` and something else.
+bool has_broadcast_part(Dim whole, Dim part) {
+  const Formula& formula = formula_of(whole);
+  return whole.factor == 1 && formula.op == DimOp::broadcast &&
+         (formula.parts.front() == part || formula.parts.back() == part);
+}
+
+/// The operand that a valid broadcast of the two comes to, if that can be told.
+std::optional<Dim> broadcast_winner(Dim a, Dim b) {
+  if (a == b || b == 1) return a;
+  // Against a number other than 1, a symbol can only be 1 or that number.
+  if (a == 1 || b.known()) return b;
+  if (a.known()) return a;
+  if (has_broadcast_part(a, b)) return a;
+  if (has_broadcast_part(b, a)) return b;
+  return std::nullopt;
 }
 
 }  // namespace
 
-Dim Symbols::unknown() {
+Formula& Symbols::new_formula() {
   Formula& formula = formulas_.emplace_back();
   formula.table = this;
   formula.id = static_cast<int64_t>(formulas_.size());
-  return {1, &formula};
+  return formula;
 }
+
+Dim Symbols::unknown() { return {1, &new_formula()}; }
 
 Dim Symbols::input_size(int input, int axis) { return intern(Formula::input_size, DimOp::add, {input, axis}, true); }
 
@@ -43,10 +88,10 @@ Dim Symbols::intern(Formula::Kind kind, DimOp op, std::vector<Dim> parts, bool n
   if (parts.size() > kMostParts) return unknown();
   std::vector<int64_t> key = {kind, static_cast<int64_t>(op)};
   for (const Dim part : parts) key.insert(key.end(), {part.factor, id_of(part)});
+
   const Formula*& found = interned_[key];
   if (!found) {
-    unknown();
-    Formula& formula = formulas_.back();
+    Formula& formula = new_formula();
     formula.kind = kind;
     formula.op = op;
     formula.from_inputs = true;
@@ -58,47 +103,57 @@ Dim Symbols::intern(Formula::Kind kind, DimOp op, std::vector<Dim> parts, bool n
     formula.parts = std::move(parts);
     found = &formula;
   }
+  // More may be known of its parts than when it was first made.
   found->non_negative |= non_negative;
   return {1, found};
 }
 
 Dim Symbols::sum_of(std::vector<Dim> terms) {
-  if (!std::all_of(terms.begin(), terms.end(), is_moderate)) return unknown();
+  if (!all_moderate(terms)) return unknown();
+
+  // One term for each symbol, and none where they cancel.
   sort_by_symbol(terms);
   std::vector<Dim> merged;
   for (const Dim term : terms) {
     if (merged.empty() || merged.back().symbol != term.symbol) merged.emplace_back(0, term.symbol);
-    if ((merged.back().factor += term.factor) == 0) merged.pop_back();
+    merged.back().factor += term.factor;
+    if (merged.back().factor == 0) merged.pop_back();
   }
-  if (merged.size() <= 1) return merged.empty() ? Dim(0) : merged[0];
+  if (merged.empty()) return 0;
+  if (merged.size() == 1) return merged.front();
+
+  // The common divisor and the last term's sign come out, so 2 n + 2 and -n - 1 share the symbol n + 1.
   int64_t common = 0;
   for (const Dim term : merged) common = std::gcd(common, term.factor);
   if (merged.back().factor < 0) common = -common;
   for (Dim& term : merged) term.factor /= common;
-  const bool non_negative = std::all_of(merged.begin(), merged.end(), [](Dim term) { return term.non_negative(); });
+
+  const bool non_negative = all_non_negative(merged);
   return {common, intern(Formula::sum, DimOp::add, std::move(merged), non_negative).symbol};
 }
 
 Dim Symbols::product_of(int64_t factor, std::vector<Dim> factors) {
   if (factor == 0 || factors.empty()) return factor;
   if (!is_moderate(factor)) return unknown();
-  if (factors.size() == 1) return {factor, factors[0].symbol};
+  if (factors.size() == 1) return {factor, factors.front().symbol};
   sort_by_symbol(factors);
-  const bool non_negative = std::all_of(factors.begin(), factors.end(), [](Dim part) { return part.non_negative(); });
+  const bool non_negative = all_non_negative(factors);
   return {factor, intern(Formula::product, DimOp::mul, std::move(factors), non_negative).symbol};
 }
 
 std::optional<Dim> Symbols::exact_quotient(Dim a, Dim b) {
+  // The lowest number overflows when it is divided by -1.
   if (b.factor == 0 || a.factor == INT64_MIN || a.factor % b.factor != 0) return std::nullopt;
-  std::vector<Dim> left, divisors;
-  add_factors(a, left);
+  std::vector<Dim> remaining;
+  add_factors(a, remaining);
+  std::vector<Dim> divisors;
   add_factors(b, divisors);
   for (const Dim divisor : divisors) {
-    const auto found = std::find(left.begin(), left.end(), divisor);
-    if (found == left.end()) return std::nullopt;
-    left.erase(found);
+    const auto found = std::find(remaining.begin(), remaining.end(), divisor);
+    if (found == remaining.end()) return std::nullopt;
+    remaining.erase(found);
   }
-  return product_of(a.factor / b.factor, std::move(left));
+  return product_of(a.factor / b.factor, std::move(remaining));
 }
 
 Dim Symbols::floor_quotient(Dim a, Dim b) {
@@ -109,9 +164,10 @@ Dim Symbols::floor_quotient(Dim a, Dim b) {
     // Terms that divide evenly come out, so (2 n + 1) / 2 is n.
     std::vector<Dim> terms;
     add_terms(a, terms);
-    if (!std::all_of(terms.begin(), terms.end(), is_moderate)) return unknown();
+    if (!all_moderate(terms)) return unknown();
     for (Dim& term : terms) {
-      const int64_t times = term.known() || term.factor % b.factor == 0 ? (Dim(term.factor) / b).factor : 0;
+      if (!term.known() && term.factor % b.factor != 0) continue;
+      const int64_t times = (Dim(term.factor) / b).factor;
       if (times != 0) whole = whole + Dim(times, term.symbol);
       term.factor -= times * b.factor;
     }
@@ -121,7 +177,16 @@ Dim Symbols::floor_quotient(Dim a, Dim b) {
   return whole + intern(Formula::operation, DimOp::floor_div, {a, b}, a.non_negative() && b.non_negative());
 }
 
+Dim Symbols::symmetric_operation(DimOp op, Dim a, Dim b) {
+  std::vector<Dim> operands = {a, b};
+  sort_by_symbol(operands);
+  const bool non_negative =
+      op == DimOp::min ? a.non_negative() && b.non_negative() : a.non_negative() || b.non_negative();
+  return intern(Formula::operation, op, std::move(operands), non_negative);
+}
+
 Dim Symbols::apply(DimOp op, Dim a, Dim b) {
+  SENNET_ASSERT(!a.known() || !b.known());
   std::vector<Dim> parts;
   switch (op) {
     case DimOp::add:
@@ -131,7 +196,7 @@ Dim Symbols::apply(DimOp op, Dim a, Dim b) {
     case DimOp::mul:
       add_factors(a, parts);
       add_factors(b, parts);
-      return product_of((Dim(a.factor) * b.factor).factor, std::move(parts));
+      return product_of(saturated_product(a.factor, b.factor), std::move(parts));
     case DimOp::floor_div: return floor_quotient(a, b);
     case DimOp::min:
     case DimOp::max:
@@ -139,20 +204,10 @@ Dim Symbols::apply(DimOp op, Dim a, Dim b) {
       if ((b - a).non_negative()) return op == DimOp::max ? b : a;
       break;
     case DimOp::broadcast:
-      if (a == b || b == 1) return a;
-      if (a == 1 || b.known()) return b;
-      if (a.known()) return a;
-      for (const auto& [whole, part] : {std::pair(a, b), std::pair(b, a)}) {
-        const Formula& f = formula_of(whole);
-        if (whole.factor == 1 && f.op == DimOp::broadcast && (f.parts[0] == part || f.parts[1] == part)) return whole;
-      }
+      if (const std::optional<Dim> winner = broadcast_winner(a, b)) return *winner;
       break;
   }
-  parts = {a, b};
-  sort_by_symbol(parts);
-  const bool non_negative =
-      op == DimOp::min ? a.non_negative() && b.non_negative() : a.non_negative() || b.non_negative();
-  return intern(Formula::operation, op, std::move(parts), non_negative);
+  return symmetric_operation(op, a, b);
 }
 
 }  // namespace sennet::importer

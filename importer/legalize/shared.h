@@ -1,22 +1,27 @@
 #pragma once
 
+#include "graph/channels.h"
 #include "legalize/call.h"
 
-// Pieces that several families of operators use.
+// Pieces that several families of operators use. Each reads the attributes or the types of ONNX.
 namespace sennet::importer {
 
-/// Consumes strides, dilations, pads and auto_pad.
+// operators/convolution.cpp
+
+/// Consumes strides, dilations, pads and auto_pad, for `rank` spatial axes.
 Window read_window(Call& call, int rank);
 /// An ONNX convolution on float32, channels first, with the node's attributes. `bias` may be absent.
 Expr convolve(Call& call, Expr x, Expr weights, Expr bias);
 /// An ONNX pool on float32, channels first, with the node's attributes. `average` reads count_include_pad.
 Expr pool(Call& call, Expr x, PoolParams::Kind kind);
-/// The axes from 2 on, as a list.
-Expr spatial_axes(Expr x);
-/// Lines a vector up with axis 1 of a tensor of that rank.
-Expr per_channel(Expr vector, int rank);
-/// alpha op(a) op(b) + beta c on float32, consuming transA and transB. `c` may be absent.
-Expr gemm(Call& call, Expr a, Expr b, Expr c, double alpha, double beta);
+
+// operators/linear.cpp
+
+/// alpha op(a) op(b) + beta addend on float32, consuming transA and transB. `addend` may be absent.
+Expr gemm(Call& call, Expr a, Expr b, Expr addend, double alpha, double beta);
+
+// Those of activations and types.
+
 /// The activation that recurrent and fused operators give by name. Its parameters come from the fronts of the lists.
 Activation named_activation(Call& call, std::string_view name, std::vector<float>& alphas, std::vector<float>& betas);
 /// Applies the activation that a FusedGemm's attributes describe.

@@ -1,0 +1,42 @@
+#include "graph/ops.h"
+
+// Matrix products. A Dense reads weights that a Pack has laid out in panels, which for constants happens once, as the
+// asset is written. A MatMul takes both operands as they come.
+namespace sennet::importer {
+namespace {
+
+/// No layer multiplies integer matrices, so this holds all the products at once and adds them up.
+Expr integer_matmul(Expr a, Expr b) {
+  if (b.rank() == 1) return reduce(ReduceParams::sum, a * b, Axes{-1}, false);
+  const Expr products = a.rank() == 1 ? unsqueeze(a, {-1}) * b : unsqueeze(a, {-1}) * unsqueeze(b, {-3});
+  return reduce(ReduceParams::sum, products, Axes{-2}, false);
+}
+
+}  // namespace
+
+void check_bias(Expr bias, Dim outputs) {
+  const Dim count = bias.count();
+  if (!count.known() || !outputs.known() || count == outputs) return;
+  bias.graph().fail(error(ErrorCode::invalid_input, "found a bias of shape {}, expected [{}]", bias.shape(), outputs));
+}
+
+Expr dense(Expr x, Expr weights, bool inputs_first, Expr bias) {
+  Graph& graph = x.graph();
+  const PackParams packing = {.layout = WeightLayout::panels, .groups = 1, .inputs_first = inputs_first};
+  const Expr packed = graph.add({LayerType::Pack, {weights}, numbers(packing)});
+
+  const int64_t output_axis = inputs_first ? 1 : 0;
+  if (!bias) bias = zeros(list(graph, {size_of(weights, output_axis)}));
+  check_bias(bias, weights.size(output_axis));
+  // A long bias of zeros would otherwise stay an Expand.
+  graph.bake(bias);
+  return graph.add({LayerType::Dense, {x, packed, bias}});
+}
+
+Expr matmul(Expr a, Expr b) {
+  if (a.type() != DataType::float32) return integer_matmul(a, b);
+  if (b.is_constant() && b.rank() == 2) return dense(a, b, /*inputs_first=*/true, a.graph().absent());
+  return a.graph().add({LayerType::MatMul, {a, b}});
+}
+
+}  // namespace sennet::importer
