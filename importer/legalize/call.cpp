@@ -1,35 +1,11 @@
 #include "legalize/call.h"
 
-#include "legalize/float64.h"
+#include "legalize/formulas/phase.h"
 #include "legalize/legalizer.h"
-#include "legalize/phase.h"
-#include "legalize/shared.h"
+#include "platform/assert.h"
 
+// Each accessor checks what the file says, and notes that it was read. finish() refuses what was not.
 namespace sennet::importer {
-
-DataType compute_type(DataType declared) {
-  if (is_4_bit(declared)) return declared == DataType::int4 ? DataType::int8 : DataType::uint8;
-  return is_float(declared) ? DataType::float32 : declared;
-}
-
-Binding Binding::of(Expr stored) {
-  const DataType type = stored.type();
-  if (type == DataType::float64)
-    stored.graph().session.warn(
-        "float64 values lose precision: all but plain arithmetic, rounding and comparing is computed in float32");
-  return {cast(stored, compute_type(type)), type, compute_type(type) == type ? std::nullopt : std::optional(stored)};
-}
-
-Expr Binding::stored() const { return twin && twin->type() == declared ? *twin : cast(value, declared); }
-
-Binding converted(const Binding& from, DataType type) {
-  if (from.declared == type) return from;
-  if (type == DataType::float32 && from.twin && from.twin->type() == type) return {*from.twin, type};
-  const Expr source = from.declared == DataType::float64 ? from.stored() : from.value;
-  // ONNX rounds on the way to 4 bits, though it truncates on the way to wider integers.
-  const bool rounds = is_float(from.declared) && is_4_bit(type);
-  return Binding::of(cast(rounds ? rounded_whole(Op::round, source) : source, type));
-}
 
 Call::Call(Legalizer& owner, const OnnxNode& source, std::vector<Binding> inputs,
            std::vector<NamedAttribute> attributes, int64_t version)
@@ -44,11 +20,14 @@ Call::Call(Legalizer& owner, const OnnxNode& source, std::vector<Binding> inputs
       missing_{graph.absent()} {
   // Caffe2's hint about working in place, which opsets before 6 carried.
   if (opset < 6) attribute("consumed_inputs");
-  for (size_t i = 0; i < inputs_.size(); ++i)
+  SENNET_ASSERT(inputs_.size() == node.inputs.size());
+  for (size_t i = 0; i < inputs_.size(); ++i) {
     is_broken_ |= !inputs_[i] && !node.inputs[i].empty() && graph.session.failed();
+  }
 }
 
 bool Call::has(int input) {
+  SENNET_ASSERT(input >= 0);
   asked_inputs_ = std::max(asked_inputs_, input + 1);
   return input < input_count() && inputs_[input];
 }
@@ -75,8 +54,9 @@ int Call::axis(int64_t axis, int rank) {
 }
 
 void Call::out(int output, Expr value) {
-  const auto alike = std::find_if(inputs_.begin(), inputs_.end(),
-                                  [&](const Binding& b) { return b && compute_type(b.declared) == value.type(); });
+  const auto alike = std::find_if(inputs_.begin(), inputs_.end(), [&](const Binding& input) {
+    return input && compute_type(input.declared) == value.type();
+  });
   bind(output, {value, alike == inputs_.end() ? value.type() : alike->declared});
 }
 
@@ -87,7 +67,8 @@ void Call::bind(int output, Binding binding) {
 }
 
 bool Call::has_attribute(std::string_view name) const {
-  return std::any_of(attributes_.begin(), attributes_.end(), [&](const NamedAttribute& a) { return a.name == name; });
+  return std::any_of(attributes_.begin(), attributes_.end(),
+                     [&](const NamedAttribute& own) { return own.name == name; });
 }
 
 const OnnxAttribute* Call::attribute(std::string_view name) {
@@ -107,9 +88,9 @@ const OnnxAttribute* Call::expected(std::string_view name, bool has_fallback) {
 }
 
 int64_t Call::integer(std::string_view name, std::optional<int64_t> fallback) {
-  const OnnxAttribute* a = expected(name, fallback.has_value());
-  return a && require(a->ints.size() == 1, "the attribute '{}' is not an integer", name) ? a->ints[0]
-                                                                                         : fallback.value_or(0);
+  const OnnxAttribute* found = expected(name, fallback.has_value());
+  if (found && require(found->ints.size() == 1, "the attribute '{}' is not an integer", name)) return found->ints[0];
+  return fallback.value_or(0);
 }
 
 bool Call::flag(std::string_view name, bool fallback) {
@@ -125,17 +106,19 @@ double Call::real(std::string_view name, std::optional<double> fallback) {
 }
 
 std::string Call::text(std::string_view name, std::optional<std::string_view> fallback) {
-  const OnnxAttribute* a = expected(name, fallback.has_value());
-  return a && require(a->strings.size() == 1, "the attribute '{}' is not a string", name)
-             ? a->strings[0]
-             : std::string(fallback.value_or(""));
+  const OnnxAttribute* found = expected(name, fallback.has_value());
+  if (found && require(found->strings.size() == 1, "the attribute '{}' is not a string", name)) {
+    return found->strings[0];
+  }
+  return std::string(fallback.value_or(""));
 }
 
 int Call::choice(std::string_view name, std::initializer_list<std::string_view> choices, int fallback) {
   const std::string given = text(name, "");
   if (given.empty()) return fallback;
-  if (const auto* found = std::find(choices.begin(), choices.end(), given); found != choices.end())
+  if (const auto* found = std::find(choices.begin(), choices.end(), given); found != choices.end()) {
     return static_cast<int>(found - choices.begin());
+  }
   std::string known;
   for (const std::string_view one : choices) known += (known.empty() ? "" : ", ") + std::string(one);
   refuse("found {} '{}', expected one of {}", name, given, known);
@@ -151,20 +134,23 @@ DataType Call::type(std::string_view name, DataType fallback) {
 }
 
 std::vector<int64_t> Call::ints(std::string_view name, std::vector<int64_t> fallback) {
-  const OnnxAttribute* a = attribute(name);
-  if (!a) return fallback;
-  const bool is_empty_list = a->is_list && a->floats.empty() && a->strings.empty();
-  if (!require(!a->ints.empty() || is_empty_list, "the attribute '{}' is not a list of integers", name))
+  const OnnxAttribute* found = attribute(name);
+  if (!found) return fallback;
+  const bool is_empty_list = found->is_list && found->floats.empty() && found->strings.empty();
+  if (!require(!found->ints.empty() || is_empty_list, "the attribute '{}' is not a list of integers", name)) {
     return fallback;
-  return a->ints;
+  }
+  return found->ints;
 }
 
 std::vector<float> Call::reals(std::string_view name) {
-  const OnnxAttribute* a = attribute(name);
-  if (!a || !require(a->strings.empty() && (a->is_list || a->ints.size() + a->floats.size() == 1),
-                     "the attribute '{}' does not hold numbers", name))
-    return {};
-  return a->ints.empty() ? a->floats : std::vector<float>(a->ints.begin(), a->ints.end());
+  const OnnxAttribute* found = attribute(name);
+  if (!found) return {};
+  const bool holds_numbers =
+      found->strings.empty() && (found->is_list || found->ints.size() + found->floats.size() == 1);
+  if (!require(holds_numbers, "the attribute '{}' does not hold numbers", name)) return {};
+  if (found->ints.empty()) return found->floats;
+  return std::vector<float>(found->ints.begin(), found->ints.end());
 }
 
 Expr Call::ints_or_input(std::string_view name, int input) {
@@ -172,8 +158,9 @@ Expr Call::ints_or_input(std::string_view name, int input) {
 }
 
 const OnnxGraph* Call::subgraph(std::string_view name) {
-  const OnnxAttribute* a = expected(name, false);
-  return a && require(a->graph != nullptr, "the attribute '{}' is not a graph", name) ? a->graph.get() : nullptr;
+  const OnnxAttribute* found = expected(name, false);
+  return found && require(found->graph != nullptr, "the attribute '{}' is not a graph", name) ? found->graph.get()
+                                                                                              : nullptr;
 }
 
 std::vector<Binding> Call::run_subgraph(const OnnxGraph& body, const std::vector<Binding>& arguments,
@@ -182,10 +169,12 @@ std::vector<Binding> Call::run_subgraph(const OnnxGraph& body, const std::vector
 }
 
 std::vector<Binding> Call::finish() {
+  // A legalizer that lacks an input may have stopped early, so what it left over says nothing about the file.
   for (size_t i = 0; i < attributes_.size() && !is_broken_; ++i) {
-    if (!consumed_[i])
+    if (!consumed_[i]) {
       refuse("unknown attribute '{}'; expected only those that the operator has at opset {}", attributes_[i].name,
              opset);
+    }
   }
   for (int i = asked_inputs_; i < input_count() && !is_broken_; ++i) {
     if (inputs_[i]) refuse("unknown input {}; expected only those that the operator has at opset {}", i, opset);

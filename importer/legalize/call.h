@@ -1,39 +1,17 @@
 #pragma once
 
-#include "graph/ops.h"
+#include "legalize/binding.h"
 #include "onnx/onnx_model.h"
 
+// What the legalizer of an operator works with: it reads inputs and attributes from a Call, writes a formula in the
+// vocabulary of graph/ops.h, and hands the results back. Nothing that a file says is ignored by accident.
 namespace sennet::importer {
 
 class Legalizer;
-struct PhaseStep;
-struct Sequence;
 
-/// The type in which elements of an ONNX type are computed: float32 for all floats, and 8 bits for 4.
-DataType compute_type(DataType declared);
-
-/// What an ONNX name stands for.
-struct Binding {
-  /// In the compute type. Absent for a sequence, for an empty optional, and after an error.
-  Expr value;
-  /// The type that ONNX gives it, or that of a sequence's elements.
-  DataType declared = DataType::undefined;
-  /// The same elements without a Cast in between: a float16, float64 or 4-bit tensor as it was stored, or a quantized
-  /// tensor as the float32 in which it was computed.
-  std::optional<Expr> twin;
-  std::shared_ptr<const Sequence> sequence;
-  /// For an optional: a bool scalar that says whether it holds anything.
-  std::optional<Expr> is_present;
-  /// For a spectrum, and for the values on the way from one to its phase.
-  std::shared_ptr<const PhaseStep> phase_step;
-
-  /// For a tensor in its declared type.
-  static Binding of(Expr stored);
-  /// The tensor in its declared type.
-  Expr stored() const;
-  /// False after an error.
-  explicit operator bool() const { return value || sequence || is_present; }
-};
+/// For an operator that has one input, or a list of like ones. The others name their inputs.
+inline constexpr int kFirstInput = 0;
+inline constexpr int kFirstOutput = 0;
 
 /// Inside a function, the value may be that of an attribute of the call, which has another name.
 struct NamedAttribute {
@@ -55,6 +33,7 @@ class Call {
   /// Of the default domain.
   const int64_t opset;
 
+  // Inputs.
   int input_count() const { return static_cast<int>(inputs_.size()); }
   bool has(int input);
   /// A tensor that must be there.
@@ -69,15 +48,20 @@ class Call {
   /// Made non-negative, or an error and 0.
   int axis(int64_t axis, int rank);
 
+  // Outputs. The forms without a number set the first.
   int output_count() const { return static_cast<int>(node.outputs.size()); }
   bool wants(int output) const { return output < output_count() && !node.outputs[output].empty(); }
   /// Its declared type is that of the first input with the same compute type. Does nothing if the output is unwanted.
   void out(int output, Expr value);
-  void out(Expr value) { out(0, value); }
+  void out(Expr value) { out(kFirstOutput, value); }
   /// Casts to the compute type of `type`, without the rounding that a narrower type would add.
   void out_as(int output, Expr value, DataType type);
+  void out_as(Expr value, DataType type) { out_as(kFirstOutput, value, type); }
+  /// For a value of any kind, with all that is known of it.
   void bind(int output, Binding binding);
+  void bind(Binding binding) { bind(kFirstOutput, std::move(binding)); }
 
+  // Attributes.
   bool has_attribute(std::string_view name) const;
   /// Consumes it. Null if the node does not have it.
   const OnnxAttribute* attribute(std::string_view name);
@@ -105,6 +89,7 @@ class Call {
   /// no outputs are returned, since it counts only if a run gets there.
   std::vector<Binding> run_subgraph(const OnnxGraph& body, const std::vector<Binding>& arguments, bool may_not_run);
 
+  /// Fails for a node that is not valid ONNX, unless `holds`. Returns `holds`.
   template <class... Parts>
   bool require(bool holds, const char* pattern, const Parts&... parts) {
     if (!holds) graph.fail(error(ErrorCode::invalid_model, pattern, parts...));
@@ -124,10 +109,14 @@ class Call {
   /// Null, after an error unless it has a fallback, if the attribute is missing.
   const OnnxAttribute* expected(std::string_view name, bool has_fallback);
 
-  std::vector<Binding> inputs_, outputs_;
+  std::vector<Binding> inputs_;
+  std::vector<Binding> outputs_;
   std::vector<NamedAttribute> attributes_;
+  /// For each attribute.
   std::vector<bool> consumed_;
+  /// One more than the last input that the legalizer has asked for.
   int asked_inputs_ = 0;
+  /// What binding() refers to after an error.
   Binding missing_;
   /// An input is missing because of an earlier error.
   bool is_broken_ = false;

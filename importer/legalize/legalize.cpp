@@ -1,49 +1,54 @@
 #include "legalize/legalize.h"
 
-#include "boundary/boundary.h"
 #include "boundary/free_batch.h"
-#include "core/names.h"
+#include "boundary/input_builder.h"
+#include "boundary/port_options.h"
 #include "legalize/legalizer.h"
 #include "onnx/node_order.h"
 
+// The edge of an ONNX model: which of its names are inputs and outputs, and which stored tensors a host can ask for.
+// boundary/ applies the options, and the Legalizer does all that lies between the inputs and the outputs.
 namespace sennet::importer {
 namespace {
 
-/// The largest constant that is kept only for its name.
+/// In bytes, of a constant that is kept only for its name. Exporters store settings that way, such as a version or a
+/// memory's size. A larger tensor that nothing reads is taken for leftover weights.
 constexpr size_t kLargestNamedConstant = 1024;
 
-template <class Option>
-const Option* option_for(std::span<const Option> options, std::string_view name) {
-  const auto found =
-      std::find_if(options.begin(), options.end(), [&](const Option& option) { return is_named(name, option.name); });
-  return found == options.end() ? nullptr : &*found;
+std::vector<std::string_view> names_of(const std::vector<OnnxValue>& values) {
+  std::vector<std::string_view> names;
+  for (const OnnxValue& value : values) names.push_back(value.name);
+  return names;
 }
 
-class Boundary {
+std::optional<std::vector<int64_t>> declared_sizes(const OnnxType& type) {
+  if (!type.has_shape) return std::nullopt;
+  std::vector<int64_t> sizes = type.sizes;
+  // Some exporters write 0 for a size that they do not know.
+  std::replace(sizes.begin(), sizes.end(), int64_t{0}, int64_t{kDynamic});
+  return sizes;
+}
+
+class MainGraph {
  public:
-  Boundary(Graph& graph, const OnnxModel& model)
-      : graph_(graph), session_(graph.session), options_(session_.options), model_(model), legalizer_(graph, model) {
-    for (const OnnxTensor& tensor : model.graph.initializers) {
-      initializers_.emplace(tensor.name, &tensor);
-      produced_.insert(tensor.name);
-    }
-    for (const OnnxValue& input : model.graph.inputs) produced_.insert(input.name);
-    for (const OnnxNode& node : model.graph.nodes) produced_.insert(node.outputs.begin(), node.outputs.end());
+  MainGraph(Graph& graph, const OnnxModel& model)
+      : graph_(graph),
+        session_(graph.session),
+        options_(session_.options),
+        model_(model),
+        legalizer_(graph, model),
+        input_builder_(graph, interface_) {
+    for (const OnnxTensor& tensor : model.graph.initializers) initializers_.emplace(tensor.name, &tensor);
   }
 
   Interface build() {
-    choose_outputs();
-    choose_kept_inputs();
+    choose_ports();
     declare_inputs();
     if (session_.failed()) return {};
-    const std::vector<Binding> results = legalizer_.run_main(bindings_, wanted_);
-    for (size_t i = 0; i < results.size() && !session_.failed(); ++i) {
-      if (results[i].sequence || results[i].is_present)
-        refuse(ErrorCode::unsupported, "output", wanted_[i],
-               "sequences and optionals are supported only inside a model");
-      graph_.origin = wanted_[i];
-      graph_.roots.push_back(results[i].stored());
-    }
+
+    legalizer_.freed_batch = input_builder_.freed_batch();
+    // The interface relies on this order of the roots: outputs, hidden states, named constants.
+    add_outputs(legalizer_.run_main(bindings_, wanted_));
     add_hidden_states();
     add_named_constants();
     if (const Status status = graph_.take_error(); !status) session_.report(status);
@@ -52,135 +57,28 @@ class Boundary {
   }
 
  private:
-  void refuse(ErrorCode code, const char* kind, std::string_view name, std::string_view reason) {
-    session_.report(error(code, "{} '{}': {}", kind, name, reason));
-  }
+  void choose_ports() {
+    const std::vector<std::string_view> inputs = names_of(model_.graph.inputs);
+    NameSet initialized;
+    for (const OnnxTensor& tensor : model_.graph.initializers) initialized.insert(tensor.name);
+    NameSet values = initialized;
+    values.insert(inputs.begin(), inputs.end());
+    for (const OnnxNode& node : model_.graph.nodes) values.insert(node.outputs.begin(), node.outputs.end());
 
-  void choose_outputs() {
-    const std::vector<OnnxValue>& declared = model_.graph.outputs;
-    for (const std::string_view asked : options_.outputs) {
-      const auto found = find_named_in(produced_, std::string(asked));
-      found == produced_.end() || asked.empty()
-          ? refuse(ErrorCode::invalid_argument, "output", asked, "the model has no value of that name")
-          : wanted_.push_back(*found);
-    }
-    for (size_t i = 0; options_.outputs.empty() && i < declared.size(); ++i) {
-      const std::string& name = declared[i].name;
-      produced_.contains(name) && !name.empty()
-          ? wanted_.push_back(name)
-          : session_.warn(format("output '{}' is dropped, since nothing produces it", name));
-    }
-    if (wanted_.empty() && !session_.failed()) session_.report({ErrorCode::invalid_model, "the model has no outputs"});
+    wanted_ = choose_outputs(session_, names_of(model_.graph.outputs), values);
+    kept_ = choose_kept_inputs(session_, inputs, initialized);
+    check_pinned_names(session_, inputs);
+
+    // An inner value that was chosen as an output has no names for its sizes.
     std::unordered_map<std::string_view, const OnnxType*> types;
-    for (const OnnxValue& output : declared) types[output.name] = &output.type;
+    for (const OnnxValue& output : model_.graph.outputs) types[output.name] = &output.type;
     for (const std::string_view name : wanted_) {
-      interface_.outputs.push_back(
-          {std::string(name), types.contains(name) ? types[name]->size_names : std::vector<std::string>()});
+      interface_.outputs.push_back({.name = std::string(name)});
+      if (types.contains(name)) interface_.outputs.back().size_names = types[name]->size_names;
     }
   }
 
-  void choose_kept_inputs() {
-    const std::vector<OnnxValue>& inputs = model_.graph.inputs;
-    for (const std::string_view asked : options_.keep_inputs) {
-      const auto input =
-          std::find_if(inputs.begin(), inputs.end(), [&](const OnnxValue& own) { return is_named(own.name, asked); });
-      const char* problem = nullptr;
-      if (input == inputs.end() && initializers_.contains(asked)) {
-        problem = "it cannot be kept, since the file lists it only as an initializer, and not among the inputs";
-      } else if (input == inputs.end()) {
-        problem = "it cannot be kept, since the model has no input of that name";
-      } else if (!initializers_.contains(input->name)) {
-        problem = "it has no initializer, so it is an input without being kept";
-      } else if (option_for(options_.constants, input->name)) {
-        problem = "it cannot be both kept as an input and turned into a constant";
-      } else {
-        kept_.insert(input->name);
-      }
-      if (problem) refuse(ErrorCode::invalid_argument, "input", asked, problem);
-    }
-  }
-
-  /// A constant is the same for all rows, and so is a kept input, whose default would otherwise suit only one batch.
-  bool is_shared_by_rows(const OnnxValue& input) const {
-    if (option_for(options_.constants, input.name)) return true;
-    return kept_.contains(input.name) &&
-           std::none_of(options_.states.begin(), options_.states.end(),
-                        [&](const StatePair& pair) { return is_named(input.name, pair.input); });
-  }
-
-  /// Empty if the rank is unknown.
-  std::optional<Dims> input_shape(const OnnxValue& input) {
-    const InputShape* pinned = option_for(options_.shapes, input.name);
-    if (!input.type.has_shape && !pinned) return std::nullopt;
-    Shape sizes = input.type.has_shape ? Shape(input.type.sizes) : pinned->shape;
-    // Some exporters write 0 for a size that they do not know.
-    for (int axis = 0; input.type.has_shape && axis < sizes.rank(); ++axis)
-      sizes[axis] = sizes[axis] == 0 ? kDynamic : sizes[axis];
-    const bool frees_batch = options_.any_batch && sizes.rank() > 0 && sizes[0] == 1 && !is_shared_by_rows(input);
-    if (frees_batch) sizes[0] = kDynamic;
-    const auto agree = [](int64_t own, int64_t wish) {
-      return wish >= kDynamic && (own == wish || own == kDynamic || wish == kDynamic);
-    };
-    if (pinned && !std::equal(sizes.begin(), sizes.end(), pinned->shape.begin(), pinned->shape.end(), agree)) {
-      refuse(ErrorCode::invalid_argument, "input", input.name,
-             format("cannot pin shape {}, since the model has {}", pinned->shape, sizes));
-      return std::nullopt;
-    }
-    Dims shape;
-    for (int axis = 0; axis < sizes.rank(); ++axis) {
-      shape.push_back(sizes[axis] != kDynamic
-                          ? Dim(sizes[axis])
-                          : graph_.symbols.input_size(static_cast<int>(graph_.inputs.size()), axis));
-    }
-    if (frees_batch) shape[0] = *(legalizer_.freed_batch = legalizer_.freed_batch.value_or(shape[0]));
-    Shape least;
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      // A batch that was freed is pinned only at run time, so that the graph is rewritten for it.
-      if (pinned && pinned->shape[axis] != kDynamic && !(frees_batch && axis == 0)) shape[axis] = pinned->shape[axis];
-      least.push_back(!shape[axis].known() ? 1 : shape[axis].factor > kMaxSize ? -1 : shape[axis].factor);
-    }
-    if (least.count() < 0)
-      refuse(ErrorCode::invalid_model, "input", input.name,
-             format("its shape must have at most {} axes, of sizes up to {}", kMaxRank, kMaxSize));
-    return least.count() < 0 ? std::nullopt : std::optional(shape);
-  }
-
-  Expr pinned_value(const OnnxValue& input, const TensorView& given, DataType type, const std::optional<Dims>& shape) {
-    Shape sizes = shape ? shape->to_shape() : given.shape;
-    const bool is_alike = given.shape.rank() == sizes.rank();
-    for (int axis = 0; axis < sizes.rank(); ++axis)
-      sizes[axis] = sizes[axis] != kDynamic ? sizes[axis] : is_alike ? given.shape[axis] : 1;
-    const bool fills = given.shape.count() == 1;
-    if (!given || (!given.data && given.shape.count() > 0) || (!fills && given.shape.count() != sizes.count())) {
-      refuse(ErrorCode::invalid_argument, "input", input.name,
-             format("found a constant of shape {}, expected {} or a single number", given.shape, sizes));
-      return graph_.absent();
-    }
-    const Expr value = graph_.constant({given.data, given.type, fills ? Shape() : sizes}, type);
-    return fills ? expand(value, graph_.ints({sizes.begin(), sizes.end()})) : value;
-  }
-
-  void set_default(Port& port, const OnnxValue& input, DataType type) {
-    const OnnxTensor& tensor = *initializers_.at(input.name);
-    const auto fits = [&](const auto& sizes, int64_t largest_free_size) {
-      return std::equal(sizes.begin(), sizes.end(), tensor.shape.begin(), tensor.shape.end(),
-                        [&](int64_t size, int64_t own) { return size <= largest_free_size || size == own; });
-    };
-    const InputShape* pinned = option_for(options_.shapes, input.name);
-    if (!tensor.data) {
-      refuse(tensor.problem_code, "input", input.name, tensor.problem);
-    } else if (tensor.type != type || (input.type.has_shape && !fits(input.type.sizes, 0))) {
-      refuse(ErrorCode::invalid_model, "input", input.name,
-             format("its initializer is {}{}, which is not the declared type and shape", tensor.type, tensor.shape));
-    } else if (pinned && !fits(pinned->shape, kDynamic)) {
-      session_.warn(format("input '{}' has no default, since its initializer of shape {} does not fit the pinned {}",
-                           input.name, tensor.shape, pinned->shape));
-    } else {
-      port.default_elements = tensor.data;
-      port.default_shape = tensor.shape;
-    }
-  }
-
+  /// All that the wanted outputs depend on.
   NameSet needed_names() const {
     std::vector<std::string_view> names = wanted_;
     const Result<std::vector<const OnnxNode*>> nodes = needed_nodes(model_.graph, wanted_);
@@ -189,43 +87,62 @@ class Boundary {
   }
 
   void declare_inputs() {
-    const std::vector<OnnxValue>& inputs = model_.graph.inputs;
-    const auto check_names = [&](auto options) {
-      for (const auto& option : options) {
-        if (std::any_of(inputs.begin(), inputs.end(),
-                        [&](const OnnxValue& input) { return is_named(input.name, option.name); }))
-          continue;
-        refuse(ErrorCode::invalid_argument, "input", option.name, "the model has no input of that name");
-      }
-    };
-    check_names(options_.shapes);
-    check_names(options_.constants);
-    const NameSet needed = options_.outputs.empty() ? NameSet() : needed_names();
+    // An input that nothing reads stays, unless the options have replaced the outputs.
+    const bool drops_unread = !options_.outputs.empty();
+    const NameSet needed = drops_unread ? needed_names() : NameSet();
     NameSet seen;
-    for (const OnnxValue& input : inputs) {
-      const NamedTensor* constant = option_for(options_.constants, input.name);
-      if ((initializers_.contains(input.name) && !constant && !kept_.contains(input.name)) ||
-          (!options_.outputs.empty() && !needed.contains(input.name)))
-        continue;
+    for (const OnnxValue& input : model_.graph.inputs) {
+      // Old files list their weights among the inputs.
+      const bool is_weight = initializers_.contains(input.name) && !kept_.contains(input.name) &&
+                             !option_for(options_.constants, input.name);
+      if (is_weight || (drops_unread && !needed.contains(input.name))) continue;
+
       const Result<DataType> type = supported_type(input.type.element);
       if (!seen.insert(input.name).second) {
-        refuse(ErrorCode::invalid_model, "input", input.name, "it is declared twice");
+        refuse_input(session_, ErrorCode::invalid_model, input.name, "it is declared twice");
       } else if (input.type.kind != OnnxType::tensor) {
-        refuse(ErrorCode::unsupported, "input", input.name,
-               "it is not a tensor; sequences and optionals are supported only inside a model");
+        refuse_input(session_, ErrorCode::unsupported, input.name,
+                     "it is not a tensor; sequences and optionals are supported only inside a model");
       } else if (!type) {
-        refuse(type.status().code(), "input", input.name, type.status().message());
-      } else if (constant) {
-        bindings_.emplace_back(input.name,
-                               Binding::of(pinned_value(input, constant->tensor, *type, input_shape(input))));
+        refuse_input(session_, type.status().code(), input.name, type.status().message());
       } else {
-        graph_.origin = input.name;
-        graph_.inputs.push_back(graph_.input(*type, input_shape(input)));
-        graph_.declared_inputs.push_back(graph_.inputs.back());
-        interface_.inputs.push_back({input.name, input.type.size_names});
-        if (kept_.contains(input.name)) set_default(interface_.inputs.back(), input, *type);
-        bindings_.emplace_back(input.name, Binding::of(graph_.inputs.back()));
+        bindings_.emplace_back(input.name, Binding::of(value_of_input(input, *type)));
       }
+    }
+  }
+
+  /// A new input of the graph, or the constant that the options put in its place.
+  Expr value_of_input(const OnnxValue& input, DataType type) {
+    const DeclaredInput declared = {
+        .name = input.name,
+        .type = type,
+        .sizes = declared_sizes(input.type),
+        .size_names = input.type.size_names,
+        .is_kept = kept_.contains(input.name),
+    };
+    if (const NamedTensor* constant = option_for(options_.constants, input.name)) {
+      return input_builder_.pinned_constant(declared, constant->tensor);
+    }
+    const Expr value = input_builder_.add_input(declared);
+    if (!declared.is_kept) return value;
+
+    const OnnxTensor& initializer = *initializers_.at(input.name);
+    if (initializer.data) {
+      input_builder_.set_default(declared, initializer.type, initializer.shape, initializer.data);
+    } else {
+      refuse_input(session_, initializer.problem_code, input.name, initializer.problem);
+    }
+    return value;
+  }
+
+  void add_outputs(const std::vector<Binding>& results) {
+    for (size_t i = 0; i < results.size() && !session_.failed(); ++i) {
+      if (results[i].sequence || results[i].is_present) {
+        refuse_output(session_, ErrorCode::unsupported, wanted_[i],
+                      "sequences and optionals are supported only inside a model");
+      }
+      graph_.origin = wanted_[i];
+      graph_.roots.push_back(results[i].stored());
     }
   }
 
@@ -240,13 +157,15 @@ class Boundary {
     }
   }
 
+  /// Keeps the small initializers and Constant nodes that nothing reads.
   void add_named_constants() {
     std::vector<std::string_view> names = wanted_;
     for (const OnnxNode& node : model_.graph.nodes) collect_reads(node, names);
     const NameSet read(names.begin(), names.end());
     const auto keep = [&](const std::string& name, const OnnxTensor& tensor) {
-      if (read.contains(name) || !tensor.data || byte_size(tensor.type, tensor.shape.count()) > kLargestNamedConstant)
+      if (read.contains(name) || !tensor.data || byte_size(tensor.type, tensor.shape.count()) > kLargestNamedConstant) {
         return;
+      }
       graph_.roots.push_back(graph_.constant(tensor.type, tensor.shape, tensor.data));
       interface_.constant_names.push_back(name);
     };
@@ -255,8 +174,9 @@ class Boundary {
     }
     for (const OnnxNode& node : model_.graph.nodes) {
       if (node.op_type == "Constant" && node.outputs.size() == 1 && node.attributes.size() == 1 &&
-          node.attributes[0].tensor)
+          node.attributes[0].tensor) {
         keep(node.outputs[0], *node.attributes[0].tensor);
+      }
     }
   }
 
@@ -266,16 +186,18 @@ class Boundary {
   const OnnxModel& model_;
   Legalizer legalizer_;
   std::unordered_map<std::string_view, const OnnxTensor*> initializers_;
-  NameSet produced_;
   /// The inputs that stay inputs although they have an initializer.
   NameSet kept_;
+  /// The names of the outputs.
   std::vector<std::string_view> wanted_;
+  /// Of the inputs.
   std::vector<std::pair<std::string_view, Binding>> bindings_;
   Interface interface_;
+  InputBuilder input_builder_;
 };
 
 }  // namespace
 
-Interface legalize_model(Graph& graph, const OnnxModel& model) { return Boundary(graph, model).build(); }
+Interface legalize_model(Graph& graph, const OnnxModel& model) { return MainGraph(graph, model).build(); }
 
 }  // namespace sennet::importer

@@ -1,13 +1,32 @@
 #include "legalize/legalizer.h"
 
+#include "legalize/formulas/guard.h"
 #include "onnx/node_order.h"
+#include "platform/assert.h"
 
+// Errors travel in two steps. The graph keeps the first error of the current node, and legalize() then decides what it
+// becomes: a message, a warning, or a Fail layer in a block that may never run.
 namespace sennet::importer {
+namespace {
+
+/// The part of an import's progress, from 0 to 1, that the nodes of the main graph take. Reading comes before it, and
+/// the passes after.
+constexpr float kProgressAtFirstNode = 0.1f;
+constexpr float kProgressOfAllNodes = 0.4f;
+/// A report is also the host's chance to cancel. Most nodes are too quick to be worth a callback each.
+constexpr size_t kNodesPerReport = 64;
+
+float progress_at(size_t node, size_t count) {
+  return kProgressAtFirstNode + kProgressOfAllNodes * static_cast<float>(node) / static_cast<float>(count);
+}
+
+}  // namespace
 
 Legalizer::Legalizer(Graph& target, const OnnxModel& model) : graph(target), model_(model) {
   for (const OperatorDef* def : all_operators()) operators_[{def->domain, def->name}] = def;
-  for (const OnnxFunction& function : model.functions)
+  for (const OnnxFunction& function : model.functions) {
     functions_[{function.domain, function.name, function.overload}] = &function;
+  }
 }
 
 Binding Legalizer::constant(const OnnxTensor& tensor) {
@@ -18,28 +37,32 @@ Binding Legalizer::constant(const OnnxTensor& tensor) {
 Binding Legalizer::look_up(std::string_view name) {
   for (const Scope* scope = scope_; scope; scope = scope->outer) {
     if (const auto found = scope->values.find(name); found != scope->values.end()) return found->second;
-    if (const auto found = scope->initializers.find(name); found != scope->initializers.end())
+    if (const auto found = scope->initializers.find(name); found != scope->initializers.end()) {
       return constant(*found->second);
+    }
   }
   graph.fail(error(ErrorCode::invalid_model, "nothing produces the value '{}'", name));
   return {graph.absent()};
 }
 
+const Legalizer::Scope& Legalizer::outermost_scope() const {
+  SENNET_ASSERT(scope_ != nullptr);
+  const Scope* scope = scope_;
+  while (scope->outer) scope = scope->outer;
+  return *scope;
+}
+
 bool Legalizer::is_omitted(std::string_view name) const {
-  const Scope* outermost = scope_;
-  while (outermost->outer) outermost = outermost->outer;
-  return name.empty() || outermost->omitted.contains(name);
+  return name.empty() || outermost_scope().omitted.contains(name);
 }
 
 std::vector<NamedAttribute> Legalizer::attributes_of(const OnnxNode& node) const {
-  const Scope* outermost = scope_;
-  while (outermost->outer) outermost = outermost->outer;
+  const auto& call_attributes = outermost_scope().call_attributes;
   std::vector<NamedAttribute> attributes;
   for (const OnnxAttribute& attribute : node.attributes) {
     if (attribute.reference.empty()) {
       attributes.push_back({attribute.name, &attribute});
-    } else if (const auto given = outermost->call_attributes.find(attribute.reference);
-               given != outermost->call_attributes.end()) {
+    } else if (const auto given = call_attributes.find(attribute.reference); given != call_attributes.end()) {
       attributes.push_back({attribute.name, given->second});
     }
   }
@@ -53,8 +76,9 @@ const OnnxFunction* Legalizer::function_for(const OnnxNode& node) const {
 
 bool Legalizer::check_depth(int depth) {
   const int most = graph.session.most_depth();
-  if (depth > most)
+  if (depth > most) {
     graph.fail(error(ErrorCode::limit_exceeded, "subgraphs or functions nest past the max_depth limit of {}", most));
+  }
   return !graph.failed();
 }
 
@@ -68,13 +92,15 @@ int64_t Legalizer::count_nodes(const OnnxGraph& body, int depth) {
   int64_t count = 0;
   for (auto node = body.nodes.begin(); node != body.nodes.end() && check_depth(depth); ++node) {
     count += 1;
-    for (const OnnxAttribute& attribute : node->attributes)
-      count += attribute.graph ? count_nodes(*attribute.graph, depth + 1) : 0;
+    for (const OnnxAttribute& attribute : node->attributes) {
+      if (attribute.graph) count += count_nodes(*attribute.graph, depth + 1);
+    }
     if (const OnnxFunction* function = function_for(*node)) {
       const auto [known, is_new] = node_counts_.emplace(function, -1);
       if (is_new) known->second = count_nodes(function->body, depth + 1);
-      if (known->second < 0)
+      if (known->second < 0) {
         graph.fail(error(ErrorCode::invalid_model, "the function '{}' calls itself", function->name));
+      }
       count += std::max<int64_t>(known->second, 0);
     }
     if (count > std::min<int64_t>(graph.session.options.limits.max_nodes, INT32_MAX)) graph.fail(too_many_nodes());
@@ -85,9 +111,11 @@ int64_t Legalizer::count_nodes(const OnnxGraph& body, int depth) {
 void Legalizer::call_function(Call& call, const OnnxFunction& function) {
   Scope scope = {.opset = function.opset ? function.opset : call.opset};
   for (const OnnxAttribute& attribute : call.node.attributes) {
-    if (const OnnxAttribute* given = call.attribute(attribute.name))
+    if (const OnnxAttribute* given = call.attribute(attribute.name)) {
       scope.call_attributes.emplace(attribute.name, given);
+    }
   }
+  // The defaults come second, so they fill only what the call leaves out.
   for (const OnnxAttribute& fallback : function.defaults) scope.call_attributes.emplace(fallback.name, &fallback);
   std::vector<Binding> arguments;
   for (int i = 0; i < static_cast<int>(function.body.inputs.size()); ++i) {
@@ -101,16 +129,22 @@ void Legalizer::call_function(Call& call, const OnnxFunction& function) {
 void Legalizer::dispatch(Call& call) {
   const OnnxNode& node = call.node;
   for (const CustomLayer& custom : graph.session.options.custom_layers) {
-    if (custom.domain && custom.name && node.domain == custom.domain && node.op_type == custom.name)
-      return legalize_custom(call, custom);
+    if (custom.domain && custom.name && node.domain == custom.domain && node.op_type == custom.name) {
+      legalize_custom(call, custom);
+      return;
+    }
   }
-  if (const OnnxFunction* function = function_for(node)) return call_function(call, *function);
-  if (const auto found = operators_.find({node.domain, node.op_type}); found != operators_.end())
-    return found->second->legalize(call);
-  if (const std::string_view reason = refusal_of(node.domain, node.op_type); !reason.empty())
-    return call.refuse("{} are not supported", reason);
-  if (node.domain.empty()) return call.refuse("unknown operator; expected one of ONNX's, up to opset {}", kNewestOpset);
-  call.refuse("unknown operator of domain '{}'; register a custom layer for it", node.domain);
+  if (const OnnxFunction* function = function_for(node)) {
+    call_function(call, *function);
+  } else if (const auto found = operators_.find({node.domain, node.op_type}); found != operators_.end()) {
+    found->second->legalize(call);
+  } else if (const std::string_view reason = refusal_of(node.domain, node.op_type); !reason.empty()) {
+    call.refuse("{} are not supported", reason);
+  } else if (node.domain.empty()) {
+    call.refuse("unknown operator; expected one of ONNX's, up to opset {}", kNewestOpset);
+  } else {
+    call.refuse("unknown operator of domain '{}'; register a custom layer for it", node.domain);
+  }
 }
 
 void Legalizer::report(const OnnxNode& node, const Status& status, const std::vector<Binding>& inputs,
@@ -131,34 +165,48 @@ void Legalizer::report(const OnnxNode& node, const Status& status, const std::ve
 
 void Legalizer::legalize(const OnnxNode& node) {
   Session& session = graph.session;
-  if (++visited_nodes_ > session.options.limits.max_nodes) return session.report(too_many_nodes());
+  if (++visited_nodes_ > session.options.limits.max_nodes) {
+    session.report(too_many_nodes());
+    return;
+  }
   graph.origin = label_of(node);
+
+  // An input that is empty without an error here has been lost to that of an earlier node.
   std::vector<Binding> inputs;
   bool follows_an_error = false;
   for (const std::string& name : node.inputs) {
     inputs.push_back(is_omitted(name) ? Binding{graph.absent()} : look_up(name));
     follows_an_error |= !is_omitted(name) && !inputs.back() && !graph.failed();
   }
+
   Call call(*this, node, inputs, attributes_of(node), scope_->opset);
   const size_t errors_before = session.error_count();
   if (!graph.failed()) dispatch(call);
   std::vector<Binding> outputs = call.finish();
   const Status status = graph.take_error();
-  // An error that only follows from another is not worth a message, but an unknown operator always is.
-  follows_an_error |= session.error_count() > errors_before || (deferred_error_ && !deferred_error_->empty());
-  if (!status &&
-      (!follows_an_error || status.code() == ErrorCode::unsupported || status.code() > ErrorCode::invalid_input)) {
+
+  // An error that only follows from another is not worth a message, but an unknown operator or a limit always is.
+  follows_an_error |= session.error_count() > errors_before || has_deferred_error();
+  const bool stands_alone = status.code() == ErrorCode::unsupported || status.code() > ErrorCode::invalid_input;
+  if (!status && (!follows_an_error || stands_alone)) {
     report(node, status, inputs, outputs);
   } else if (!status) {
     outputs.assign(node.outputs.size(), {graph.absent()});
   }
+  define_outputs(node, outputs);
+}
+
+void Legalizer::define_outputs(const OnnxNode& node, const std::vector<Binding>& outputs) {
+  SENNET_ASSERT(outputs.size() == node.outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string& name = node.outputs[i];
-    if (name.empty() || (!scope_->initializers.contains(name) && scope_->values.emplace(name, outputs[i]).second))
-      continue;
-    session.report(error(ErrorCode::invalid_model,
-                         "{} node '{}': its output '{}' is already an input or an initializer", node.op_type,
-                         label_of(node), name));
+    if (name.empty()) continue;
+    const bool is_new = !scope_->initializers.contains(name) && scope_->values.emplace(name, outputs[i]).second;
+    if (!is_new) {
+      graph.session.report(error(ErrorCode::invalid_model,
+                                 "{} node '{}': its output '{}' is already an input or an initializer", node.op_type,
+                                 label_of(node), name));
+    }
   }
 }
 
@@ -166,15 +214,17 @@ void Legalizer::declare_initializers(const OnnxGraph& body, Scope& scope) {
   for (const OnnxTensor& tensor : body.initializers) {
     const auto [first, is_new] = scope.initializers.emplace(tensor.name, &tensor);
     // Some exporters repeat an initializer, which is harmless. Equal constants are one value.
-    if (!is_new && tensor.data && constant(*first->second).stored() != constant(tensor).stored())
+    if (!is_new && tensor.data && constant(*first->second).stored() != constant(tensor).stored()) {
       graph.fail(error(ErrorCode::invalid_model, "the initializer '{}' is defined twice", tensor.name));
+    }
   }
 }
 
 std::vector<Binding> Legalizer::run(const OnnxGraph& body, Scope& scope, std::span<const std::string_view> wanted) {
   // Functions, loops and SequenceMap walk one body many times.
-  if (!check_depth(depth_) || !graph.session.spend(body.size * kScalarWork))
+  if (!check_depth(depth_) || !graph.session.spend(body.size * kScalarWork)) {
     return std::vector<Binding>(wanted.size(), {graph.absent()});
+  }
   const Result<std::vector<const OnnxNode*>> order = needed_nodes(body, wanted);
   if (!order) graph.fail(order.status());
   declare_initializers(body, scope);
@@ -183,11 +233,8 @@ std::vector<Binding> Legalizer::run(const OnnxGraph& body, Scope& scope, std::sp
   Scope* const caller = std::exchange(scope_, &scope);
   const std::string origin = graph.origin;
   ++depth_;
-  for (size_t i = 0; i < order->size() && !graph.session.stopped() && (!deferred_error_ || deferred_error_->empty());
-       ++i) {
-    constexpr size_t kNodesPerReport = 64;
-    if (i % kNodesPerReport == 0)
-      graph.session.progress(depth_ > 1 ? 0 : 0.1f + 0.4f * static_cast<float>(i) / static_cast<float>(order->size()));
+  for (size_t i = 0; i < order->size() && !graph.session.stopped() && !has_deferred_error(); ++i) {
+    if (i % kNodesPerReport == 0) graph.session.progress(depth_ > 1 ? 0 : progress_at(i, order->size()));
     legalize(*(*order)[i]);
   }
   std::vector<Binding> results;
@@ -204,8 +251,9 @@ std::vector<Binding> Legalizer::run_body(const OnnxGraph& body, Scope& scope, co
     graph.fail(
         error(ErrorCode::invalid_model, "its body has {} inputs, expected {}", body.inputs.size(), arguments.size()));
   }
-  for (size_t i = 0; i < std::min(arguments.size(), body.inputs.size()); ++i)
+  for (size_t i = 0; i < std::min(arguments.size(), body.inputs.size()); ++i) {
     scope.values.insert_or_assign(body.inputs[i].name, arguments[i]);
+  }
   std::vector<std::string_view> wanted;
   for (const OnnxValue& output : body.outputs) wanted.push_back(output.name);
   return run(body, scope, wanted);
@@ -219,10 +267,10 @@ std::vector<Binding> Legalizer::run_subgraph(const OnnxGraph& body, const std::v
   std::vector<Binding> results = run_body(body, scope, arguments);
   deferred_error_ = outer_error;
   if (shape_error.empty()) return results;
+
+  // The body stopped at a shape error, which now fails the runs that get here.
   (void)graph.take_error();  // About the outputs that the body never got to.
-  graph.mark(LayerType::Fail,
-             {graph.constant({shape_error.data(), DataType::uint8, {static_cast<int64_t>(shape_error.size())}},
-                             DataType::uint8)});
+  graph.mark(LayerType::Fail, {text_constant(graph, shape_error)});
   return {};
 }
 

@@ -4,12 +4,16 @@
 
 #include "legalize/operators.h"
 
+// The walk over an ONNX model. It visits only the nodes that the outputs need, expands functions in place, and gives
+// each subgraph a scope of names. A node that fails is reported and the walk goes on, so that one import lists all that
+// is wrong, and nothing that merely follows from it.
 namespace sennet::importer {
 
 /// A recurrent layer's state that the file does not expose, and that import has made an input and an output.
 struct HiddenState {
   std::string name;
-  Expr input, output;
+  Expr input;
+  Expr output;
 };
 
 /// Turns ONNX graphs into layers, node by node.
@@ -48,14 +52,21 @@ class Legalizer {
     std::unordered_set<std::string_view> omitted;
   };
 
+  /// Legalizes the nodes that `wanted` depends on, in a scope that has the body's inputs already.
   std::vector<Binding> run(const OnnxGraph& body, Scope& scope, std::span<const std::string_view> wanted);
+  /// The same for all outputs of a subgraph or function, from its arguments.
   std::vector<Binding> run_body(const OnnxGraph& body, Scope& scope, const std::vector<Binding>& arguments);
   void legalize(const OnnxNode& node);
+  /// A custom layer comes before a function of the model, and that before a built-in operator.
   void dispatch(Call& call);
+  void define_outputs(const OnnxNode& node, const std::vector<Binding>& outputs);
   void call_function(Call& call, const OnnxFunction& function);
   /// Empty, without an error, if the value's own node has failed.
   Binding look_up(std::string_view name);
+  /// That of the function or the main graph around the current node.
+  const Scope& outermost_scope() const;
   bool is_omitted(std::string_view name) const;
+  /// With references to the attributes of a function's call resolved.
   std::vector<NamedAttribute> attributes_of(const OnnxNode& node) const;
   void declare_initializers(const OnnxGraph& body, Scope& scope);
   const OnnxFunction* function_for(const OnnxNode& node) const;
@@ -64,17 +75,22 @@ class Legalizer {
   /// Fails past the limit.
   bool check_depth(int depth);
   Status too_many_nodes() const;
+  bool has_deferred_error() const { return deferred_error_ && !deferred_error_->empty(); }
+  /// Passes on the error of a node, and replaces its outputs.
   void report(const OnnxNode& node, const Status& status, const std::vector<Binding>& inputs,
               std::vector<Binding>& outputs);
 
   const OnnxModel& model_;
+  /// By domain and name.
   std::map<std::pair<std::string_view, std::string_view>, const OperatorDef*> operators_;
+  /// By domain, name and overload.
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const OnnxFunction*> functions_;
   /// -1 while a function is being counted.
   std::map<const OnnxFunction*, int64_t> node_counts_;
   Scope* scope_ = nullptr;
   int depth_ = 0;
-  int64_t visited_nodes_ = 0, random_nodes_ = 0;
+  int64_t visited_nodes_ = 0;
+  int64_t random_nodes_ = 0;
   /// Inside a branch or loop that may not run: where its first shape error goes.
   std::string* deferred_error_ = nullptr;
 };

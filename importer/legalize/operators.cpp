@@ -7,6 +7,7 @@ std::vector<const OperatorDef*> all_operators() {
 #define SENNET_ADD_FAMILY(family) \
   for (const OperatorDef& def : family##_operators()) all.push_back(&def);
   SENNET_OPERATOR_FAMILIES(SENNET_ADD_FAMILY)
+#undef SENNET_ADD_FAMILY
   std::sort(all.begin(), all.end(), [](const OperatorDef* a, const OperatorDef* b) {
     return std::pair(a->domain, a->name) < std::pair(b->domain, b->name);
   });
@@ -18,9 +19,10 @@ std::string_view refusal_of(std::string_view domain, std::string_view name) {
   if (domain == "ai.onnx.preview.training" || domain == "ai.onnx.training") return "training operators";
   if (!domain.empty()) return {};
   if (name == "ImageDecoder") return "operators that decode images";
-  return name.starts_with("String") || name == "RegexFullMatch" || name == "TfIdfVectorizer"
-             ? "operators on strings and tokens"
-             : "";
+  if (name.starts_with("String") || name == "RegexFullMatch" || name == "TfIdfVectorizer") {
+    return "operators on strings and tokens";
+  }
+  return {};
 }
 
 }  // namespace sennet::importer

@@ -2,6 +2,7 @@
 
 #include "legalize/call.h"
 
+// The table of all operators. Each family keeps its own rows, and docs/operators.md is generated from them.
 namespace sennet::importer {
 
 /// The newest opset of the default domain whose operators are all known.
@@ -15,15 +16,17 @@ struct OperatorDef {
   void (*legalize)(Call&);
   /// What a user should know, for docs/operators.md.
   std::string_view limits = {};
+  /// Empty for ONNX's default domain.
   std::string_view domain = {};
 };
 
-/// Each family lives in the file of its name.
+/// Each family lives in the file of its name in operators/, and defines FAMILY_operators() there.
 // clang-format off
-#define SENNET_OPERATOR_FAMILIES(X)                                                                       \
-  X(activation) X(arithmetic) X(constant) X(shape) X(convolution) X(resize) X(linear) X(normalization)    \
-  X(reduction) X(recurrent) X(control) X(sequence) X(indexing) X(vision) X(random) X(einsum) X(quantized) \
-  X(quantized_linear) X(quantized_microsoft) X(signal) X(attention) X(loss)
+#define SENNET_OPERATOR_FAMILIES(X)                                                                     \
+  X(activation) X(arithmetic) X(attention) X(constant) X(control) X(convolution) X(detection) X(einsum) \
+  X(indexing) X(linear) X(loss) X(normalization) X(optional) X(pad) X(quantized) X(quantized_linear)    \
+  X(quantized_microsoft) X(random) X(recurrent) X(reduction) X(resize) X(scan) X(scatter) X(sequence)   \
+  X(sequence_split) X(shape) X(signal) X(unpool) X(vision)
 // clang-format on
 
 #define SENNET_DECLARE_FAMILY(family) std::span<const OperatorDef> family##_operators();
