@@ -1,75 +1,85 @@
 #include "plan/placement.h"
 
-#include <algorithm>
-#include <numeric>
-
 namespace sennet::runtime {
 namespace {
 
-/// Finds the placed intervals that overlap a time, in a tree over their starts that holds each subtree's latest end.
-struct PlacedIntervals {
-  std::span<const Interval> intervals;
-  size_t leaves;
-  /// 1 + the latest `last`, or 0 where nothing is placed.
-  uint32_t* ends;
+/// A tensor counts as at most this many live bytes, so that their sum cannot overflow.
+constexpr uint64_t kMostLiveBytes = uint64_t{1} << 40;
 
-  void add(size_t index) const {
-    for (size_t node = leaves + index; node > 0; node /= 2)
-      ends[node] = std::max(ends[node], intervals[index].last + 1);
+std::span<Interval> list_pieces(const Asset& asset, const Frame& frame, const Aliases& aliases, const Tasks& tasks,
+                                PlanTable<Interval>& list) {
+  size_t count = 0;
+  const auto add = [&](uint32_t piece, uint64_t bytes, Lifetime lifetime) {
+    list[count++] = {
+        .bytes = round_up(bytes, kAlignment), .first = lifetime.first, .last = lifetime.last, .owner = piece};
+  };
+  for (ValueId value = 1; value < aliases.values.size(); ++value) {
+    if (aliases.values[value].is_in_arena) add(value, frame.bytes_of(value), aliases.values[value].lifetime);
   }
-
-  uint32_t* collect(const Interval& during, uint32_t* found, size_t node, size_t first_leaf, size_t width) const {
-    if (ends[node] <= during.first || intervals[first_leaf].first > during.last) return found;
-    if (width == 1) {
-      *found = static_cast<uint32_t>(first_leaf);
-      return found + 1;
-    }
-    found = collect(during, found, 2 * node, first_leaf, width / 2);
-    return collect(during, found, 2 * node + 1, first_leaf + width / 2, width / 2);
+  for (uint32_t layer = 0; layer < layer_count(asset); ++layer) {
+    const uint64_t bytes = tasks.steps[layer].task.scratch_bytes;
+    if (bytes > 0) add(scratch_piece(asset, layer), bytes, {layer, layer});
   }
-};
+  return {list.begin(), count};
+}
 
-/// Once an interval has this many neighbours, or all together have, the rest are stacked, which keeps a very wide graph
-/// from taking long.
-constexpr ptrdiff_t kMostNeighbours = 2048, kMostInAll = 1 << 25;
+void count_live_bytes(const Frame& frame, const Aliases& aliases, PlanTable<int64_t>& live_bytes) {
+  // Note the change at each layer, then add the changes up.
+  live_bytes.reset();
+  for (ValueId value = 1; value < aliases.values.size(); ++value) {
+    const Aliases::OfValue& root = aliases.values[value];
+    if (!root.is_in_arena) continue;
+    const auto bytes = static_cast<int64_t>(std::min<uint64_t>(frame.bytes_of(value), kMostLiveBytes));
+    live_bytes[root.lifetime.first] += bytes;
+    if (root.lifetime.last + 1 < live_bytes.size()) live_bytes[root.lifetime.last + 1] -= bytes;
+  }
+  for (size_t layer = 1; layer < live_bytes.size(); ++layer) live_bytes[layer] += live_bytes[layer - 1];
+}
+
+/// Small pieces then fill the gaps between large ones.
+uint64_t place_largest_first(std::span<Interval> pieces, uint32_t* workspace) {
+  for (Interval& piece : pieces) piece.priority = UINT64_MAX - piece.bytes;
+  return place_intervals(pieces, workspace);
+}
+
+/// Taken from the bottom up, each piece finds its old place free, or a lower one.
+uint64_t place_in_reserved_order(std::span<Interval> pieces, const Reservation& reservation, uint32_t* workspace) {
+  for (Interval& piece : pieces) piece.priority = reservation.offsets[piece.owner];
+  return place_intervals(pieces, workspace);
+}
 
 }  // namespace
 
-uint64_t place_intervals(std::span<Interval> intervals, uint32_t* workspace) {
-  const size_t count = intervals.size();
-  std::sort(intervals.begin(), intervals.end(), [](const Interval& a, const Interval& b) {
-    return a.first != b.first ? a.first < b.first : a.owner < b.owner;
-  });
-  uint32_t *order = workspace, *neighbours = workspace + count;
-  PlacedIntervals placed = {intervals, 1, workspace + 2 * count};
-  while (placed.leaves < count) placed.leaves *= 2;
-  std::fill_n(placed.ends, 2 * placed.leaves, 0);
-  const auto sort_by = [&](uint32_t* begin, uint32_t* end, uint64_t Interval::*key) {
-    std::sort(begin, end, [&](uint32_t a, uint32_t b) {
-      return intervals[a].*key != intervals[b].*key ? intervals[a].*key < intervals[b].*key : a < b;
-    });
-  };
-  std::iota(order, order + count, 0);
-  sort_by(order, order + count, &Interval::priority);
+bool Placement::allocate(Pool& pool, const Asset& asset) {
+  // Only what layers write can become a piece, beside their scratch.
+  size_t most_pieces = asset.layers().size();
+  for (const LayerRecord& layer : asset.layers()) most_pieces += layer.outputs.count;
+  return offsets.allocate(pool, piece_count(asset)) && live_bytes.allocate(pool, asset.layers().size() + 1) &&
+         intervals.allocate(pool, most_pieces) && workspace.allocate(pool, placement_workspace(most_pieces));
+}
 
-  uint64_t total = 0;
-  bool crowded = false;
-  ptrdiff_t all_neighbours = 0;
-  for (const uint32_t index : std::span(order, count)) {
-    Interval& interval = intervals[index];
-    uint32_t* end = crowded ? neighbours : placed.collect(interval, neighbours, 1, 0, placed.leaves);
-    interval.offset = crowded ? total : 0;
-    all_neighbours += end - neighbours;
-    crowded |= end - neighbours > kMostNeighbours || all_neighbours > kMostInAll;
-    sort_by(neighbours, end, &Interval::offset);
-    for (const uint32_t* other = neighbours;
-         other != end && intervals[*other].offset < interval.offset + interval.bytes; ++other) {
-      interval.offset = std::max(interval.offset, intervals[*other].offset + intervals[*other].bytes);
-    }
-    placed.add(index);
-    total = std::min(std::max(total, interval.offset + interval.bytes), uint64_t{1} << 62);
+void place_in_arena(const Asset& asset, const Frame& frame, const Aliases& aliases, const Tasks& tasks, int threads,
+                    const Reservation* reservation, Placement& result) {
+  // One layer runs at a time, so all share the scratch of each thread.
+  uint64_t local_bytes = 0;
+  for (const Step& step : tasks.steps) local_bytes = std::max(local_bytes, step.task.local_bytes);
+  result.local_stride = Locals::stride_for(local_bytes);
+  const uint64_t all_locals = result.local_stride * threads;
+
+  const std::span<Interval> pieces = list_pieces(asset, frame, aliases, tasks, result.intervals);
+  uint32_t* workspace = result.workspace.begin();
+  uint64_t bytes = all_locals + place_largest_first(pieces, workspace);
+  if (reservation && bytes > reservation->bytes) {
+    // Largest-first can do worse on smaller tensors. The order of the reserved plan cannot.
+    bytes = all_locals + place_in_reserved_order(pieces, *reservation, workspace);
+    // The tensors are larger then, and the arena has to grow anyway.
+    if (bytes > reservation->bytes) bytes = all_locals + place_largest_first(pieces, workspace);
   }
-  return total;
+
+  result.arena_bytes = bytes;
+  result.interval_count = pieces.size();
+  for (const Interval& piece : pieces) result.offsets[piece.owner] = all_locals + piece.offset;
+  count_live_bytes(frame, aliases, result.live_bytes);
 }
 
 }  // namespace sennet::runtime

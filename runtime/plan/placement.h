@@ -1,27 +1,47 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <span>
+#include "plan/intervals.h"
+#include "plan/tasks.h"
 
+// Where everything lies in the arena. The scratch of each thread comes first. Behind it lie the pieces: roots, and the
+// scratch of layers. Pieces that are needed at the same time never overlap, and each starts on a cache line.
 namespace sennet::runtime {
 
-/// Memory that is needed from layer `first` to layer `last`.
-struct Interval {
-  uint64_t bytes;
-  uint32_t first, last;
-  /// Lower ones are placed earlier.
-  uint64_t priority;
-  uint64_t offset;
-  /// The caller's own.
-  uint32_t owner;
+/// The number of a piece. A root's is its ValueId, and those of the layers' scratch follow.
+inline uint32_t scratch_piece(const Asset& asset, uint32_t layer) {
+  return static_cast<uint32_t>(asset.values().size()) + layer;
+}
+
+inline size_t piece_count(const Asset& asset) { return asset.values().size() + asset.layers().size(); }
+
+struct Placement {
+  /// For each piece that this plan has: bytes from the start of the arena.
+  PlanTable<uint64_t> offsets;
+  /// For each layer, and one for the end: the bytes of the roots that are needed there.
+  PlanTable<int64_t> live_bytes;
+  /// Bytes from the scratch of one thread to that of the next.
+  uint64_t local_stride = 0;
+  uint64_t arena_bytes = 0;
+
+  /// The pieces that this plan has, in the order of their first layers. Each one's `owner` is its number.
+  std::span<const Interval> pieces() const { return {intervals.begin(), interval_count}; }
+  PlanTable<Interval> intervals;
+  size_t interval_count = 0;
+  /// For place_intervals.
+  PlanTable<uint32_t> workspace;
+
+  bool allocate(Pool& pool, const Asset& asset);
 };
 
-/// Entries of working memory that place_intervals needs.
-constexpr size_t placement_workspace(size_t intervals) { return 6 * intervals + 2; }
+/// An arena that is there already, and that a plan should fit into.
+struct Reservation {
+  uint64_t bytes = 0;
+  /// For each piece, its Interval::offset in the plan that the arena was taken for.
+  PlanTable<uint64_t> offsets;
+};
 
-/// Gives each interval the lowest offset that is free for all its time, and returns the bytes that they span.
-/// Reorders `intervals`.
-uint64_t place_intervals(std::span<Interval> intervals, uint32_t* workspace);
+/// If no piece is larger or lives longer than in the plan of `reservation`, the result fits in that. It may be null.
+void place_in_arena(const Asset& asset, const Frame& frame, const Aliases& aliases, const Tasks& tasks, int threads,
+                    const Reservation* reservation, Placement& result);
 
 }  // namespace sennet::runtime

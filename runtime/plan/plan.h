@@ -1,137 +1,104 @@
 #pragma once
 
-#include "asset/asset.h"
-#include "evaluate/evaluator.h"
 #include "plan/placement.h"
 
+// Everything that follows from the shapes of the inputs, worked out once so that a run need not. Each step of the
+// planner is a function that reads the results before it and fills its own:
+//
+//   Blocks      where branches and loops begin and end
+//   Shapes      each value's shape, what is known ahead, and which layers can run
+//   Clearing    what a run could read without having written it
+//   Lifetimes   when each value is needed
+//   Aliases     which values lie inside others
+//   Tasks       each layer's phases
+//   Placement   where everything lies in the arena
+//
+// The Plan owns the results and the memory, calls the steps, and enters their decisions in the frame that layers see.
 namespace sennet::runtime {
 
-/// What the plan knows of a value, beside its Operand.
-struct Slot {
-  enum Kind : uint8_t {
-    undefined,
-    known,    ///< Its elements are at hand before a run.
-    planned,  ///< Its shape is.
-    dynamic,  ///< Its shape depends on data, so it lives in `buffer`.
-  };
-  Kind kind = undefined;
-  /// It follows from constants and shapes alone, though it may be too large to evaluate.
-  bool from_shapes = false;
-  /// A variable that gets several shapes.
-  bool changes_shape = false;
-  /// Something reads it that cannot skip between rows.
-  bool must_be_dense = false;
-  /// Other layers write parts of it.
-  bool has_parts = false;
-  /// It lies in the arena, and not in the asset or the caller's memory.
-  bool in_arena = false;
-  /// It is an output of the model.
-  bool is_output = false;
-  /// A run may read it without having written all of it, so the run clears it first.
-  bool starts_cleared = false;
-  /// For a root: the output that fills it, or -1.
-  int32_t holds_output = -1;
-
-  /// It lies `offset` bytes into `root`, which may be itself. `next_alias` links all that share a root.
-  ValueId root = kAbsent, next_alias = kAbsent;
-  size_t offset = 0;
-  /// The layers that need it. For a root, that need any of its aliases.
-  uint32_t writer = 0, first = 0, last = 0;
-  /// Of the first layer to write it in a run: where the innermost branch or loop around that layer ends, which is 0 if
-  /// there is no such layer, and where the outermost begins.
-  uint32_t block_end = 0, outermost_block = 0;
-  /// The next value that the same step clears.
-  ValueId next_cleared = kAbsent;
-  size_t arena_offset = 0;
-  Buffer buffer;
-};
-
-/// What a run does at a layer.
-struct Step {
-  enum Mode : uint8_t {
-    skip,
-    planned,
-    dynamic,  ///< Prepared each time that it is reached.
-    control,
-    fails,  ///< Prepare found an error in a branch that may never be taken.
-  };
-  Mode mode = skip;
-  bool is_view = false;
-  /// It fills only the start of output 0, and something may read the rest.
-  bool clears_its_room = false;
-  /// The first of the values to clear before it runs.
-  ValueId first_cleared = kAbsent;
-  /// If to Else to EndIf, and Loop and EndLoop to each other.
-  uint32_t partner = 0;
-  /// The first layer from here on that is not skipped.
-  uint32_t next_active = 0;
-  Task task;
-  const char* failure = nullptr;
-  int64_t work_before = 0;
-  int64_t live_bytes = 0;
-};
-
-/// Everything that follows from the input shapes: the other shapes, what is evaluated ahead, which values share
-/// memory, where they lie, and each layer's phases.
 class Plan {
  public:
-  Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kernels, int threads, int64_t max_work);
+  /// `source_heap` and `kernels` must outlive it. A run may use up to `most_threads`.
+  Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kernels, int most_threads, int64_t max_work);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan();
 
-  /// Allocates the tables that do not depend on shapes.
+  /// Allocates the tables that do not depend on shapes. After false, the plan may only be destroyed.
   bool initialize(std::span<const CustomLayer> custom_layers);
-  /// The frame must hold each input's shape. With `reserving`, later plans for smaller batches will fit in its memory.
+  /// The frame must hold each input's shape. With `reserving`, later plans for smaller batches will allocate nothing.
+  /// After an error, the plan must be made again before a run.
   Status make(bool reserving);
-  /// Points a root and its aliases at new memory.
-  void move_root(ValueId root, const void* memory) const;
-  std::byte* arena_address(ValueId root) const { return arena_.data() + slots[root].arena_offset; }
-  size_t bytes_of(ValueId value) const {
-    return byte_size(frame.operands[value].type, frame.operands[value].shape.count());
+
+  const Blocks& blocks() const { return blocks_; }
+  const Shapes& shapes() const { return shapes_; }
+  const Clearing& clearing() const { return clearing_; }
+  const Lifetimes& lifetimes() const { return lifetimes_; }
+  const Aliases& aliases() const { return aliases_; }
+  const Tasks& tasks() const { return tasks_; }
+  const Placement& placement() const { return placement_; }
+
+  uint32_t layer_count() const { return layer_count_; }
+  size_t bytes_of(ValueId value) const { return frame.bytes_of(value); }
+  ValueId root_of(ValueId value) const { return aliases_.values[value].root; }
+
+  /// The part that the last plan to succeed has used.
+  size_t arena_bytes() const { return arena_bytes_; }
+  std::span<const std::byte> arena() const { return {arena_.data(), arena_bytes_}; }
+  /// Of a piece that the placement has, such as a root.
+  std::byte* arena_address(uint32_t piece) const {
+    return arena_.data() + static_cast<size_t>(placement_.offsets[piece]);
   }
+  /// Null if the layer's task has none.
+  std::byte* scratch_of(uint32_t layer) const {
+    return tasks_.steps[layer].task.scratch_bytes > 0 ? arena_address(scratch_piece(asset, layer)) : nullptr;
+  }
+  const Locals& locals() const { return locals_; }
   /// Whether a byte lies where the plan keeps results, which the next run or prepare may overwrite or free.
   bool holds(const void* byte) const;
-  uint32_t layer_count() const { return static_cast<uint32_t>(steps.size() - 1); }
+
+  /// Points a root and its aliases at new memory, or at none.
+  void move_root(ValueId root, const void* memory);
 
   const Asset asset;
+  const int threads;
+
+  // A run changes these too.
   Heap& heap;
   /// Of the prepare or the run that is under way.
   WorkLimit work;
   Evaluator evaluator;
   Frame frame;
-  std::span<Slot> slots;
-  /// One for each layer, and one for the end.
-  std::span<Step> steps;
-  Locals locals;
-  size_t arena_bytes = 0;
-  /// Whether a run repays waking other threads.
-  bool is_worth_threads = false;
-  bool has_dynamic_values = false;
+  /// For each value, its memory while it is dynamic. It stays from plan to plan.
+  PlanTable<Buffer> buffers;
 
  private:
-  friend class ShapePass;
-  friend class AliasPass;
+  /// All steps but the placement.
+  Status plan_layers();
+  /// Makes the pool and the evaluator large enough for any smaller batch. The layers must then be planned again.
+  bool reserve_for_smaller_batches();
+  bool fit_arena(bool reserving);
+  void enter_layouts();
+  void enter_addresses();
 
-  Status infer_shapes();
-  void find_values_to_clear();
-  void share_memory();
-  Status prepare_layers();
-  Status place(bool reserving);
-  size_t collect_intervals();
+  const uint32_t layer_count_;
+  /// Holds the frame and the steps' results.
+  Pool tables_;
+  /// See PlanResources.
+  Pool pool_;
 
-  int threads_;
-  Pool tables_, pool_;
+  Blocks blocks_;
+  Shapes shapes_;
+  Clearing clearing_;
+  Lifetimes lifetimes_;
+  Aliases aliases_;
+  Tasks tasks_;
+  Placement placement_;
+
   Buffer arena_;
-  Interval* intervals_ = nullptr;
-  uint32_t* workspace_ = nullptr;
-  /// The offset of each value, then of each layer's scratch, in the reserved plan.
-  uint64_t* reserved_offsets_ = nullptr;
-  /// Layers that a smaller batch might let prepare evaluate.
-  size_t nearly_known_ = 0;
+  size_t arena_bytes_ = 0;
+  Reservation reservation_;
+  Locals locals_;
 };
-
-/// A phase is shared between threads only if it outweighs handing it over.
-inline bool is_worth_sharing(const Phase& phase) { return phase.tiles > 1 && phase.work >= (1 << 18) / phase.tiles; }
 
 }  // namespace sennet::runtime

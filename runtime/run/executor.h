@@ -3,42 +3,66 @@
 #include "plan/plan.h"
 #include "run/pacer.h"
 #include "run/sharing.h"
+#include "run/write_guard.h"
 
+// A run is a cursor that moves through a plan: layer by layer, and within a layer by phase, round and tile. All of the
+// cursor is in the Executor and none on the stack, so a run can rest between any two tiles, and gives the same bits
+// wherever it rested. Only layers whose sizes depend on data may allocate.
 namespace sennet::runtime {
 
-/// Walks a plan's steps. Its cursor can rest between any two tiles.
 class Executor {
  public:
+  /// All three must outlive it.
   Executor(Plan& plan, const kernels::Kernels& kernels, const WorkerOptions& options);
 
+  /// Puts the cursor at the start of a run. The plan must be made.
   void rewind();
-  /// Runs until the end, an error, or until `pacer` stops it. Null means no limit.
+  /// Runs until the end, an error, or until `pacer` stops it. Null means no limit. After an error, rewind first.
   Status advance(Pacer* pacer);
   bool done() const { return layer_ == plan_.layer_count(); }
+  /// Of the planned work. It never goes down within a run, even when a loop goes back.
   float fraction_done();
 
   RunState state;
 
  private:
+  /// Moves the cursor to the first step that does something, from `layer` on.
+  void go_to(uint32_t layer);
+  /// Clears what the plan asks for before `layer` runs. Its outputs must have their memory.
+  void clear_values(uint32_t layer);
+
+  // These start the layer at the cursor, each for one Mode.
+  Status begin_planned_layer();
+  Status begin_dynamic_layer();
+  Status follow_marker();
+
+  /// Gives an output of a dynamic layer its shape, and the memory for it.
+  Status resize_output(ValueId output, const Shape& shape, bool is_stack);
+  /// Counts a loop's iteration, and tells whether its body runs. `is_first` is for a run that comes from outside it.
+  bool enters_loop(const Layer& loop, bool is_first);
+
+  void begin_task(const Task& task, std::byte* scratch, const Locals& locals);
   /// False if the pacer stopped it, or a tile failed.
   bool run_phases(Pacer* pacer, Sharing& sharing);
-  void begin_task(const Task& task, const Locals& locals);
-  /// Clears what the step asks for, once its outputs have their memory.
-  void clear_values(const Step& step, uint32_t index);
-  Status begin_dynamic_layer();
-  /// Sets the layer that comes next.
-  Status follow_control();
+  /// Moves the cursor past `count` tiles of the current round.
+  void pass_tiles(int64_t count);
 
   Plan& plan_;
   const WorkerOptions& options_;
+  /// What the current task's tiles see. It holds the cursor's round.
   Tile tile_;
   const Locals* locals_ = nullptr;
+
   uint32_t layer_ = 0;
-  /// Null between layers. The round is in `tile_`.
+  /// Null between layers.
   const Phase* phase_ = nullptr;
   int64_t next_tile_ = 0;
+
+  /// What steps have done of the current layer.
   int64_t layer_work_ = 0;
   float fraction_ = 0;
+  /// Used only with assertions on.
+  WriteGuard write_guard_;
 };
 
 }  // namespace sennet::runtime

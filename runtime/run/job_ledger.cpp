@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "platform/assert.h"
+
 namespace sennet::runtime {
 namespace {
 
@@ -15,6 +17,27 @@ void add_doubling(std::atomic<int>& doublings) {
 }
 
 }  // namespace
+
+bool JobLedger::Counts::start_job(int job_period) {
+  ++running;
+  if (job_period == period && fresh > 0) {
+    --fresh;
+    return true;
+  }
+  if ((job_period + 1) % kPeriods == period && old > 0) {
+    --old;
+    return true;
+  }
+  return false;
+}
+
+int JobLedger::Counts::end_period() {
+  const int written_off = old;
+  period = static_cast<uint16_t>((period + 1) % kPeriods);
+  old = fresh;
+  fresh = 0;
+  return written_off;
+}
 
 template <class Edit>
 auto JobLedger::change(Edit edit) {
@@ -40,18 +63,8 @@ int JobLedger::add_job(int most) {
 }
 
 void JobLedger::start_job(int period) {
-  const bool was_expected = change([&](Counts& counts) {
-    ++counts.running;
-    if (period == counts.period && counts.fresh > 0) {
-      --counts.fresh;
-      return true;
-    }
-    if ((period + 1) % kPeriods == counts.period && counts.old > 0) {
-      --counts.old;
-      return true;
-    }
-    return false;
-  });
+  SENNET_ASSERT(period >= 0 && period < kPeriods);
+  const bool was_expected = change([period](Counts& counts) { return counts.start_job(period); });
   write_offs_since_a_start_ = 0;
   if (!was_expected) add_doubling(late_jobs_);
 }
@@ -64,12 +77,10 @@ void JobLedger::end_job() {
 void JobLedger::count_call() {
   const int length = kShortestPeriod << std::min(late_jobs_ + write_offs_since_a_start_, kMostDoublings);
   int calls = ++calls_in_period_;
-  if (calls < length || !calls_in_period_.compare_exchange_strong(calls, 0)) return;
-  const int written_off = change([](Counts& counts) {
-    const int overdue = counts.old;
-    counts = {static_cast<uint16_t>((counts.period + 1) % kPeriods), 0, counts.fresh, counts.running};
-    return overdue;
-  });
+  if (calls < length) return;
+  // Of several workers that get here at once, only one ends the period.
+  if (!calls_in_period_.compare_exchange_strong(calls, 0)) return;
+  const int written_off = change([](Counts& counts) { return counts.end_period(); });
   if (written_off > 0) add_doubling(write_offs_since_a_start_);
 }
 

@@ -3,17 +3,29 @@
 #include "platform/clock.h"
 
 namespace sennet::runtime {
+namespace {
+
+/// In nanoseconds, for a clock that has yet to move: between the 1 ms of browsers and the 16 ms of Windows' timer.
+constexpr double kAssumedTick = 4e6;
+/// A sample of this many ticks is right to a sixteenth. Half of it is carried into the next.
+constexpr double kTicksPerSample = 16;
+/// Steps that are shorter than a tick may miss this many ticks by chance, which must not pass for speed.
+constexpr double kTicksMissedByChance = 3;
+
+/// A bite takes one part in so many of the time that is left, so it still fits if it goes half as fast as expected.
+constexpr double kPartsWithinPhase = 2;
+/// The speed of another phase is only a hint, so a new one starts with a smaller bite.
+constexpr double kPartsForNewPhase = 8;
+
+}  // namespace
 
 double Pace::tick() const {
-  // In nanoseconds, for a clock that has yet to move: between the 1 ms of browsers and the 16 ms of Windows' timer.
-  constexpr double kAssumedTick = 4e6;
   if (!clock_has_stood_still_) return 0;
   return least_move_ > 0 ? static_cast<double>(least_move_) : kAssumedTick;
 }
 
 void Pace::observe(int64_t work, int64_t nanoseconds, int64_t budget) {
-  // A sample of this many ticks is right to a sixteenth. Half of it is carried into the next.
-  constexpr double kTicksPerSample = 16;
+  // Add the reading to the sample, and learn from it how coarse the clock is.
   if (nanoseconds <= 0) {
     clock_has_stood_still_ = true;
   } else {
@@ -21,16 +33,19 @@ void Pace::observe(int64_t work, int64_t nanoseconds, int64_t budget) {
     sample_nanoseconds_ += static_cast<double>(nanoseconds);
   }
   sample_work_ += static_cast<double>(work);
-
   const bool is_complete = sample_nanoseconds_ >= kTicksPerSample * tick();
-  // A little work takes mostly overhead, which says nothing about the next layer.
+
+  // Move the speed into the range that the sample allows, which is one number once it is complete. Less than half of
+  // the smallest tile takes mostly overhead, which says nothing about the next layer.
   if (2 * sample_work_ >= static_cast<double>(tile_work(0))) {
     const double doubt = is_complete ? 0 : tick();
-    // Steps that are shorter than a tick may miss several by chance, which must not pass for speed.
-    const double caution = static_cast<double>(budget) < tick() ? 3 : 1;
-    nanoseconds_per_work_ = std::clamp(nanoseconds_per_work_, (sample_nanoseconds_ - doubt) / sample_work_,
-                                       (sample_nanoseconds_ + caution * doubt) / sample_work_);
+    const double missed_ticks = static_cast<double>(budget) < tick() ? kTicksMissedByChance : 1;
+    const double fastest = (sample_nanoseconds_ - doubt) / sample_work_;
+    const double slowest = (sample_nanoseconds_ + missed_ticks * doubt) / sample_work_;
+    nanoseconds_per_work_ = std::clamp(nanoseconds_per_work_, fastest, slowest);
   }
+
+  // Start the next sample, with nothing carried over if the clock is fine.
   if (!is_complete) return;
   const double carried = kTicksPerSample / 2 * tick();
   sample_work_ *= carried / sample_nanoseconds_;
@@ -38,7 +53,9 @@ void Pace::observe(int64_t work, int64_t nanoseconds, int64_t budget) {
 }
 
 Pacer::Pacer(const Budget& budget, const Clock& clock, Pace& pace) : budget_(budget), clock_(clock), pace_(pace) {
-  if (budget.nanoseconds > 0) start_ = last_ = now();
+  if (budget.nanoseconds <= 0) return;
+  first_reading_ = now();
+  last_reading_ = first_reading_;
 }
 
 int64_t Pacer::now() const {
@@ -48,30 +65,36 @@ int64_t Pacer::now() const {
 /// What the clock shows, and up to a tick more if the work done suggests it. Never less, although the clock may
 /// have ticked just after the step began: a short step costs less than a late one.
 double Pacer::nanoseconds_spent() const {
-  const auto shown = static_cast<double>(last_ - start_);
-  return std::clamp(static_cast<double>(work_done_) * pace_.nanoseconds_per_work(), shown, shown + pace_.tick());
+  const auto shown = static_cast<double>(last_reading_ - first_reading_);
+  const double expected = static_cast<double>(work_done_) * pace_.nanoseconds_per_work();
+  return std::clamp(expected, shown, shown + pace_.tick());
 }
 
-int64_t Pacer::allow(int64_t left, int64_t tile_work, int threads, bool starts_phase) {
+int64_t Pacer::allow(int64_t left, int64_t work, int threads, bool starts_phase) {
+  SENNET_ASSERT(left > 0 && work > 0 && threads > 0);
+  // A budget of work ends with the tile that reaches it.
   if (budget_.work > 0) {
     if (work_done_ >= budget_.work) return 0;
-    left = std::min(left, (budget_.work - work_done_ - 1) / tile_work + 1);
+    left = std::min(left, (budget_.work - work_done_ - 1) / work + 1);
   }
   if (budget_.nanoseconds <= 0) return left;
+
   const double time_left = std::max(static_cast<double>(budget_.nanoseconds) - nanoseconds_spent(), 0.0);
-  const double fitting = time_left / (pace_.nanoseconds_per_work() * static_cast<double>(tile_work));
+  const double tiles_that_fit = time_left / (pace_.nanoseconds_per_work() * static_cast<double>(work));
+  // A tile for each thread takes no longer than one tile, so no bite is smaller.
   const int64_t wave = std::min<int64_t>(left, threads);
-  if (work_done_ > 0 && fitting < static_cast<double>(wave)) return 0;
-  // The speed of another phase is only a hint, so a new one starts with a smaller bite.
-  return std::max(wave, static_cast<int64_t>(std::min(fitting / (starts_phase ? 8 : 2), static_cast<double>(left))));
+  if (work_done_ > 0 && tiles_that_fit < static_cast<double>(wave)) return 0;
+  const double bite = tiles_that_fit / (starts_phase ? kPartsForNewPhase : kPartsWithinPhase);
+  return std::max(wave, static_cast<int64_t>(std::min(bite, static_cast<double>(left))));
 }
 
 void Pacer::charge(int64_t work) {
+  // The cap leaves room for the next addition.
   work_done_ = std::min(work_done_ + work, INT64_MAX / 2);
   if (budget_.nanoseconds <= 0) return;
-  const int64_t time = now();
-  pace_.observe(work, time - last_, budget_.nanoseconds);
-  last_ = time;
+  const int64_t reading = now();
+  pace_.observe(work, reading - last_reading_, budget_.nanoseconds);
+  last_reading_ = reading;
 }
 
 }  // namespace sennet::runtime

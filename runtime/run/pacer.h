@@ -3,6 +3,10 @@
 #include "layers/prepare.h"
 #include "sennet/worker.h"
 
+// Keeps a step within its budget. A tile cannot be interrupted, so the pacer predicts: it knows each tile's work,
+// learns how long work takes, and hands out tiles in bites that shrink as the budget runs out, reading the clock after
+// each. Every step does at least one bite, so a run always ends. The pacer decides only where a run rests, never its
+// bits.
 namespace sennet::runtime {
 
 /// How fast a worker has been, kept from step to step.
@@ -18,8 +22,11 @@ class Pace {
   double tick() const;
 
  private:
-  /// Starts at the speed of a slow phone.
-  double nanoseconds_per_work_ = 0.25;
+  /// In nanoseconds for each multiply-add: that of a slow phone, so that the first step errs on the short side.
+  static constexpr double kFirstGuess = 0.25;
+
+  double nanoseconds_per_work_ = kFirstGuess;
+  /// The readings that have been added up so far.
   double sample_work_ = 0;
   double sample_nanoseconds_ = 0;
   /// The least that the clock has moved by, or 0 if it never has.
@@ -30,11 +37,12 @@ class Pace {
 /// Decides how many tiles fit in what is left of one step's budget.
 class Pacer {
  public:
+  /// The step's time counts from here.
   Pacer(const Budget& budget, const Clock& clock, Pace& pace);
 
-  /// How many of `left` tiles to run next, on that many threads. 0 ends the step.
-  int64_t allow(int64_t left, int64_t tile_work, int threads, bool starts_phase);
-  /// Call it after those tiles have run.
+  /// How many of `left` tiles, each of `work`, to run next on that many threads. 0 ends the step.
+  int64_t allow(int64_t left, int64_t work, int threads, bool starts_phase);
+  /// Call it after those tiles have run, with the work of them all.
   void charge(int64_t work);
 
  private:
@@ -44,7 +52,9 @@ class Pacer {
   Budget budget_;
   const Clock& clock_;
   Pace& pace_;
-  int64_t start_ = 0, last_ = 0, work_done_ = 0;
+  int64_t first_reading_ = 0;
+  int64_t last_reading_ = 0;
+  int64_t work_done_ = 0;
 };
 
 }  // namespace sennet::runtime

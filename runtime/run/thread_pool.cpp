@@ -6,6 +6,8 @@
 #include "run/scheduler_owner.h"
 #include "sennet/scheduler.h"
 
+// A job system for a host that has none: a Scheduler whose hooks wake sleeping threads. It uses only the hooks that any
+// host has, and lasts until both its handle and the last of its workers have ended.
 namespace sennet {
 
 struct ThreadPool::State {
@@ -16,16 +18,17 @@ struct ThreadPool::State {
   runtime::SchedulerOwner owner;
 
   State(int count, const Allocator& source)
-      : scheduler({.submit = [](void* self, void (*job)(void*),
-                                void* argument) { static_cast<State*>(self)->threads.request(job, argument); },
-                   .yield = [](void*) { platform::yield_thread(); },
-                   .user = this,
-                   .threads = count,
-                   .runs_every_job = true}),
+      : scheduler({.submit = submit, .yield = give_way, .user = this, .threads = count, .runs_every_job = true}),
         allocator(source),
         owner{destroy, this} {
     owner.adopt(scheduler);
   }
+
+  static void submit(void* self, void (*job)(void*), void* argument) {
+    static_cast<State*>(self)->threads.request(job, argument);
+  }
+
+  static void give_way(void*) { platform::yield_thread(); }
 
   static void destroy(void* self) {
     auto* state = static_cast<State*>(self);
@@ -44,8 +47,10 @@ Result<ThreadPool> ThreadPool::create(int threads, const Allocator& allocator) {
   if (!memory) return heap.failure();
   ThreadPool pool;
   pool.state_ = new (memory) State(threads, allocator);
-  if (!pool.state_->threads.start(threads - 1))
+  // The thread that runs a worker is one of them.
+  if (!pool.state_->threads.start(threads - 1)) {
     return Status(ErrorCode::unsupported, "the system refused to start a thread");
+  }
   return pool;
 }
 

@@ -1,17 +1,18 @@
 #include "worker/carried_state.h"
 
 // The rows of carried state, one for each agent: how they start, leave the batch, and are read, written and moved.
+// An agent that joins the batch never inherits the memory of one that has left it.
 namespace sennet::runtime {
 
 CarriedState::Rows CarriedState::rows_of(size_t index, const Shape& shape) const {
   const int axis = records_[index].batch_axis;
-  if (axis < 0) return {1, 1, bytes_of(index, shape)};
+  if (axis < 0) return {.blocks = 1, .count = 1, .width = bytes_of(index, shape)};
   Shape one_row = shape;
   one_row[axis] = 1;
   const size_t bytes = bytes_of(index, one_row);
-  if (bytes == 0) return {0, shape[axis], 0};
+  if (bytes == 0) return {.count = shape[axis]};
   const auto blocks = static_cast<size_t>(product(shape, 0, axis));
-  return {blocks, shape[axis], bytes / blocks};
+  return {.blocks = blocks, .count = shape[axis], .width = bytes / blocks};
 }
 
 /// A default with a single row serves every agent. Rows that a default does not cover start at zero.
@@ -38,14 +39,19 @@ void CarriedState::start_rows(size_t index, std::byte* elements, int64_t first, 
     for (int64_t row = first; row < end; ++row) start_row(index, row, elements, rows, row);
     return;
   }
-  for (size_t block = 0; block < rows.blocks; ++block)
+  for (size_t block = 0; block < rows.blocks; ++block) {
     std::memset(elements + rows.offset(block, first), 0, static_cast<size_t>(end - first) * rows.width);
+  }
 }
 
-void CarriedState::reset(int64_t row) {
+void CarriedState::reset_all() {
+  for (size_t i = 0; i < count(); ++i) start_rows(i, tensors_[i].buffer.data(), 0, kMaxSize);
+}
+
+void CarriedState::reset_row(int64_t row) {
+  SENNET_ASSERT(row >= 0);
   if (row >= kMaxSize) return;
-  for (size_t i = 0; i < count(); ++i)
-    start_rows(i, tensors_[i].buffer.data(), std::max<int64_t>(row, 0), row < 0 ? kMaxSize : row + 1);
+  for (size_t i = 0; i < count(); ++i) start_rows(i, tensors_[i].buffer.data(), row, row + 1);
 }
 
 void CarriedState::follow_batch(int input, const Shape& shape) {
@@ -70,7 +76,7 @@ void CarriedState::revive(size_t index, int64_t row) {
 
 size_t CarriedState::row_size() const {
   size_t size = 0;
-  for (size_t i = 0; i < count(); ++i) size += rows_of(i).blocks * rows_of(i).width;
+  for (size_t i = 0; i < count(); ++i) size += rows_of(i).row_bytes();
   return size;
 }
 
@@ -86,18 +92,22 @@ Status CarriedState::check_row(int64_t row) const {
   return {};
 }
 
+Shape CarriedState::shape_at_batch(size_t index) const {
+  SENNET_ASSERT(records_[index].batch_axis >= 0);
+  Shape shape = tensors_[index].shape;
+  shape[records_[index].batch_axis] = tensors_[index].batch;
+  return shape;
+}
+
 Status CarriedState::make_row(int64_t row, bool& reshaped) {
-  // The first round only reserves, so that a failure changes nothing.
-  for (const bool applies : {false, true}) {
-    for (size_t i = 0; i < count(); ++i) {
-      if (row < rows_of(i).count) continue;
-      Shape shape = tensors_[i].shape;
-      shape[records_[i].batch_axis] = tensors_[i].batch;
-      if (!reserve(i, shape)) return plan_.heap.failure();
-      if (!applies) continue;
-      resize(i, shape);
-      reshaped = true;
-    }
+  // Reserve for all first, so that a failure changes nothing.
+  for (size_t i = 0; i < count(); ++i) {
+    if (row >= rows_of(i).count && !reserve(i, shape_at_batch(i))) return plan_.heap.failure();
+  }
+  for (size_t i = 0; i < count(); ++i) {
+    if (row < rows_of(i).count) continue;
+    resize(i, shape_at_batch(i));
+    reshaped = true;
   }
   return {};
 }
@@ -107,18 +117,21 @@ void CarriedState::read_row(int64_t row, std::byte* to) const {
     const Rows rows = rows_of(i);
     if (rows.width == 0) continue;
     if (row < rows.count) {
-      for (size_t block = 0; block < rows.blocks; ++block)
+      for (size_t block = 0; block < rows.blocks; ++block) {
         std::memcpy(to + block * rows.width, tensors_[i].buffer.data() + rows.offset(block, row), rows.width);
+      }
     } else {
-      start_row(i, row, to, {rows.blocks, 1, rows.width}, 0);
+      // The next prepare will add it.
+      start_row(i, row, to, {.blocks = rows.blocks, .count = 1, .width = rows.width}, 0);
     }
-    to += rows.blocks * rows.width;
+    to += rows.row_bytes();
   }
 }
 
 void CarriedState::write_row(int64_t row, const std::byte* from) {
   for (size_t i = 0; i < count(); ++i) {
     const Rows rows = rows_of(i);
+    SENNET_ASSERT(row < rows.count);
     for (size_t block = 0; block < rows.blocks && rows.width > 0; ++block) {
       std::memmove(tensors_[i].buffer.data() + rows.offset(block, row), from, rows.width);
       from += rows.width;
@@ -131,12 +144,14 @@ void CarriedState::move_row(int64_t from, int64_t to) {
   if (from == to) return;
   for (size_t i = 0; i < count(); ++i) {
     const Rows rows = rows_of(i);
+    SENNET_ASSERT(from < rows.count && to < rows.count);
     std::byte* elements = tensors_[i].buffer.data();
-    for (size_t block = 0; block < rows.blocks; ++block)
+    for (size_t block = 0; block < rows.blocks; ++block) {
       std::memcpy(elements + rows.offset(block, to), elements + rows.offset(block, from), rows.width);
+    }
     revive(i, to);
   }
-  reset(from);
+  reset_row(from);
 }
 
 }  // namespace sennet::runtime

@@ -1,6 +1,9 @@
 #include "worker/worker_state.h"
 
 // How a run's results get into the memory that the caller has bound.
+//
+// Where an output fills a root of the arena, the caller's memory takes that root's place, and nothing is copied. Any
+// other output is copied when the run is done. So is one whose memory the run still has to read, as an input.
 namespace sennet {
 
 using namespace runtime;
@@ -8,16 +11,16 @@ using namespace runtime;
 bool Worker::State::is_read_by_a_run(const void* memory, size_t bytes) const {
   const std::span<const uint64_t> streams = executor.state.streams;
   if (overlap(memory, bytes, streams.data(), streams.size_bytes())) return true;
-  return std::any_of(inputs.begin(), inputs.end(),
-                     [&](const Input& input) { return overlap(memory, bytes, input.data, input.bytes); });
+  const auto lies_there = [&](const Input& input) { return overlap(memory, bytes, input.data, input.bytes); };
+  return std::any_of(inputs.begin(), inputs.end(), lies_there);
 }
 
 void Worker::State::place_bound_outputs() {
   for (size_t i = 0; i < outputs.size(); ++i) {
     BoundOutput& bound = outputs[i];
     if (!bound.memory) continue;
-    const ValueId root = plan.slots[plan.asset.outputs()[i].value].root;
-    if (plan.slots[root].holds_output != static_cast<int32_t>(i)) continue;
+    const ValueId root = plan.root_of(plan.asset.outputs()[i].value);
+    if (plan.aliases().values[root].holds_output != static_cast<int32_t>(i)) continue;
     // Memory that is too small is left alone, and the end of the run reports it.
     const size_t bytes = plan.bytes_of(root);
     bound.is_written_in_place = bound.bytes >= bytes && !is_read_by_a_run(bound.memory, bytes);
@@ -59,7 +62,9 @@ void Worker::State::deliver_outputs() {
     bound.holds_result = true;
     if (bound.is_written_in_place) continue;
     const ValueId value = plan.asset.outputs()[i].value;
-    if (const size_t bytes = plan.bytes_of(value)) std::memmove(bound.memory, plan.frame.pointers[value], bytes);
+    const size_t bytes = plan.bytes_of(value);
+    SENNET_ASSERT(bytes <= bound.bytes);
+    if (bytes > 0) std::memmove(bound.memory, plan.frame.pointers[value], bytes);
   }
 }
 

@@ -1,6 +1,8 @@
 #include "worker/worker_state.h"
 
-// The calls on what a Worker carries from run to run: its state and its random generator.
+// The calls on what a Worker carries from run to run: its state and its random generator. They check their
+// arguments and leave the rest to CarriedState. Those that only read may be made during a run, which changes no state
+// until it ends.
 namespace sennet {
 
 using namespace runtime;
@@ -45,12 +47,13 @@ void Worker::seed(uint64_t seed) {
 void Worker::set_random_streams(std::span<const uint64_t> streams) {
   if (!state_) return;
   state_->executor.state.streams = streams;
+  // A bound output may lie in their memory.
   state_->bindings_changed = true;
 }
 
 Status Worker::reset_state() {
   if (Status status = State::check_idle(state_); !status) return status;
-  state_->carried.reset(-1);
+  state_->carried.reset_all();
   state_->state_was_edited = true;
   return {};
 }
@@ -58,7 +61,7 @@ Status Worker::reset_state() {
 Status Worker::reset_state(int64_t row) {
   if (Status status = State::check_idle(state_); !status) return status;
   if (row < 0) return error(ErrorCode::invalid_argument, "there is no row {}", row);
-  state_->carried.reset(row);
+  state_->carried.reset_row(row);
   state_->state_was_edited = true;
   return {};
 }
@@ -97,8 +100,10 @@ Status Worker::read_state_row(int64_t row, std::span<std::byte> buffer) const {
 Status Worker::write_state_row(int64_t row, std::span<const std::byte> buffer) {
   if (Status status = State::check_idle(state_); !status) return status;
   if (buffer.size() != state_row_size()) return wrong_row_size(buffer.size(), state_row_size());
-  if (!buffer.empty() && state_->carried.holds(buffer.data()))
+  // Making room for the row may move the state.
+  if (!buffer.empty() && state_->carried.holds(buffer.data())) {
     return {ErrorCode::invalid_argument, "the buffer lies in the state itself; use move_state_row, or copy it first"};
+  }
   if (Status status = state_->open_rows(row, row); !status) return status;
   state_->carried.write_row(row, buffer.data());
   return {};

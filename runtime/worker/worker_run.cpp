@@ -2,7 +2,9 @@
 #include "platform/float_mode.h"
 #include "worker/worker_state.h"
 
-// A Worker's runs, whole or in steps.
+// A Worker's runs, whole or in steps, and what it tells of itself. A whole run is one step without a budget, so both
+// take the same path: prepare if a shape has changed, start, advance, finish. Arithmetic, the planner's included, is
+// done in Sennet's own floating-point mode, whatever the host has set.
 namespace sennet {
 
 using namespace runtime;
@@ -22,7 +24,7 @@ Status Worker::State::check_idle(const State* state) {
 
 Status Worker::State::prepare() {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (carried.index_of_input(static_cast<int>(i)) >= 0) continue;
+    if (carried.is_state(static_cast<int>(i))) continue;
     const PortRecord& port = plan.asset.inputs()[i];
     if (!inputs[i].is_set) return error(ErrorCode::invalid_input, "input '{}' is not set", plan.asset.text(port.name));
     plan.frame.operands[port.value].shape = inputs[i].shape;
@@ -33,27 +35,34 @@ Status Worker::State::prepare() {
     carried.keep_all_rows();
     return status;
   }
-  prepared = bindings_changed = true;
+  carried.take_planned_shapes();
+  prepared = true;
+  bindings_changed = true;
   results = Results::shapes;
-  return carried.follow_inputs(false);
+  return {};
 }
 
 Status Worker::State::make_plan(bool reserving) {
   results = Results::none;
-  for (BoundOutput& output : outputs) output = {output.memory, output.bytes};
-  if (Status status = carried.follow_inputs(true); !status) return status;
+  // A new plan has every output in the arena.
+  for (BoundOutput& output : outputs) output = {.memory = output.memory, .bytes = output.bytes};
+  if (Status status = carried.make_room_for_inputs(); !status) return status;
   const platform::ScopedFloatMode float_mode;
   return plan.make(reserving);
 }
 
 Status Worker::State::start() {
+  SENNET_ASSERT(!running);
   if (!prepared) {
     if (Status status = prepare(); !status) return status;
   }
   executor.rewind();
   results = Results::shapes;
   state_was_edited = false;
-  for (BoundOutput& output : outputs) output.holds_result = output.lost_result = false;
+  for (BoundOutput& output : outputs) {
+    output.holds_result = false;
+    output.lost_result = false;
+  }
   if (bindings_changed) {
     if (Status status = check_bound_outputs_are_apart(); !status) return status;
     place_bound_outputs();
@@ -67,9 +76,10 @@ Status Worker::State::finish() {
   // Even if the run now fails, output() tells how much room was needed.
   results = Results::elements;
   if (Status status = check_bound_outputs_fit(); !status) return status;
-  if (plan.has_dynamic_values) {
+  if (plan.shapes().has_dynamic_values) {
     if (Status status = check_bound_outputs_are_apart(); !status) return status;
   }
+  // The state changes only after all else that can fail.
   if (Status status = carried.commit(); !status) return status;
   deliver_outputs();
   ++executor.state.completed_runs;
@@ -77,6 +87,7 @@ Status Worker::State::finish() {
 }
 
 Status Worker::State::advance(Pacer* pacer) {
+  SENNET_ASSERT(running && prepared);
   const platform::ScopedFloatMode float_mode;
   if (Status status = executor.advance(pacer); !status) {
     running = false;
@@ -84,17 +95,19 @@ Status Worker::State::advance(Pacer* pacer) {
     return status;
   }
   running = !executor.done();
-  return running ? Status() : finish();
+  if (running) return {};
+  return finish();
 }
 
 Status Worker::prepare() {
   if (Status status = State::check_idle(state_); !status) return status;
-  State& s = *state_;
-  if (!s.prepared) return s.prepare();
+  State& self = *state_;
+  if (!self.prepared) return self.prepare();
   // The plan stands, and outputs that have no result show their shapes again.
-  if (s.results == State::Results::none) s.results = State::Results::shapes;
-  for (State::BoundOutput& output : s.outputs) {
-    if (std::exchange(output.lost_result, false)) s.results = State::Results::shapes;
+  if (self.results == State::Results::none) self.results = State::Results::shapes;
+  for (State::BoundOutput& output : self.outputs) {
+    if (output.lost_result) self.results = State::Results::shapes;
+    output.lost_result = false;
   }
   return {};
 }
@@ -131,27 +144,31 @@ bool Worker::running() const { return state_ && state_->running; }
 
 Isa Worker::isa() const { return state_ ? state_->choice.isa : Isa::best; }
 
-int Worker::threads() const { return state_ && state_->options.jobs ? state_->options.jobs->threads() : 1; }
+int Worker::threads() const { return state_ ? state_->plan.threads : 1; }
 
 uint32_t Worker::arithmetic_version() const {
-  return state_ ? kArithmeticRevision * 2 + state_->choice.kernels->fuses_multiply_add : 0;
+  if (!state_) return 0;
+  // Kernels that fuse multiply and add round differently, which takes the lowest bit.
+  return kArithmeticRevision * 2 + state_->choice.kernels->fuses_multiply_add;
 }
 
-size_t Worker::arena_bytes() const { return state_ ? state_->plan.arena_bytes : 0; }
+size_t Worker::arena_bytes() const { return state_ ? state_->plan.arena_bytes() : 0; }
 
 size_t Worker::memory_bytes() const { return state_ ? state_->heap.held() : 0; }
 
 LayerStats Worker::layer_stats(int layer) const {
-  if (!state_ || !state_->prepared || layer < 0 || static_cast<uint32_t>(layer) >= state_->plan.layer_count())
-    return {};
+  if (!state_ || !state_->prepared) return {};
   const Plan& plan = state_->plan;
-  LayerStats stats = {.flops = 2 * plan.steps[layer].task.multiply_adds,
-                      .live_bytes = static_cast<size_t>(plan.steps[layer].live_bytes)};
-  const Layer view = plan.asset.layer(layer);
-  if (!view.has_output(0)) return stats;
-  if (const Slot::Kind kind = plan.slots[view.outputs[0]].kind; kind == Slot::known || kind == Slot::planned) {
-    stats.type = plan.frame.operands[view.outputs[0]].type;
-    stats.shape = plan.frame.operands[view.outputs[0]].shape;
+  if (layer < 0 || static_cast<uint32_t>(layer) >= plan.layer_count()) return {};
+  LayerStats stats = {.flops = 2 * plan.tasks().steps[layer].task.multiply_adds,
+                      .live_bytes = static_cast<size_t>(plan.placement().live_bytes[layer])};
+
+  const std::span<const ValueId> outputs = plan.asset.layer(layer).outputs;
+  if (outputs.empty()) return stats;
+  const ValueKind kind = plan.shapes().values[outputs.front()].kind;
+  if (kind == ValueKind::known || kind == ValueKind::planned) {
+    stats.type = plan.frame.operands[outputs.front()].type;
+    stats.shape = plan.frame.operands[outputs.front()].shape;
   }
   return stats;
 }

@@ -1,3 +1,4 @@
+#include "run/growth.h"
 #include "worker/worker_state.h"
 
 // A Worker's inputs and outputs.
@@ -13,7 +14,7 @@ namespace {
 Status no_such_port(const Asset& asset, std::span<const PortRecord> ports, const char* kind, std::string_view name) {
   Message message;
   message.add("the model has no {} '{}'; expected one of", {kind, name});
-  for (const PortRecord& port : ports) message.add(&port == ports.data() ? " '{}'" : ", '{}'", {asset.text(port.name)});
+  for (size_t i = 0; i < ports.size(); ++i) message.add(i == 0 ? " '{}'" : ", '{}'", {asset.text(ports[i].name)});
   return {ErrorCode::invalid_input, message.text()};
 }
 
@@ -27,11 +28,38 @@ Status check_index(int index, size_t count, const char* kind) {
 Status Worker::State::check_input_shape(int index, const Shape& shape) const {
   const PortRecord& port = plan.asset.inputs()[index];
   if (fits_port(plan.asset, port, shape)) return {};
-  const char* format = port.has_shape ? "input '{}': found shape {}, expected {}"
-                                      : "input '{}': found shape {}, expected sizes from 0 to {}";
-  return port.has_shape
-             ? error(ErrorCode::invalid_input, format, plan.asset.text(port.name), shape, plan.asset.shape(port.shape))
-             : error(ErrorCode::invalid_input, format, plan.asset.text(port.name), shape, kMaxSize);
+  const std::string_view name = plan.asset.text(port.name);
+  if (!port.has_shape) {
+    return error(ErrorCode::invalid_input, "input '{}': found shape {}, expected sizes from 0 to {}", name, shape,
+                 kMaxSize);
+  }
+  return error(ErrorCode::invalid_input, "input '{}': found shape {}, expected {}", name, shape,
+               plan.asset.shape(port.shape));
+}
+
+Status Worker::State::check_input(int index, const TensorView& tensor, bool has_planned_shape) const {
+  const PortRecord& port = plan.asset.inputs()[index];
+  const std::string_view name = plan.asset.text(port.name);
+  const DataType type = plan.frame.operands[port.value].type;
+  if (!tensor) {
+    return error(ErrorCode::invalid_input,
+                 "input '{}': found an empty view of type undefined, as an output without a result gives, expected {}",
+                 name, type);
+  }
+  if (tensor.type != type) {
+    return error(ErrorCode::invalid_input, "input '{}': found type {}, expected {}", name, tensor.type, type);
+  }
+  if (!has_planned_shape) {
+    if (Status status = check_input_shape(index, tensor.shape); !status) return status;
+  }
+  if (!tensor.data && tensor.shape.count() > 0) {
+    return error(ErrorCode::invalid_input, "input '{}': its data is null", name);
+  }
+  if (results != Results::elements && tensor.bytes() > 0 && plan.holds(tensor.data)) {
+    return error(ErrorCode::invalid_input, "input '{}': its data is an output of this worker that no run has finished",
+                 name);
+  }
+  return {};
 }
 
 void Worker::State::bind_input(int index, const TensorView& tensor) {
@@ -50,16 +78,18 @@ bool Worker::State::reserve_input_copies() {
   constexpr size_t kMostPairs = 1 << 20;
   if (uint64_t{inputs.size()} * outputs.size() > kMostPairs) return true;
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (carried.index_of_input(i) >= 0) continue;
+    if (carried.is_state(i)) continue;
     const ValueId value = plan.asset.inputs()[i].value;
-    const auto matches = [&](const PortRecord& output) {
-      return plan.slots[output.value].kind == Slot::planned &&
+    const auto could_be_fed_back = [&](const PortRecord& output) {
+      return plan.shapes().values[output.value].kind == ValueKind::planned &&
              plan.asset.type(output.value) == plan.asset.type(value) &&
              plan.bytes_of(output.value) == plan.bytes_of(value);
     };
     Input& input = inputs[i];
     const bool is_in_use = input.copy.contains(input.data);
-    if (!is_in_use && std::none_of(plan.asset.outputs().begin(), plan.asset.outputs().end(), matches)) continue;
+    if (!is_in_use && std::none_of(plan.asset.outputs().begin(), plan.asset.outputs().end(), could_be_fed_back)) {
+      continue;
+    }
     if (!input.copy.reserve(heap, plan.bytes_of(value), input.copy.capacity())) return false;
     if (is_in_use) input.data = input.copy.data();
   }
@@ -68,47 +98,27 @@ bool Worker::State::reserve_input_copies() {
 
 Status Worker::set_input(int index, const TensorView& tensor) {
   if (Status status = State::check_idle(state_); !status) return status;
-  State& s = *state_;
-  if (Status status = check_index(index, s.inputs.size(), "input"); !status) return status;
-  const PortRecord& port = s.plan.asset.inputs()[index];
-  const Operand& operand = s.plan.frame.operands[port.value];
-  if (!tensor) {
-    return error(ErrorCode::invalid_input,
-                 "input '{}': found an empty view of type undefined, as an output without a result gives, expected {}",
-                 s.plan.asset.text(port.name), operand.type);
-  }
-  if (tensor.type != operand.type) {
-    return error(ErrorCode::invalid_input, "input '{}': found type {}, expected {}", s.plan.asset.text(port.name),
-                 tensor.type, operand.type);
-  }
-  const bool keeps_plan = s.prepared && tensor.shape == operand.shape;
-  if (!keeps_plan) {
-    if (Status status = s.check_input_shape(index, tensor.shape); !status) return status;
-  }
-  if (!tensor.data && tensor.shape.count() > 0) {
-    return error(ErrorCode::invalid_input, "input '{}': its data is null", s.plan.asset.text(port.name));
-  }
-  const size_t bytes = tensor.bytes();
-  if (bytes > 0 && s.results != State::Results::elements && s.plan.holds(tensor.data)) {
-    return error(ErrorCode::invalid_input, "input '{}': its data is an output of this worker that no run has finished",
-                 s.plan.asset.text(port.name));
-  }
-  if (const int state = s.carried.index_of_input(index); state >= 0) {
-    s.prepared = keeps_plan;
-    return s.carried.set(state, tensor);
+  State& self = *state_;
+  if (Status status = check_index(index, self.inputs.size(), "input"); !status) return status;
+  const PortRecord& port = self.plan.asset.inputs()[index];
+  const bool keeps_plan = self.prepared && tensor.shape == self.plan.frame.operands[port.value].shape;
+  if (Status status = self.check_input(index, tensor, keeps_plan); !status) return status;
+  if (const int state = self.carried.index_of_input(index); state >= 0) {
+    self.prepared = keeps_plan;
+    return self.carried.set(state, tensor);
   }
 
   TensorView source = tensor;
-  if (bytes > 0 && s.holds(tensor.data)) {
-    Buffer& copy = s.inputs[index].copy;
-    // Growing by half keeps a tensor that grows with each run from needing new room each time.
-    const bool regrows = copy.data() && bytes > copy.capacity();
-    if (!copy.reserve(s.heap, uint64_t{bytes} + (regrows ? bytes / 2 : 0))) return s.heap.failure();
+  const size_t bytes = tensor.bytes();
+  if (bytes > 0 && self.holds(tensor.data)) {
+    Buffer& copy = self.inputs[index].copy;
+    if (!copy.reserve(self.heap, room_to_grow(copy, bytes))) return self.heap.failure();
     source.data = std::memcpy(copy.data(), tensor.data, bytes);
   }
-  s.bind_input(index, source);
-  s.prepared = keeps_plan;
-  if (keeps_plan) s.plan.move_root(port.value, s.inputs[index].data);
+  self.bind_input(index, source);
+  self.prepared = keeps_plan;
+  // Otherwise the next prepare enters the address.
+  if (keeps_plan) self.plan.move_root(port.value, self.inputs[index].data);
   return {};
 }
 
@@ -116,31 +126,33 @@ Status Worker::set_input(std::string_view name, const TensorView& tensor) {
   if (!state_) return State::check_idle(state_);
   const Asset& asset = state_->plan.asset;
   const int index = asset.find_port(asset.inputs(), name);
-  return index < 0 ? no_such_port(asset, asset.inputs(), "input", name) : set_input(index, tensor);
+  if (index < 0) return no_such_port(asset, asset.inputs(), "input", name);
+  return set_input(index, tensor);
 }
 
 Status Worker::bind_output(int index, void* memory, size_t bytes) {
   if (Status status = State::check_idle(state_); !status) return status;
   if (Status status = check_index(index, state_->outputs.size(), "output"); !status) return status;
-  State& s = *state_;
-  const PortRecord& port = s.plan.asset.outputs()[index];
-  if (memory && bytes > 0 && s.holds(memory)) {
+  State& self = *state_;
+  const PortRecord& port = self.plan.asset.outputs()[index];
+  if (memory && bytes > 0 && self.holds(memory)) {
     return error(ErrorCode::invalid_argument, "output '{}' cannot be bound to the worker's own memory",
-                 s.plan.asset.text(port.name));
+                 self.plan.asset.text(port.name));
   }
-  State::BoundOutput& bound = s.outputs[index];
+  State::BoundOutput& bound = self.outputs[index];
   if (memory == bound.memory && bytes == bound.bytes) return {};
-  s.bindings_changed = true;
-  if (memory && memory == bound.memory && bytes >= s.plan.bytes_of(port.value)) {
+  self.bindings_changed = true;
+  // The same memory, with room for the result, keeps that result.
+  if (memory && memory == bound.memory && bytes >= self.plan.bytes_of(port.value)) {
     bound.bytes = bytes;
     return {};
   }
   // The old memory may be gone already, so a result that is only there cannot be rescued.
   bool lost_result = bound.lost_result;
   if (bound.is_written_in_place) {
-    const ValueId root = s.plan.slots[port.value].root;
-    s.plan.move_root(root, s.plan.arena_address(root));
-    lost_result = s.results == State::Results::elements;
+    const ValueId root = self.plan.root_of(port.value);
+    self.plan.move_root(root, self.plan.arena_address(root));
+    lost_result = self.results == State::Results::elements;
   }
   bound = {.memory = memory, .bytes = bytes, .lost_result = lost_result};
   return {};
@@ -150,23 +162,26 @@ Status Worker::bind_output(std::string_view name, void* memory, size_t bytes) {
   if (!state_) return State::check_idle(state_);
   const Asset& asset = state_->plan.asset;
   const int index = asset.find_port(asset.outputs(), name);
-  return index < 0 ? no_such_port(asset, asset.outputs(), "output", name) : bind_output(index, memory, bytes);
+  if (index < 0) return no_such_port(asset, asset.outputs(), "output", name);
+  return bind_output(index, memory, bytes);
 }
 
 TensorView Worker::output(int index) const {
   if (!state_ || index < 0 || static_cast<size_t>(index) >= state_->outputs.size()) return {};
-  const State& s = *state_;
-  if (s.state_was_edited) {
-    if (const TensorView state = s.state_fed_by(index)) return state;
+  const State& self = *state_;
+  // The output that feeds a state shows what the caller has since made of that state.
+  if (self.state_was_edited) {
+    if (const TensorView state = self.state_fed_by(index)) return state;
   }
-  const State::BoundOutput& bound = s.outputs[index];
-  const bool has_elements = s.results == State::Results::elements;
-  const bool has_shapes = s.results == State::Results::shapes && s.prepared;
+  const State::BoundOutput& bound = self.outputs[index];
+  const bool has_elements = self.results == State::Results::elements;
+  const bool has_shapes = self.results == State::Results::shapes && self.prepared;
   if (bound.lost_result || (!has_elements && !has_shapes)) return {};
-  const ValueId value = s.plan.asset.outputs()[index].value;
-  const Operand& operand = s.plan.frame.operands[value];
-  const bool is_bound = has_elements ? bound.holds_result : bound.memory && bound.bytes >= s.plan.bytes_of(value);
-  return {is_bound ? bound.memory : s.plan.frame.pointers[value], operand.type, operand.shape};
+  const ValueId value = self.plan.asset.outputs()[index].value;
+  const Operand& operand = self.plan.frame.operands[value];
+  // Before a run, this tells where the result will be.
+  const bool is_bound = has_elements ? bound.holds_result : bound.memory && bound.bytes >= self.plan.bytes_of(value);
+  return {is_bound ? bound.memory : self.plan.frame.pointers[value], operand.type, operand.shape};
 }
 
 TensorView Worker::output(std::string_view name) const {

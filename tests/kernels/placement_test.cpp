@@ -1,4 +1,4 @@
-#include "plan/placement.h"
+#include "plan/intervals.h"
 
 #include <doctest/doctest.h>
 
@@ -31,8 +31,8 @@ uint64_t place_by_search(Intervals& intervals) {
   uint64_t total = 0;
   for (auto next = intervals.begin(); next != intervals.end(); ++next) {
     next->offset = 0;
-    while (std::any_of(intervals.begin(), next, [&](const Interval& other) { return collide(*next, other); }))
-      ++next->offset;
+    const auto is_in_the_way = [&](const Interval& other) { return collide(*next, other); };
+    while (std::any_of(intervals.begin(), next, is_in_the_way)) ++next->offset;
     total = std::max(total, next->offset + next->bytes);
   }
   std::ranges::sort(intervals, {}, &Interval::owner);
@@ -43,9 +43,11 @@ Intervals random_intervals(uint32_t count, uint32_t seed) {
   std::mt19937 random(seed);
   Intervals intervals;
   for (uint32_t i = 0; i < count; ++i) {
-    const auto first = static_cast<uint32_t>(random() % 20), length = static_cast<uint32_t>(random() % 6);
+    const auto first = static_cast<uint32_t>(random() % 20);
+    const auto length = static_cast<uint32_t>(random() % 6);
     const uint64_t bytes = 1 + random() % 9;
-    intervals.push_back({bytes, first, first + length, (9 - bytes) * count + i, 0, i});
+    intervals.push_back(
+        {.bytes = bytes, .first = first, .last = first + length, .priority = (9 - bytes) * count + i, .owner = i});
   }
   return intervals;
 }
@@ -53,7 +55,8 @@ Intervals random_intervals(uint32_t count, uint32_t seed) {
 TEST_CASE("placement: each interval gets the lowest offset that is free") {
   for (uint32_t seed = 0; seed < 200; ++seed) {
     CAPTURE(seed);
-    Intervals got = random_intervals(seed % 35, seed), expected = got;
+    Intervals got = random_intervals(seed % 35, seed);
+    Intervals expected = got;
     CHECK(place(got) == place_by_search(expected));
     CHECK(std::ranges::equal(got, expected, {}, &Interval::offset, &Interval::offset));
   }
@@ -74,7 +77,9 @@ TEST_CASE("placement: smaller tensors fit in a plan when placed in the order of 
 
 TEST_CASE("placement: thousands of tensors that are alive at once do not overlap") {
   Intervals intervals;
-  for (uint32_t i = 0; i < 2200; ++i) intervals.push_back({64, i, 5000, i, 0, i});
+  for (uint32_t i = 0; i < 2200; ++i) {
+    intervals.push_back({.bytes = 64, .first = i, .last = 5000, .priority = i, .owner = i});
+  }
   CHECK(place(intervals) == 2200 * 64);
   std::ranges::sort(intervals, {}, &Interval::offset);
   CHECK((std::ranges::adjacent_find(intervals, collide) == intervals.end()));

@@ -19,6 +19,7 @@ extern "C" int sched_yield() noexcept {
 }
 #endif
 
+// Job systems that drop, delay or inline the jobs that they are given.
 namespace sennet::test {
 namespace {
 
@@ -41,8 +42,11 @@ struct QueueingHost {
 
   static void submit(void* user, void (*job)(void*), void* argument) {
     auto& self = *static_cast<QueueingHost*>(user);
-    if (self.runs_at_once) return job(argument);
-    self.queue.push_back({job, argument});
+    if (self.runs_at_once) {
+      job(argument);
+    } else {
+      self.queue.push_back({job, argument});
+    }
   }
   void run_model(int times = 1) {
     for (int i = 0; i < times; ++i) REQUIRE(run(worker, model, inputs) == expected);

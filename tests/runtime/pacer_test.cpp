@@ -35,6 +35,7 @@ struct PacedRun {
         pacer.charge(count * kTileWork);
       }
       longest_step = std::max(longest_step, now - start);
+      // The next frame comes a sixtieth of a second later, and up to a millisecond late.
       now = start + 16'666'667 + steps * 7919 % 1000 * 1000;
     }
     return steps;
@@ -46,7 +47,7 @@ TEST_CASE("budget: a coarse clock takes about as many steps as a fine one") {
     for (const int64_t budget : {250'000, 500'000, 2'000'000, 4'000'000}) {
       for (const int64_t tile_nanoseconds : {20'000, 100'000}) {
         INFO("tick ", tick, ", budget ", budget, ", tile ", tile_nanoseconds);
-        PacedRun paced = {tick, tile_nanoseconds};
+        PacedRun paced = {.tick = tick, .tile_nanoseconds = tile_nanoseconds};
         // An average needs some hundred ticks.
         const int64_t tiles = std::max<int64_t>(400'000'000, 200 * tick) / tile_nanoseconds;
         const int64_t fewest = tiles / (budget / tile_nanoseconds);
@@ -64,7 +65,7 @@ TEST_CASE("budget: with a browser's clock, even the first run takes few steps") 
   for (int64_t phase = 0; phase < 1'000'000; phase += 50'000) {
     INFO(phase);
     // 14 ms of work, for which 7 steps would do.
-    PacedRun paced = {1'000'000, 25'000, phase};
+    PacedRun paced = {.tick = 1'000'000, .tile_nanoseconds = 25'000, .now = phase};
     CHECK(paced.count_steps(560, 2'000'000) <= 14);
     CHECK(paced.count_steps(560, 2'000'000) <= 10);
   }

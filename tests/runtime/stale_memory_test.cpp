@@ -2,11 +2,11 @@
 
 #include "allocators.h"
 #include "asset/asset.h"
-#include "core/kernel_choice.h"
 #include "layers/params.h"
 #include "networks.h"
-#include "plan/plan.h"
+#include "planned_model.h"
 
+// Forged assets that try to read what an earlier run, or the host, has left in memory.
 namespace sennet::test {
 namespace {
 
@@ -75,7 +75,8 @@ TEST_CASE("stale memory: rows of a stack that no iteration writes are zeros") {
     y = Loop<body = (int64[] i, bool[] go) => (go, row) { row = Neg(x) }>(m, _) })";
   for (const char* graph : {fixed_count, given_count}) {
     const Forgery forged(graph);
-    Forgery::rewire(forged.layer(LayerType::Loop).inputs[0], runtime::Asset(forged.bytes).inputs()[1].value);
+    Forgery::rewire(forged.layer(LayerType::Loop).inputs[runtime::LoopInput::kTrips],
+                    runtime::Asset(forged.bytes).inputs()[1].value);
     const Tensor three = ints({}, {3});
     CHECK(forged.output_for({floats({2}, {1}), ints({}, {1}), three}, {floats({2}, {9}), three, three}) ==
           floats({3, 2}, {-1, -1, 0, 0, 0, 0}));
@@ -102,15 +103,10 @@ TEST_CASE("stale memory: a fresh arena holds none of the host's bytes") {
 
 TEST_CASE("stale memory: a run clears nothing in an imported model without branches or loops") {
   for (const Model* model : {&network("vision"), &network("recurrent"), &data_dependent_network()}) {
-    runtime::Heap heap({}, UINT64_MAX);
-    runtime::Plan plan(runtime::Asset(model->bytes()), heap, *runtime::choose_kernels(Isa::best).kernels, 1,
-                       INT64_MAX / 4);
-    REQUIRE(plan.initialize({}));
-    const Tensors inputs = random_inputs(*model, 0, 20);
-    for (int i = 0; i < model->input_count(); ++i) plan.frame.operands[model->input_value(i)].shape = inputs[i].shape;
-    must(plan.make(false));
-    for (const runtime::Step& step : plan.steps)
-      CHECK((!step.clears_its_room && step.first_cleared == runtime::kAbsent));
+    const PlannedModel planned(*model, 20);
+    for (const runtime::Clearing::OfLayer& layer : planned.plan.clearing().layers) {
+      CHECK((!layer.clears_its_room && layer.first_cleared == runtime::kAbsent));
+    }
   }
 }
 

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "plan/plan.h"
+
+// Checks the addresses and pitches that a run will use, whichever step chose them. With assertions on, every plan is
+// checked when it is made. Nothing here allocates.
+namespace sennet::runtime {
+
+/// Says what is wrong with a plan that has just been made, or returns null if all of this holds:
+///
+/// - Every value, with its offset and pitch, lies inside its root.
+/// - Every root and all scratch lie inside the arena, behind the scratch of the threads.
+/// - A root has its memory whenever a layer or the caller uses one of its aliases.
+/// - Roots and scratch that are live at the same time do not overlap, so values do only as aliases of one root.
+const char* find_plan_fault(const Plan& plan);
+
+}  // namespace sennet::runtime
