@@ -10,6 +10,8 @@ namespace sennet::platform {
 namespace {
 
 constexpr int kLongestPath = 4096;
+/// Of one file, which games may still have mapped. It only ends a search in a folder that cannot be read.
+constexpr int kMostMappedVersions = 1000;
 constexpr const char* kTooLong = "the path is too long";
 using WidePath = wchar_t[kLongestPath];
 
@@ -88,7 +90,8 @@ const char* map(const File& file, std::span<const std::byte>* contents) {
 /// Where the file is, once links are followed.
 const char* resolve(const File& file, WidePath& path) {
   const DWORD length = file.is_open() ? GetFinalPathNameByHandleW(file.handle(), path, kLongestPath, 0) : 0;
-  return length == 0 ? last_error() : length >= kLongestPath ? kTooLong : nullptr;
+  if (length == 0) return last_error();
+  return length >= kLongestPath ? kTooLong : nullptr;
 }
 
 const char* write(const File& file, std::span<const std::byte> contents) {
@@ -128,13 +131,34 @@ bool set_delete_on_close(const File& file, bool deletes) {
   return SetFileInformationByHandle(file.handle(), FileDispositionInfo, &disposition, sizeof disposition);
 }
 
+/// Windows does not replace a file that a game has mapped, but lets it be renamed. It takes the name of a temporary
+/// file, so that a later writer removes it once nobody maps it.
+bool replace_mapped(const wchar_t* from, const wchar_t* to) {
+  const DWORD attributes = GetFileAttributesW(to);
+  if (attributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_READONLY)) return false;
+  WidePath aside;
+  for (int number = 0; name_temporary(aside, to, number); ++number) {
+    if (GetFileAttributesW(aside) != INVALID_FILE_ATTRIBUTES || GetLastError() != ERROR_FILE_NOT_FOUND) {
+      if (number >= kMostMappedVersions) return false;
+      continue;
+    }
+    if (!MoveFileExW(to, aside, 0)) return false;
+    if (MoveFileExW(from, to, MOVEFILE_REPLACE_EXISTING)) return true;
+    MoveFileExW(aside, to, 0);
+    return false;
+  }
+  return false;
+}
+
 const char* rename_over(const wchar_t* from, const wchar_t* to) {
   // Windows does not replace an open file, and another writer closes its result a moment after it has renamed it.
   constexpr int kAttempts = 20;
   constexpr DWORD kPauseMilliseconds = 5;
   for (int attempt = 1; !MoveFileExW(from, to, MOVEFILE_REPLACE_EXISTING); ++attempt) {
     const bool may_be_open = GetLastError() == ERROR_ACCESS_DENIED || GetLastError() == ERROR_SHARING_VIOLATION;
-    if (!may_be_open || attempt == kAttempts) return last_error();
+    const char* error = last_error();
+    if (may_be_open && replace_mapped(from, to)) break;
+    if (!may_be_open || attempt == kAttempts) return error;
     Sleep(kPauseMilliseconds);
   }
   return nullptr;
@@ -159,7 +183,8 @@ const char* map_file(const char* path, std::span<const std::byte>* contents) {
 }
 
 const char* map_file_within(const char* folder, const char* relative, std::span<const std::byte>* contents) {
-  WidePath path = {}, root;
+  WidePath path = {};
+  WidePath root;
   if (const char* error = append(path, folder)) return error;
   if (const char* error = resolve(open_existing(path), root)) return error;
   for (const char* part : {"/", relative}) {
@@ -180,7 +205,8 @@ void unmap_file(std::span<const std::byte> contents) {
 void evict_mapped(std::span<const std::byte> part) { VirtualUnlock(const_cast<std::byte*>(part.data()), part.size()); }
 
 const char* replace_file(const char* path, std::span<const std::byte> contents) {
-  WidePath wide = {}, temporary;
+  WidePath wide = {};
+  WidePath temporary;
   if (const char* error = append(wide, path)) return error;
   remove_abandoned(wide);
   for (int number = 0; name_temporary(temporary, wide, number); ++number) {

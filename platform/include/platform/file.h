@@ -26,7 +26,8 @@ void evict_mapped(std::span<const std::byte> part);
 inline constexpr int kUsualTemporaries = 16;
 
 /// Writes beside `path`, then renames, so that a failure leaves an existing file as it was. Several processes may do
-/// so at once. If one is killed and leaves its `path.N.tmp`, the next call for that path removes it.
+/// so at once. If one is killed and leaves its `path.N.tmp`, the next call for that path removes it. Whoever has
+/// mapped the old file keeps its bytes.
 const char* replace_file(const char* path, std::span<const std::byte> contents);
 
 }  // namespace sennet::platform
