@@ -10,6 +10,8 @@ namespace {
 
 /// In bytes, for the asset and each table and constant in it: that of the widest field or element.
 constexpr size_t kLeastAlignment = sizeof(uint64_t);
+/// Of the asset's first byte, and all that an APK gives its files. Every target loads an 8-byte number from there.
+constexpr size_t kLeastStartAlignment = 4;
 
 /// How many times over the names may use the text table. Without a bound, a small asset could hold so many long names
 /// that a host which reads them all would hang.
@@ -29,8 +31,8 @@ Status validate_header(std::span<const std::byte> bytes) {
     if (Status status = diagnose_foreign_file(bytes, "a Sennet asset"); !status) return status;
     return error(ErrorCode::invalid_model, "this is not a Sennet asset; import an .onnx file to make one");
   }
-  if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(uint64_t) != 0) {
-    return error(ErrorCode::invalid_argument, "the asset is not aligned to 8 bytes; align it, or use Model::copy");
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % kLeastStartAlignment != 0) {
+    return error(ErrorCode::invalid_argument, "the asset is not aligned to 4 bytes; align it, or use Model::copy");
   }
   if (bytes.size() < sizeof(Header)) {
     return error(ErrorCode::invalid_model,

@@ -33,8 +33,8 @@ TEST_CASE("asset: a model that is loaded, borrowed or copied gives the same bits
     CHECK(read_file(path) == bytes_of(net.model));
     CHECK(run(must(Model::load(path.c_str(), {.check_hash = true})), inputs) == expected);
 
-    // Eight bytes are the least alignment that it takes.
-    GuardedMemory pack(net.model.bytes().size(), Guard::before, 8);
+    // Four bytes are the least alignment that it takes.
+    GuardedMemory pack(net.model.bytes().size(), Guard::before, 4);
     pack.fill(net.model.bytes());
     pack.make_read_only();
     Model borrowed;

@@ -43,6 +43,26 @@ TEST_CASE_FIXTURE(Fixture, "the host's memory, jobs and clock are enough") {
   CHECK(is_right(result({.allocator = kHostAllocator}, Budget::of_work(10'000))));
 }
 
+TEST_CASE("an asset is borrowed from where an APK puts it, which is any multiple of 4 bytes") {
+  const Hashes pinned = read_hashes(PINNED);
+  REQUIRE(!pinned.cases.empty());
+  for (const Hashes::Case& one : pinned.cases) {
+    const std::string path = PINNED "/" + one.name;
+    const Bytes asset = read_bytes(path + ".sennet");
+    std::vector<uint64_t> archive(asset.size() / sizeof(uint64_t) + 2);
+    std::byte* start = reinterpret_cast<std::byte*>(archive.data()) + 4;
+    std::copy(asset.begin(), asset.end(), start);
+
+    const Result<Model> model = Model::borrow({start, asset.size()}, {.check_hash = true});
+    REQUIRE(model.ok());
+    CHECK(model->bytes().data() == start);
+    Result<Worker> worker = Worker::create(*model, {kHostAllocator});
+    REQUIRE(worker.ok());
+    const Result<uint64_t> hash = hash_of_results(*worker, *model, inputs_of_case(path, *model));
+    CHECK((hash && *hash == one.results[family_of(worker->isa())]));
+  }
+}
+
 TEST_CASE("the C API is there") { CHECK(std::string(sennet_version()) == version()); }
 
 #if USES_SYSTEM
@@ -66,6 +86,28 @@ TEST_CASE_FIXTURE(Fixture, "a file with a name beyond ASCII is saved, replaced a
     const Result<Model> loaded = Model::load(file.path.c_str(), {.check_hash = true});
     CHECK(std::equal(asset.begin(), asset.end(), loaded->bytes().begin(), loaded->bytes().end()));
   }
+  CHECK(file.remove());
+}
+
+TEST_CASE_FIXTURE(Fixture, "an asset is replaced while it is mapped, and the old model keeps its bytes") {
+  const UnusualFile file;
+  REQUIRE(model.save(file.path.c_str()).ok());
+  const Bytes other = read_bytes(PINNED "/dense.sennet");
+  const auto holds = [](const Result<Model>& loaded, const Bytes& bytes) {
+    return loaded && std::equal(bytes.begin(), bytes.end(), loaded->bytes().begin(), loaded->bytes().end());
+  };
+  {
+    const Result<Model> first = Model::load(file.path.c_str());
+    CHECK(Model::copy(other)->save(file.path.c_str()).ok());
+    const Result<Model> second = Model::load(file.path.c_str());
+    CHECK(model.save(file.path.c_str()).ok());
+    CHECK(holds(first, asset));
+    CHECK(holds(second, other));
+    CHECK(holds(Model::load(file.path.c_str()), asset));
+  }
+  // Windows keeps the old files under other names while they are mapped. The next save removes them.
+  CHECK(model.save(file.path.c_str()).ok());
+  for (const char* suffix : {".0.tmp", ".1.tmp", ".2.tmp"}) CHECK_FALSE(UnusualFile{file.path + suffix}.remove());
   CHECK(file.remove());
 }
 

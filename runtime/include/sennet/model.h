@@ -15,7 +15,7 @@
 // An imported network, and what it tells about itself. import.h makes one, and worker.h runs it.
 namespace sennet {
 
-/// The alignment of an asset's first byte that gives full speed. Model::borrow needs at least 8.
+/// The alignment of an asset's first byte that gives full speed. Model::borrow needs at least 4.
 inline constexpr size_t kAssetAlignment = 64;
 
 enum class Layout : int32_t {

@@ -119,7 +119,7 @@ typedef struct sennet_load_options {
 /** Maps the file, which must not be changed in place while the model or a worker of it lives. */
 SENNET_API sennet_code sennet_model_load(const char* path, const sennet_load_options* options, sennet_model** model,
                                          sennet_error* error);
-/** `asset` must outlive the model and its workers, and be aligned to 8 bytes, or to 64 for full speed. Allocates only
+/** `asset` must outlive the model and its workers, and be aligned to 4 bytes, or to 64 for full speed. Allocates only
  *  the handle. */
 SENNET_API sennet_code sennet_model_borrow(const void* asset, size_t size, const sennet_load_options* options,
                                            sennet_model** model, sennet_error* error);
