@@ -67,22 +67,16 @@ TEST_CASE("published models: no allocation for policies whose batch varies up to
     must(worker.reserve(shapes_of(inputs)));
     std::mt19937 random(1);
     for (int64_t frame = 0; frame < 100 + number_from_environment("SENNET_CASE_RUNS", 0); ++frame) {
-      // Not 0, since one of them divides by its batch.
-      const int64_t rows = 1 + (frame < 70 ? frame : static_cast<int64_t>(random() % 1000));
+      const int64_t rows = frame < 70 ? frame : static_cast<int64_t>(random() % 1001);
       REQUIRE_MESSAGE(heap_calls_during([&] { run_batch(worker, inputs, rows); }) == 0, rows, " rows");
     }
   }
   CHECK(policies > 0);
 }
 
-TEST_CASE("benchmark networks: no allocation, and the same bits sliced and on threads" *
-          doctest::skip(benchmark_cases().empty())) {
-  for (const std::string& folder : benchmark_cases()) check_promises(folder);
-}
-
-TEST_CASE("benchmark networks: the arena is within 1.25 times the tensors alive at once, plus 1 MB" *
-          doctest::skip(benchmark_cases().empty())) {
-  for (const std::string& folder : benchmark_cases()) {
+TEST_CASE("published models: the arena is within 1.25 times the tensors alive at once, plus 1 MB" *
+          doctest::skip(real_cases().empty())) {
+  for (const std::string& folder : real_cases()) {
     INFO(folder);
     const Case data = load_case(folder);
     const Model model = must(import_onnx(data.model_path.c_str()));

@@ -37,7 +37,8 @@ TEST_CASE("embedding: set-up, a frame, a block and a budget") {
   sennet::Worker worker = must(sennet::Worker::create(model, {.allocator = heap, .jobs = &scheduler}));
   const sennet::Shape largest[] = {{1000, 2}};
   must(worker.reserve(largest));
-  const int target = model.find_input("target"), angle = model.find_output("angle");
+  const int target = model.find_input("target");
+  const int angle = model.find_output("angle");
 
   // Each frame:
   must(worker.set_input(target, {targets, {catapults, 2}}));

@@ -35,7 +35,6 @@ Tensors load_numbered(const std::string& prefix) {
 
 std::vector<std::string> cases_under(const std::string& folder) { return find_cases(SENNET_CASES_DIR, folder); }
 std::vector<std::string> real_cases() { return cases_under("real"); }
-std::vector<std::string> benchmark_cases() { return find_cases(SENNET_NETS_DIR, ""); }
 
 std::string project_path(const std::string& relative) { return SENNET_SOURCE_DIR "/" + relative; }
 

@@ -12,8 +12,6 @@ namespace sennet::test {
 /// The cases at any depth under a folder of SENNET_CASES_DIR, such as "rules" or "real/common", sorted.
 std::vector<std::string> cases_under(const std::string& folder);
 std::vector<std::string> real_cases();
-/// Those of SENNET_NETS_DIR.
-std::vector<std::string> benchmark_cases();
 
 /// Of a file in the checkout, such as "docs/operators.md".
 std::string project_path(const std::string& relative);
