@@ -40,14 +40,15 @@ target_compile_definitions(sennet_importer_passes PRIVATE EIGEN_DONT_VECTORIZE E
 # Each family of operators has a table of this name.
 set_target_properties(sennet_importer_legalize PROPERTIES UNITY_BUILD_UNIQUE_ID kOperators)
 
-sennet_add_library(importer SOURCES import.cpp c_api/import_api.cpp PARTS ${stages} sennet_proto_objects)
-sennet_importer_flags(sennet_importer)
-target_link_libraries(sennet_importer PUBLIC sennet_runtime
-                      PRIVATE protobuf::libprotobuf-lite $<BUILD_INTERFACE:sennet_runtime_internal>)
+sennet_add_library(importer SOURCES import.cpp c_api/import_api.cpp PARTS ${stages} ${SENNET_PROTO_PARTS})
+foreach(library IN LISTS libraries)
+  sennet_importer_flags(${library})
+  # The runtime's shared library exports only the API, so the importer's bakes with a hidden copy of the layers.
+  target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:sennet_runtime_internal> ${SENNET_PROTO_LIBRARIES})
+endforeach()
+target_link_libraries(sennet_importer PUBLIC sennet_runtime)
 if(SENNET_HAS_SHARED)
-  # The runtime's library exports only the API, so this one bakes with a hidden copy of the layers.
-  target_link_libraries(sennet_importer_shared PRIVATE sennet_runtime protobuf::libprotobuf-lite
-                                               INTERFACE sennet_runtime_shared)
+  target_link_libraries(sennet_importer_shared INTERFACE sennet_runtime_shared)
 endif()
 
 # The private headers, for the tool and the tests.

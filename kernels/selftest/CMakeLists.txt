@@ -1,12 +1,20 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-sennet_add_library(selftest SOURCES ${sources})
-target_link_libraries(sennet_selftest PUBLIC sennet_runtime PRIVATE $<BUILD_INTERFACE:sennet_runtime_internal>)
+file(GLOB checks CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM checks ${CMAKE_CURRENT_SOURCE_DIR}/selftest.cpp)
+add_library(sennet_selftest_checks OBJECT ${checks})
+target_include_directories(sennet_selftest_checks PRIVATE . include)
+sennet_library_flags(sennet_selftest_checks)
+
+sennet_add_library(selftest SOURCES selftest.cpp PARTS sennet_selftest_checks)
+foreach(target IN LISTS libraries ITEMS sennet_selftest_checks)
+  # The runtime's shared library exports only the API, so the shared self-test has a hidden copy of the same kernels.
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:sennet_runtime_internal>)
+  sennet_optimize(${target} -Os)
+endforeach()
+sennet_compile_quickly(sennet_selftest_checks HEADERS ${SENNET_STANDARD_HEADERS})
+target_link_libraries(sennet_selftest PUBLIC sennet_runtime)
 if(SENNET_HAS_SHARED)
-  # The runtime's library exports only the API, so this one tests a hidden copy of the same objects.
-  target_link_libraries(sennet_selftest_shared PRIVATE sennet_runtime INTERFACE sennet_runtime_shared)
+  target_link_libraries(sennet_selftest_shared INTERFACE sennet_runtime_shared)
 endif()
-sennet_optimize(sennet_selftest -Os)
-sennet_compile_quickly(sennet_selftest HEADERS ${SENNET_STANDARD_HEADERS})
 
 # The private headers, for the tests.
 add_library(sennet_selftest_internal INTERFACE)

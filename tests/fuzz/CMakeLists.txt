@@ -20,7 +20,7 @@ if(SENNET_FUZZ)
   # Coverage of the kernels, and a trace of comparisons, would cost more runs than they guide.
   set(coverage -fsanitize-coverage=inline-8bit-counters,pc-table)
   get_directory_property(stages DIRECTORY ${PROJECT_SOURCE_DIR}/importer DEFINITION stages)
-  foreach(library IN ITEMS sennet_runtime sennet_importer ${stages})
+  foreach(library IN ITEMS sennet_runtime sennet_runtime_inner sennet_importer ${stages})
     target_compile_options(${library} PRIVATE ${coverage})
     target_compile_definitions(${library} PRIVATE _GLIBCXX_ASSERTIONS)
   endforeach()

@@ -24,6 +24,12 @@ if(TARGET sennet_replay OR TARGET sennet_run_asset)
   message(FATAL_ERROR "Sennet added its tests or samples to the game")
 endif()
 
+if(TARGET sennet::runtime_shared)
+  add_executable(game_on_shared_library game.c)
+  target_link_libraries(game_on_shared_library PRIVATE sennet::runtime_shared)
+  sennet_add_model(game_on_shared_library model.onnx EMBED)
+endif()
+
 if(TARGET sennet::importer)
   add_executable(replay replay.cpp recording.cpp)
   target_compile_definitions(replay PRIVATE SENNET_REPLAY_IMPORTS)

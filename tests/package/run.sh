@@ -25,6 +25,15 @@ installed() {
   play -DCMAKE_PREFIX_PATH="$work/moved prefix"
   [[ -e out/replay ]]
 
+  echo "What a studio needs beside the libraries"
+  local docs="moved prefix/share/doc/sennet"
+  grep -q 'Redistribution and use in source and binary forms' "$docs/THIRD-PARTY-NOTICES.txt"
+  grep -q 'Mozilla Public License' "$docs/THIRD-PARTY-NOTICES.txt"
+  out/game_on_shared_library
+  cmake -S "$docs/samples/catapult" -B catapult -G Ninja --log-level WARNING -DCMAKE_PREFIX_PATH="$work/moved prefix"
+  cmake --build catapult
+  catapult/sennet_catapult_c
+
   echo "Each public header alone"
   for header in "moved prefix"/include/sennet/*.h; do
     c++ -std=c++20 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -I "moved prefix/include" -include "$header" -x c++ /dev/null

@@ -20,6 +20,18 @@ foreach(name IN LISTS libraries)
   endif()
 endforeach()
 
+# A plug-in that holds all of the static libraries.
+if(SENNET_USE_SYSTEM AND NOT CMAKE_CROSSCOMPILING)
+  add_library(sennet_plug_in MODULE empty.cpp)
+  target_link_libraries(sennet_plug_in PRIVATE -Wl,--whole-archive ${archives} -Wl,--no-whole-archive)
+  list(TRANSFORM libraries PREPEND sennet_ OUTPUT_VARIABLE targets)
+  add_dependencies(sennet_plug_in ${targets})
+  sennet_check_binary(plug_in_exports_nothing mentions_none "^sennet(_|::)" $<TARGET_FILE:sennet_plug_in>)
+endif()
+if(TARGET sennet_importer_shared AND SENNET_PROTOBUF_SOURCE)
+  sennet_check_binary(importer_hides_protobuf mentions_none google $<TARGET_FILE:sennet_importer_shared>)
+endif()
+
 # Only on x86 does a set use instructions that some CPUs lack.
 set(x86_sets ${SENNET_KERNEL_SETS})
 list(FILTER x86_sets INCLUDE REGEX "^(sse|avx)")
@@ -51,9 +63,10 @@ sennet_check_binary(runtime_size growth $<TARGET_FILE:sennet_size_of_nothing> $<
                     ${most_kilobytes})
 
 find_library(SENNET_PROTOBUF_ARCHIVE libprotobuf-lite.a)
-if(SENNET_BUILD_IMPORTER AND SENNET_PROTOBUF_ARCHIVE AND NOT Protobuf_DIR)
+if(SENNET_BUILD_IMPORTER AND (SENNET_PROTOBUF_SOURCE OR (SENNET_PROTOBUF_ARCHIVE AND NOT Protobuf_DIR)))
   sennet_add_sized_program(importer ${archives})
-  target_link_libraries(sennet_size_of_importer PRIVATE ${SENNET_PROTOBUF_ARCHIVE} sennet_runtime)
+  target_link_libraries(sennet_size_of_importer PRIVATE $<$<NOT:$<BOOL:${SENNET_PROTOBUF_SOURCE}>>:${SENNET_PROTOBUF_ARCHIVE}>
+                                                        sennet_runtime)
   add_dependencies(sennet_size_of_importer sennet_importer)
   sennet_check_binary(importer_size growth $<TARGET_FILE:sennet_size_of_runtime> $<TARGET_FILE:sennet_size_of_importer> 1500)
 endif()

@@ -38,6 +38,14 @@ exports() {
   refuse "In no public header" "$(grep -oP '^[\w:]+' <<<"$exported" | grep -oP '\w+$' | grep -vxFf <(echo "$words"))"
 }
 
+# mentions_none PATTERN LIBRARY: it neither exports nor imports such a symbol.
+mentions_none() {
+  local dynamic
+  dynamic=$(symbols --dynamic "$2")
+  [[ -n $dynamic ]] || refuse "Found no symbols in" "$2"
+  refuse "Visible" "$(grep -E "$1" <<<"$dynamic")"
+}
+
 # unshared NAMESPACE OBJECT...: they define no function outside it, which the linker could give to code for another CPU.
 unshared() {
   local functions
