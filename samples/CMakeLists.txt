@@ -1,5 +1,10 @@
 # Each sample is left out where something that it needs is missing. tests/samples runs them.
 
+if(EMSCRIPTEN)
+  add_subdirectory(web)
+  return()
+endif()
+
 # What every game ships, and nothing else: its size is the runtime's.
 add_executable(sennet_run_asset run_asset.cpp)
 target_link_libraries(sennet_run_asset PRIVATE sennet::runtime)

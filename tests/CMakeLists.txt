@@ -2,7 +2,8 @@ find_package(doctest REQUIRED)
 
 set(SENNET_CASES_DIR "${PROJECT_SOURCE_DIR}/../shared/cases" CACHE PATH "Published models and rule cases, if present")
 set(SENNET_ONNX_TESTDATA "/usr/share/libonnx-testdata/data" CACHE PATH "The conformance cases of onnx 1.12, if present")
-set(SENNET_NETS_DIR "" CACHE PATH "The benchmark networks, if present")
+set(SENNET_ONNX_SUITE "" CACHE PATH "Those of onnx 1.21, which the manual quotes, if present")
+set(SENNET_SKIPPED_SUITES "" CACHE STRING "Folders of tests not to build, such as those that an emulator is too slow for")
 
 set(SENNET_TEST_HEADERS ${SENNET_CONTAINER_HEADERS} <doctest/doctest.h> <filesystem> <random> <sstream>)
 
@@ -17,7 +18,7 @@ endfunction()
 # sennet_add_suite(FOLDER LIBRARY...): the program sennet_FOLDER_tests, of all the sources in that folder.
 function(sennet_add_suite folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(sources)
+  if(sources AND NOT folder IN_LIST SENNET_SKIPPED_SUITES)
     add_executable(sennet_${folder}_tests ${sources})
     target_link_libraries(sennet_${folder}_tests PRIVATE ${ARGN})
     sennet_test_flags(sennet_${folder}_tests)
@@ -37,7 +38,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   endif()
 endif()
 
-# The suites need a system, and a standard library with ranges, which Debian's Emscripten lacks.
+# The suites need files, threads and exceptions.
 if(NOT SENNET_USE_SYSTEM OR EMSCRIPTEN)
   add_subdirectory(targets)
   return()
@@ -55,6 +56,8 @@ if(SENNET_BUILD_IMPORTER)
   add_subdirectory(c_api)
   add_subdirectory(tool)
   add_subdirectory(samples)
-  add_subdirectory(fuzz)
+  if(NOT fuzz IN_LIST SENNET_SKIPPED_SUITES)
+    add_subdirectory(fuzz)
+  endif()
   add_subdirectory(cases)
 endif()

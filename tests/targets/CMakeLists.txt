@@ -3,11 +3,8 @@ set(SENNET_RECORDING "" CACHE PATH "Another build's `recording` folder, whose bi
 set(pinned ${CMAKE_CURRENT_SOURCE_DIR}/pinned)
 
 add_library(sennet_recording OBJECT recording.cpp)
-add_library(sennet_system_checks OBJECT system_test.cpp)
 add_library(sennet_replay_main OBJECT replay.cpp)
-target_link_libraries(sennet_system_checks PRIVATE doctest::doctest)
-target_compile_definitions(sennet_system_checks PRIVATE PINNED="${pinned}" USES_SYSTEM=$<BOOL:${SENNET_USE_SYSTEM}>)
-foreach(objects sennet_recording sennet_system_checks sennet_replay_main)
+foreach(objects sennet_recording sennet_replay_main)
   target_link_libraries(${objects} PRIVATE sennet::runtime)
   sennet_test_flags(${objects})
 endforeach()
@@ -19,8 +16,8 @@ if(SENNET_BUILD_IMPORTER)
   target_compile_definitions(sennet_replay_main PRIVATE SENNET_REPLAY_IMPORTS)
 endif()
 if(EMSCRIPTEN)
-  add_link_options(-sNODERAWFS=1 -sALLOW_MEMORY_GROWTH=1 -sEXIT_RUNTIME=1 -sSINGLE_FILE=1)
-  target_compile_definitions(sennet_system_checks PRIVATE DOCTEST_CONFIG_NO_POSIX_SIGNALS)
+  add_link_options(-sNODERAWFS=1 -sALLOW_MEMORY_GROWTH=1 -sEXIT_RUNTIME=1 -sSINGLE_FILE=1 -sSTACK_SIZE=1MB)
+  add_compile_definitions(DOCTEST_CONFIG_NO_POSIX_SIGNALS)
 endif()
 
 set(recording ${SENNET_RECORDING})
@@ -41,11 +38,13 @@ endif()
 
 # The same programs, on the static libraries or with the suffix _shared on the shared ones.
 function(sennet_add_target_tests suffix)
-  add_executable(sennet_system_tests${suffix})
-  target_link_libraries(sennet_system_tests${suffix} PRIVATE sennet_system_checks sennet_recording sennet_runtime${suffix})
+  add_executable(sennet_system_tests${suffix} system_test.cpp)
+  target_link_libraries(sennet_system_tests${suffix} PRIVATE doctest::doctest sennet_recording sennet_runtime${suffix})
+  target_compile_definitions(sennet_system_tests${suffix} PRIVATE PINNED="${pinned}" USES_SYSTEM=$<BOOL:${SENNET_USE_SYSTEM}>)
+  sennet_test_flags(sennet_system_tests${suffix})
   add_test(NAME system${suffix} COMMAND sennet_system_tests${suffix})
 
-  add_executable(sennet_replay${suffix})
+  add_executable(sennet_replay${suffix} empty.cpp) # Xcode links no target that has only objects.
   target_link_libraries(sennet_replay${suffix} PRIVATE sennet_replay_main sennet_recording sennet_runtime${suffix}
                                                        $<TARGET_NAME_IF_EXISTS:sennet_importer${suffix}>)
   add_test(NAME bits_pinned${suffix} COMMAND sennet_replay${suffix} ${pinned})
@@ -58,6 +57,26 @@ endfunction()
 sennet_add_target_tests("")
 if(SENNET_HAS_SHARED)
   sennet_add_target_tests(_shared)
+endif()
+
+if(TARGET sennet_web)
+  add_test(NAME browser COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser.sh $<TARGET_FILE_DIR:sennet_web>)
+endif()
+
+# All that is built for a target that cannot run here.
+set(linked "")
+foreach(target sennet_tool sennet_runtime_shared sennet_importer_shared sennet_selftest_shared sennet_system_tests
+               sennet_replay sennet_replay_shared)
+  if(TARGET ${target})
+    list(APPEND linked ${target})
+  endif()
+endforeach()
+add_custom_target(sennet_linked)
+add_dependencies(sennet_linked ${linked})
+list(TRANSFORM linked REPLACE "(.+)" "$<TARGET_FILE:\\1>\n")
+list(JOIN linked "" linked)
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CONFIGURATION_TYPES)
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/linked.txt CONTENT "${linked}")
 endif()
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

@@ -1,8 +1,17 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # What `./dev test TARGET` does. `dev` sources it, and passes CMake flags on to each test_ function.
 
-readonly targets=(aarch64 aarch64-unfused old-x86 console windows wasm clang newest package sanitize tsan)
+readonly targets=(aarch64 aarch64-unfused old-x86 console windows windows-clang windows-arm64 macos wasm browser
+  clang newest package sanitize tsan)
 readonly aarch64_packages=(g++-aarch64-linux-gnu qemu-user libstdc++6:arm64 libprotobuf-dev:arm64)
+
+readonly own_protobuf=-DSENNET_PROTOBUF=$root/build/protobuf/source
+
+# Debian's source of protobuf, for the flag above.
+get_protobuf() {
+  need dpkg-dev
+  unpack_source protobuf "$root/build/protobuf"
+}
 
 # Leaves the bits of the release build in build/release/recording, for another build to repeat.
 record() {
@@ -35,48 +44,107 @@ test_old-x86() {
 
 test_console() { port console "$@"; }
 
-test_windows() {
-  need g++-mingw-w64-x86-64-posix wine64 wine
-  export WINEPREFIX=$root/build/windows/wine WINEDEBUG=-all LC_ALL=C.UTF-8
+start_wine() {
+  need wine64 wine
+  export WINEPREFIX=$root/build/wine WINEDEBUG=-all LC_ALL=C.UTF-8
   mkdir -p "$WINEPREFIX"
   wineboot --init >/dev/null 2>&1
-  port windows "$@"
+}
+
+# From its makers' package on PyPI.
+get_zig() {
+  need python3-venv llvm-16
+  local folder=$root/build/zig
+  /usr/bin/python3 -m venv "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check ziglang==0.17.1
+  ZIG=$(echo "$folder"/lib/python3*/site-packages/ziglang/zig)
+  export ZIG CCACHE_DISABLE=1
+}
+
+test_windows() {
+  need g++-mingw-w64-x86-64-posix
+  start_wine
+  get_protobuf
+  port windows "$own_protobuf" "$@"
+}
+
+test_windows-clang() {
+  start_wine
+  get_protobuf
+  record
+  get_zig
+  build windows-clang all "$own_protobuf" "$@"
+  run_tests windows-clang
+}
+
+# link_only PRESET PATTERN [CMAKE FLAG]...: builds what nothing here can run, and checks what `file` calls the results.
+link_only() {
+  need file
+  get_protobuf
+  get_zig
+  build "$1" sennet_linked "$own_protobuf" "${@:3}"
+  local binary
+  while read -r binary; do
+    [[ $(file --brief --dereference "$binary" | tr '\n' ' ') =~ $2 ]] || {
+      echo "error: $binary is not for $1" >&2
+      exit 1
+    }
+    echo "Linked, not run: ${binary#"$root/"}"
+  done <"$root/build/$1/linked.txt"
+}
+
+test_windows-arm64() { link_only windows-arm64 'PE32\+ .*Aarch64' "$@"; }
+
+test_macos() { link_only macos 'Mach-O universal .*x86_64.*arm64' "$@"; }
+
+# from_conda_forge FOLDER PACKAGE...
+from_conda_forge() {
+  if ! command -v micromamba >/dev/null; then
+    echo "error: ${*:2} come from conda-forge with micromamba, which is not installed" >&2
+    exit 1
+  fi
+  [[ -d $1 ]] || micromamba create -y -q -p "$1" -c conda-forge "${@:2}"
+}
+
+# Debian's is too old for the importer.
+get_emscripten() {
+  from_conda_forge "$root/build/emscripten" emscripten=4.0.9 nodejs
+  export PATH=$root/build/emscripten/bin:$PATH CCACHE_DISABLE=1
 }
 
 test_wasm() {
-  need emscripten
-  export NODE_PATH=/usr/share/nodejs
-  port wasm "$@"
+  record
+  get_emscripten
+  build wasm all "$@"
+  run_tests wasm
 }
 
-# Debian's protobuf is built for libstdc++. This one is for libc++, and can go inside a shared library.
+test_browser() {
+  need chromium
+  get_protobuf
+  record
+  get_emscripten
+  build browser all "$own_protobuf" "$@"
+  run_tests browser
+}
+
+# Debian's protobuf is built for libstdc++.
 test_clang() {
-  need clang-16 libc++-16-dev libc++abi-16-dev dpkg-dev
-  local protobuf=$root/build/clang-protobuf
-  unpack_source protobuf "$protobuf"
-  cmake -S "$protobuf/source" -B "$protobuf" -G Ninja --log-level WARNING -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
-    --toolchain "$root/platform/toolchains/clang-libcxx.cmake" -DCMAKE_BUILD_TYPE=MinSizeRel \
-    -Dprotobuf_BUILD_TESTS=OFF -Dprotobuf_WITH_ZLIB=OFF -Dprotobuf_INSTALL=OFF >/dev/null
-  cmake --build "$protobuf" --target libprotobuf-lite
-  port clang "$@"
-  echo "The shared importer, in a process that has another protobuf"
-  LD_PRELOAD=$(c++ -print-file-name=libprotobuf-lite.so) "$root/build/clang/tests/targets/sennet_replay_shared" "$build_dir/recording"
+  need clang-16 libc++-16-dev libc++abi-16-dev
+  get_protobuf
+  port clang "$own_protobuf" "$@"
 }
 
 test_newest() {
-  if ! command -v micromamba >/dev/null; then
-    echo "error: the newest libraries come from conda-forge with micromamba, which is not installed" >&2
-    exit 1
-  fi
   local libraries=$root/build/newest-libraries
-  [[ -d $libraries ]] || micromamba create -y -q -p "$libraries" -c conda-forge xsimd eigen libprotobuf doctest
+  from_conda_forge "$libraries" xsimd eigen libprotobuf doctest
   micromamba list -p "$libraries" | grep -E ' (xsimd|eigen|libprotobuf|doctest) '
   port newest "$@"
 }
 
 test_package() {
   need git pkgconf dpkg-dev file
-  build release all "$@"
+  build_release "$@"
   record
   local way
   for way in installed packages fetched by_hand; do "$root/tests/package/run.sh" "$way" "$build_dir"; done

@@ -1,7 +1,7 @@
 # The AVX-512 kernels once more, for CPUs that have only AVX2. Other versions of xsimd call other intrinsics,
 # and sanitizers would see nothing that they do not see in the other sets.
 find_package(xsimd REQUIRED)
-if(WIN32 OR NOT TARGET sennet_kernels_avx512 OR NOT xsimd_VERSION MATCHES "^8\\." OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+if(WIN32 OR APPLE OR NOT TARGET sennet_kernels_avx512 OR NOT xsimd_VERSION MATCHES "^8\\." OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   return()
 endif()
 

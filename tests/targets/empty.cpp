@@ -1,0 +1,1 @@
+// For targets whose code is all in object libraries.
