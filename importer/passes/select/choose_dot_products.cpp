@@ -1,3 +1,4 @@
+#include "layers/conv.h"
 #include "passes/select/select.h"
 #include "passes/shared/patterns.h"
 #include "passes/shared/weights.h"
@@ -15,13 +16,11 @@ constexpr int64_t kMostDotProducts = 8;
 constexpr int64_t kLaneSumCostInInputs = 64;
 constexpr int64_t kOutputsPerLaneSum = 4;
 
-/// Whether each output pixel is made of the one input pixel under it, and of all its channels.
-bool is_dense_over_pixels(const Node& conv, const Node& pack) {
+bool can_become_dense(const Node& conv, const Node& pack) {
   const auto params = conv.as<ConvParams>();
-  if (params.layout != WeightLayout::panels || params.planar_input || has_padding(params.window)) return false;
-  if (pack.as<PackParams>().groups != 1 || pack.in(PackInput::kWeights).shape().product(2) != 1) return false;
-  const auto has_unit_stride = [](const WindowAxis& axis) { return axis.stride == 1; };
-  return std::all_of(params.window.axes, params.window.axes + params.window.rank, has_unit_stride);
+  if (params.window.auto_pad != AutoPad::none) return false;
+  const Dim taps = pack.in(PackInput::kWeights).shape().product(2);
+  return is_dense_over_pixels(params, pack.as<PackParams>().groups, taps);
 }
 
 bool dot_products_pay(int64_t inputs, int64_t outputs) {
@@ -33,7 +32,7 @@ Expr as_dot_products(const Node& layer) {
   Graph& graph = layer.out().graph();
   const Node* pack = constant_pack_of(layer);
   if (!pack || layer.type == LayerType::ConvTranspose) return graph.absent();
-  if (layer.type == LayerType::Conv && !is_dense_over_pixels(layer, *pack)) return graph.absent();
+  if (layer.type == LayerType::Conv && !can_become_dense(layer, *pack)) return graph.absent();
 
   const Expr weights = pack->in(PackInput::kWeights);
   const Expr bias = layer.in(ProductInput::kBias);
