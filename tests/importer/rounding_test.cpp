@@ -43,6 +43,7 @@ TEST_CASE("a sum of zeros is 0 where a step or a pole follows") {
   CHECK(wrong_beside_the_patch("y = Mul(c, Div(9.0, " + mask + "))", 0) == 0);
   CHECK(wrong_beside_the_patch("y = Sqrt(Conv(c, random[16,16,1,1]{0,1}))", 0) == 0);
   CHECK(wrong_beside_the_patch("y = Sign(Conv(Relu(c), random[16,16,1,1]))", 0) == 0);
+  CHECK(wrong_beside_the_patch("y = Sign(Slice(Conv(c, random[2,16,1,1], [0.0,1.0]), [0], [1], [1]))", 0) == 0);
   CHECK(wrong_beside_the_patch("y = LpNormalization<axis=1>(c)", 0) == 0);
   CHECK(wrong_beside_the_patch("y = Cast<to=1>(ArgMax<axis=1>(c))", 0) == 0);
 }
@@ -64,6 +65,30 @@ TEST_CASE("an infinite input of a convolution reaches only the outputs that read
     const std::vector<float> result = run(model, {floats({1, 16, 40, 40}, pixels)})[0].values();
     CHECK(std::count(result.begin(), result.end(), -INFINITY) == 9 * outputs);
     CHECK(std::count(result.begin(), result.end(), 0.0f) == (38 * 38 - 9) * outputs);
+  }
+}
+
+TEST_CASE("a huge input of a convolution leaves no noise in the outputs that do not read it") {
+  std::vector<float> mask(24 * 24);
+  mask[0] = -1e9f;
+  std::vector<float> pixels(16 * 24 * 24, 1);
+  pixels[0] = 1e-9f;
+  const std::string conv = "Conv<pads=[1,1,1,1]>(h, float[16,16,3,3]{0.125})";
+  for (const std::string& body : {
+           "h = Add(x, mask) y = " + conv,
+           "h = Where(Less(x, 0.5), -1000000000.0, x) y = " + conv,
+           "h = Clip(Reciprocal(x), 0.0) y = " + conv,
+           "last, all = Loop<body = (int64[] i, bool[] go, float[1,16,24,24] h) => (more, next, c) { more = "
+           "Identity(go) "
+           "next = Reciprocal(h) c = " +
+               conv + " }>(2, _, x) y = Gather(all, 1)",
+       }) {
+    INFO(body);
+    Onnx onnx("(float[1,16,24,24] x) => (y) { " + body + " }");
+    onnx.constant("mask", floats({24, 24}, mask));
+    const std::vector<float> result = run(imported(onnx), {floats({1, 16, 24, 24}, pixels)})[0].values();
+    CHECK(result[3 * 24 + 3] == 16 * 9 * 0.125f);  // In the corner's square of 4 x 4, but outside its window.
+    CHECK(result[2 * 24 + 2] == 16 * 9 * 0.125f);
   }
 }
 

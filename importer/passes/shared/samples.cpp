@@ -1,19 +1,16 @@
 #include "passes/shared/samples.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace sennet::importer {
-namespace {
 
-/// Enough to tell the signs and the size of trained weights, which are much alike.
-constexpr int64_t kSampledElements = 256;
-
-}  // namespace
-
-std::vector<float> sample_of(const Expr& value) {
+std::vector<float> sample_of(const Expr& value, int64_t most) {
   if (value.value().kind != Value::constant || value.type() != DataType::float32) return {};
   const int64_t count = value.count().factor;
-  const int64_t step = (count / kSampledElements) | 1;  // An even one would keep to few columns.
+  // A step that shared a factor with a row's length or a window's taps would keep to few of them.
+  int64_t step = std::max<int64_t>(count / most, 1);
+  while (std::gcd(step, count) != 1) ++step;
   std::vector<float> sample;
   for (int64_t index = 0; index < count; index += step) {
     std::memcpy(&sample.emplace_back(), value.value().data.get() + index * sizeof(float), sizeof(float));

@@ -16,11 +16,14 @@ namespace {
 constexpr float kLargestEpsilon = 1e-3f;
 /// A normalization with a smaller epsilon magnifies the noise around 0 more than a thousandfold.
 constexpr double kSmallestSafeEpsilon = 1e-6;
-/// Each round carries a need across one more of the values that a loop hands to its next iteration.
-constexpr int kMostRounds = 8;
 
-/// Whether it is a constant whose addition moves a 0 to where its last bits no longer matter.
-bool is_offset(const Expr& value) { return largest_magnitude(sample_of(value)) > kLargestEpsilon; }
+/// Whether it is a constant whose addition moves each 0 to where its last bits no longer matter. A trained bias has
+/// some small elements by chance, so only one that is 0 counts against it.
+bool is_offset(const Expr& value) {
+  const std::vector<float> sample = sample_of(value, kSampledOperands);
+  value.graph().session.spend(std::ssize(sample) * kElementWork);
+  return largest_magnitude(sample) > kLargestEpsilon && std::find(sample.begin(), sample.end(), 0.0f) == sample.end();
+}
 
 /// Terms of one sign cannot cancel, so their sum is as accurate near 0 as anywhere.
 bool may_have_one_sign(const Expr& weights) {
@@ -76,8 +79,9 @@ Sensitivity::Sensitivity(Graph& graph) {
   const UnboundedValues unbounded(graph);
   const std::vector<Node*>& nodes = graph.sweep();
   needs_.resize(graph.value_count());
-  for (int round = 0; round < kMostRounds; ++round) {
-    if (!walk_backwards(nodes, unbounded)) break;
+  // Each round carries a need across one more of the values that a loop hands to its next iteration.
+  while (walk_backwards(nodes, unbounded)) {
+    if (!graph.session.spend(std::ssize(nodes) * kAnalysisWork)) break;
   }
 }
 
@@ -123,7 +127,9 @@ Sensitivity::Needs Sensitivity::own_needs(const Node& node, size_t input, const 
   if (!step) return 0;
   if (step->op == Op::div) return node.in(BinaryInput::kRight).is_constant() ? 0 : kAll;
   const bool is_factor = (step->op == Op::mul || step->op == Op::mul_add) && input <= BinaryInput::kRight;
-  return is_factor && unbounded.contains(opposite_operand(node, input)) ? kAll : 0;
+  if (!is_factor) return 0;
+  const Expr other = opposite_operand(node, input);
+  return !other.is_constant() && unbounded.contains(other) ? kAll : 0;
 }
 
 Sensitivity::Needs Sensitivity::passed_on(const Node& node, Needs of_outputs) {

@@ -49,22 +49,29 @@ class TransposedTwins {
   }
 
  private:
-  /// Rows, columns, and the first and last elements, which a transposition leaves in place.
+  /// More matrices share an outline only by design, and comparing each with each would take quadratic time.
+  static constexpr int kMostAlike = 4;
+
+  /// Rows, columns, and the diagonal's hash and the last element, which a transposition leaves in place.
   using Outline = std::array<int64_t, 4>;
 
   void add(const Expr& matrix) {
     if (!is_large_constant(matrix) || matrix.rank() != 2 || twins_.contains(matrix.id())) return;
     const int64_t rows = matrix.size(0).factor;
     const int64_t columns = matrix.size(1).factor;
-    const uint32_t first = bits_at(matrix, 0);
+    uint32_t diagonal = 0;
+    for (int64_t place = 0; place < std::min(rows, columns); ++place) {
+      diagonal = diagonal * 31 + bits_at(matrix, place * columns + place);
+    }
     const uint32_t last = bits_at(matrix, rows * columns - 1);
     Expr twin = graph_.absent();
-    const auto [begin, end] = kept_.equal_range({columns, rows, first, last});
-    for (auto candidate = begin; candidate != end && !twin; ++candidate) {
+    const auto [begin, end] = kept_.equal_range({columns, rows, diagonal, last});
+    int alike = 0;
+    for (auto candidate = begin; candidate != end && !twin && alike < kMostAlike; ++candidate, ++alike) {
       if (is_transpose_of(matrix, candidate->second)) twin = candidate->second;
     }
     twins_.emplace(matrix.id(), twin);
-    if (!twin) kept_.emplace(Outline{rows, columns, first, last}, matrix);
+    if (!twin) kept_.emplace(Outline{rows, columns, diagonal, last}, matrix);
   }
 
   bool is_transpose_of(const Expr& matrix, const Expr& other) const {
