@@ -23,7 +23,9 @@ needs() {
 # lean FOLDER ARCHIVE: no streams, <filesystem> or <format>, and public headers that include no dependency.
 lean() {
   refuse "Heavy headers" "$(grep -rnE --exclude-dir=tool '#include <(.*stream|filesystem|format)>' "$1" "$1"/../{kernels,platform})"
-  refuse "Heavy symbols" "$(symbols --undefined-only "$2" | grep -E 'std::.*(basic_[a-z]*stream|filesystem|format)')"
+  local own # protobuf's sources end in .cc.
+  own=$("$NM" --demangle --undefined-only --print-file-name "$2" | grep -v '\.cc\.o:')
+  refuse "Heavy symbols" "$(grep -E 'std::.*(basic_[a-z]*stream|filesystem|format)' <<<"$own")"
   refuse "Dependencies of public headers" "$(grep -rn '#include' "$1/include" | grep -vE '"sennet/|<[a-z_]+(\.h)?>')"
 }
 
