@@ -130,7 +130,9 @@ const char* map_file(const char* path, std::span<const std::byte>* contents) {
 }
 
 const char* map_file_within(const char* folder, const char* relative, std::span<const std::byte>* contents) {
-  char root[PATH_MAX], joined[PATH_MAX], resolved[PATH_MAX];
+  char root[PATH_MAX];
+  char joined[PATH_MAX];
+  char resolved[PATH_MAX];
   if (!realpath(folder, root)) return last_error();
   if (std::snprintf(joined, sizeof joined, "%s/%s", root, relative) >= PATH_MAX) return "the path is too long";
   if (!realpath(joined, resolved)) return last_error();

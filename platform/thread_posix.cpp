@@ -18,21 +18,21 @@ struct SleepingThreads::State {
   void* argument = nullptr;
 
   static void* serve(void* self) {
-    State& s = *static_cast<State*>(self);
-    pthread_mutex_lock(&s.mutex);
-    while (!s.stopping) {
-      if (s.requests == 0) {
-        pthread_cond_wait(&s.wake, &s.mutex);
+    State& state = *static_cast<State*>(self);
+    pthread_mutex_lock(&state.mutex);
+    while (!state.stopping) {
+      if (state.requests == 0) {
+        pthread_cond_wait(&state.wake, &state.mutex);
         continue;
       }
-      --s.requests;
-      const Job next = s.job;
-      void* next_argument = s.argument;
-      pthread_mutex_unlock(&s.mutex);
+      --state.requests;
+      const Job next = state.job;
+      void* next_argument = state.argument;
+      pthread_mutex_unlock(&state.mutex);
       next(next_argument);
-      pthread_mutex_lock(&s.mutex);
+      pthread_mutex_lock(&state.mutex);
     }
-    pthread_mutex_unlock(&s.mutex);
+    pthread_mutex_unlock(&state.mutex);
     return nullptr;
   }
 };
@@ -40,31 +40,32 @@ struct SleepingThreads::State {
 SleepingThreads::SleepingThreads() : state_(new(storage_) State) { static_assert(sizeof(State) <= sizeof storage_); }
 
 SleepingThreads::~SleepingThreads() {
-  State& s = *state_;
-  pthread_mutex_lock(&s.mutex);
-  s.stopping = true;
-  pthread_mutex_unlock(&s.mutex);
-  pthread_cond_broadcast(&s.wake);
-  for (int i = 0; i < s.count; ++i) pthread_join(s.threads[i], nullptr);
-  pthread_cond_destroy(&s.wake);
-  pthread_mutex_destroy(&s.mutex);
+  State& state = *state_;
+  pthread_mutex_lock(&state.mutex);
+  state.stopping = true;
+  pthread_mutex_unlock(&state.mutex);
+  pthread_cond_broadcast(&state.wake);
+  for (int i = 0; i < state.count; ++i) pthread_join(state.threads[i], nullptr);
+  pthread_cond_destroy(&state.wake);
+  pthread_mutex_destroy(&state.mutex);
 }
 
 bool SleepingThreads::start(int count) {
-  for (State& s = *state_; s.count < count; ++s.count) {
-    if (s.count == kMaxCount || pthread_create(&s.threads[s.count], nullptr, State::serve, &s) != 0) return false;
+  for (State& state = *state_; state.count < count; ++state.count) {
+    if (state.count == kMaxCount || pthread_create(&state.threads[state.count], nullptr, State::serve, &state) != 0)
+      return false;
   }
   return true;
 }
 
 void SleepingThreads::request(Job job, void* argument) {
-  State& s = *state_;
-  pthread_mutex_lock(&s.mutex);
-  s.job = job;
-  s.argument = argument;
-  ++s.requests;
-  pthread_mutex_unlock(&s.mutex);
-  pthread_cond_signal(&s.wake);
+  State& state = *state_;
+  pthread_mutex_lock(&state.mutex);
+  state.job = job;
+  state.argument = argument;
+  ++state.requests;
+  pthread_mutex_unlock(&state.mutex);
+  pthread_cond_signal(&state.wake);
 }
 
 void yield_thread() { sched_yield(); }

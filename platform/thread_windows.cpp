@@ -25,12 +25,12 @@ struct SleepingThreads::State {
   }
 
   static unsigned __stdcall serve(void* self) {
-    State& s = *static_cast<State*>(self);
-    while (WaitForSingleObject(s.requests, INFINITE) == WAIT_OBJECT_0) {
-      AcquireSRWLockShared(&s.lock);
-      const Job next = s.job;
-      void* next_argument = s.argument;
-      ReleaseSRWLockShared(&s.lock);
+    State& state = *static_cast<State*>(self);
+    while (WaitForSingleObject(state.requests, INFINITE) == WAIT_OBJECT_0) {
+      AcquireSRWLockShared(&state.lock);
+      const Job next = state.job;
+      void* next_argument = state.argument;
+      ReleaseSRWLockShared(&state.lock);
       if (!next) break;
       next(next_argument);
     }
@@ -41,20 +41,20 @@ struct SleepingThreads::State {
 SleepingThreads::SleepingThreads() : state_(new(storage_) State) { static_assert(sizeof(State) <= sizeof storage_); }
 
 SleepingThreads::~SleepingThreads() {
-  State& s = *state_;
-  if (s.count > 0) s.post(nullptr, nullptr, s.count);
-  for (int i = 0; i < s.count; ++i) {
-    WaitForSingleObject(s.threads[i], INFINITE);
-    CloseHandle(s.threads[i]);
+  State& state = *state_;
+  if (state.count > 0) state.post(nullptr, nullptr, state.count);
+  for (int i = 0; i < state.count; ++i) {
+    WaitForSingleObject(state.threads[i], INFINITE);
+    CloseHandle(state.threads[i]);
   }
-  if (s.requests) CloseHandle(s.requests);
+  if (state.requests) CloseHandle(state.requests);
 }
 
 bool SleepingThreads::start(int count) {
-  for (State& s = *state_; s.count < count; ++s.count) {
-    if (s.count == kMaxCount || !s.requests) return false;
-    s.threads[s.count] = reinterpret_cast<HANDLE>(_beginthreadex(nullptr, 0, State::serve, &s, 0, nullptr));
-    if (!s.threads[s.count]) return false;
+  for (State& state = *state_; state.count < count; ++state.count) {
+    if (state.count == kMaxCount || !state.requests) return false;
+    state.threads[state.count] = reinterpret_cast<HANDLE>(_beginthreadex(nullptr, 0, State::serve, &s, 0, nullptr));
+    if (!state.threads[state.count]) return false;
   }
   return true;
 }

@@ -30,7 +30,8 @@ double error_in_ulps(float got, double exact, double smallest_result) {
   }
 
 std::span<const Operation> operations() {
-  constexpr double kExact = 0, kRounded = 0.5;
+  constexpr double kExact = 0;
+  constexpr double kRounded = 0.5;
   // Computed in double and then rounded.
   constexpr double kNearlyRounded = 0.501;
   static constexpr Operation kAll[] = {

@@ -196,10 +196,8 @@ class AgentPolicy {
                                          : output("continuous_actions", choices_ == 0 ? "action" : ""))
             .as<float>();
     // Version 3 gives the choices. Version 2 gives their log-probabilities, at the end of each row.
-    const sennet::TensorView chosen = output(version_ == 2    ? "action"
-                                             : deterministic_ ? "deterministic_discrete_actions"
-                                                              : "discrete_actions",
-                                             "discrete_actions");
+    const char* name = deterministic_ ? "deterministic_discrete_actions" : "discrete_actions";
+    const sennet::TensorView chosen = output(version_ == 2 ? "action" : name, "discrete_actions");
     const int64_t width = chosen ? chosen.shape.count() / batch.agents : 0;
     const std::span<const float> memory = worker_.output("recurrent_out").as<float>();
     if (numbers.size() != batch.continuous.size() || memory.size() + remembered_choices_ != batch.memory.size() ||

@@ -27,7 +27,8 @@ Vec2 Lagoon::goal(int school) const {
 }
 
 void Lagoon::sense_neighbours(const Fish& fish, Senses& senses) const {
-  const int column = static_cast<int>(fish.place.x) / kSight, row = static_cast<int>(fish.place.y) / kSight;
+  const int column = static_cast<int>(fish.place.x) / kSight;
+  const int row = static_cast<int>(fish.place.y) / kSight;
   float mates = 0;
   for (int y = std::max(row - 1, 0); y <= std::min(row + 1, kRows - 1); ++y) {
     for (int x = std::max(column - 1, 0); x <= std::min(column + 1, kColumns - 1); ++x) {
@@ -70,7 +71,8 @@ void Lagoon::sense(std::span<Senses> senses) {
     Senses& felt = senses[i] = {};
     felt.goal = ((i < kSharks ? middles[fish.school] : goal(fish.school)) - fish.place) * 0.01f;
     if (i >= kSharks) sense_neighbours(fish, felt);
-    const Vec2 ahead = headings_[i], right = {-ahead.y, ahead.x};
+    const Vec2 ahead = headings_[i];
+    const Vec2 right = {-ahead.y, ahead.x};
     for (Vec2* vector : {&felt.goal, &felt.heading, &felt.centre, &felt.crowding, &felt.threat}) {
       *vector = capped({dot(*vector, ahead), dot(*vector, right)});
     }

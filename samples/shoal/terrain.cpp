@@ -20,8 +20,9 @@ float lattice(int x, int y) {
 }
 
 float noise(Vec2 place) {
-  const auto x = static_cast<int>(std::floor(place.x)), y = static_cast<int>(std::floor(place.y));
-  const auto blend = [](float a, float b, float t) { return a + (b - a) * t * t * (3 - 2 * t); };
+  const auto x = static_cast<int>(std::floor(place.x));
+  const auto y = static_cast<int>(std::floor(place.y));
+  const auto blend = [](float a, float b, float share) { return a + (b - a) * share * share * (3 - 2 * share); };
   return blend(blend(lattice(x, y), lattice(x + 1, y), place.x - x),
                blend(lattice(x, y + 1), lattice(x + 1, y + 1), place.x - x), place.y - y);
 }

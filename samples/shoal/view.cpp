@@ -13,11 +13,13 @@ constexpr SDL_Color kTextColour = {226, 234, 244, 255};
 
 /// A white fish that faces right, to be tinted.
 SDL_Texture* make_sprite(SDL_Renderer* renderer) {
-  constexpr int kWidth = 64, kHeight = 28;
+  constexpr int kWidth = 64;
+  constexpr int kHeight = 28;
   std::vector<SDL_Color> pixels;
   for (int row = 0; row < kHeight; ++row) {
     for (int column = 0; column < kWidth; ++column) {
-      const float x = column + 0.5f, y = std::abs(row + 0.5f - kHeight / 2.0f);
+      const float x = column + 0.5f;
+      const float y = std::abs(row + 0.5f - kHeight / 2.0f);
       const float along = std::clamp((x - 8) / 55, 0.0f, 1.0f);
       const float body = 8 * std::sin(3.14f * along * std::sqrt(along)) + (x > 12 && x < 62 ? 1 : -1) - y;
       const float tail = std::min(0.62f * (17 - x) - y, x - 7 + 0.6f * y);
@@ -68,7 +70,8 @@ void View::draw_fish(std::span<const Fish> fish) {
   // Backwards, so that the sharks lie on top.
   for (int i = kFishCount - 1; i >= 0; --i) {
     const SDL_Color colour = i < kSharks ? kSharkColour : kSchoolColours[fish[i].school];
-    const float length = i < kSharks ? 64.0f : 13.0f + i % 5, width = length * 0.44f;
+    const float length = i < kSharks ? 64.0f : 13.0f + i % 5;
+    const float width = length * 0.44f;
     const SDL_FRect area = {fish[i].place.x - length / 2, fish[i].place.y - width / 2, length, width};
     SDL_SetTextureColorMod(sprite_, colour.r, colour.g, colour.b);
     SDL_RenderCopyExF(renderer_, sprite_, nullptr, &area, fish[i].angle * 57.29578, nullptr, SDL_FLIP_NONE);
@@ -83,7 +86,10 @@ void View::draw_times(const Game& game) {
   } kParts[] = {{&FrameTimes::policy, {255, 200, 70, 255}, "policy: 1,000 fish in one batch"},
                 {&FrameTimes::painter, {70, 200, 205, 255}, "painter: a slice of the terrain"},
                 {&FrameTimes::world, {150, 165, 190, 255}, "the rest of the world"}};
-  constexpr float kLeft = 24, kBottom = 122, kTallest = 40, kPixelsPerMillisecond = 6;
+  constexpr float kLeft = 24;
+  constexpr float kBottom = 122;
+  constexpr float kTallest = 40;
+  constexpr float kPixelsPerMillisecond = 6;
   fill(renderer_, kPanelColour, {12, 12, 384, 136});
 
   const size_t shown = std::min(frames_, history_.size());

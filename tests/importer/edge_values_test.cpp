@@ -111,7 +111,8 @@ TEST_CASE("Range counts in float64") {
   const std::string graph = "(double[] a, double[] b, double[] c) => (y) { y = Range(a, b, c) }";
   std::vector<double> hundredths;
   for (int i = 0; i < 100; ++i) hundredths.push_back(i * 0.01);
-  const Tensor zero = float64s({}, {0}), one = float64s({}, {1});
+  const Tensor zero = float64s({}, {0});
+  const Tensor one = float64s({}, {1});
   check_gives(graph, {zero, one, float64s({}, {0.01})}, {float64s({100}, hundredths)}, {0, 0});
   check_gives(graph, {one, zero, one}, {float64s({0}, {})});
   check_run_fails(graph, {zero, one, zero}, "the step is 0");

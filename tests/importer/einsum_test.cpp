@@ -101,7 +101,8 @@ void check_form(const Form& form, DataType type, Operands kind) {
   for (std::string term; std::getline(text, term, ',');) terms.push_back(term);
 
   Onnx onnx;
-  Tensors operands, inputs;
+  Tensors operands;
+  Tensors inputs;
   std::string names;
   for (size_t i = 0; i < terms.size(); ++i) {
     const std::string name = "x" + std::to_string(i);

@@ -65,7 +65,8 @@ TEST_CASE("weights never come from outside the model's folder") {
 }
 
 TEST_CASE("elements may lie in a typed field, or be sparse") {
-  Onnx typed("(float[3] x) => (y) { y = Add(x, w) }"), sparse(typed);
+  Onnx typed("(float[3] x) => (y) { y = Add(x, w) }");
+  Onnx sparse(typed);
   proto::Tensor& w = add_weights(typed);
   for (const float value : {0.0f, 0.0f}) w.add_float_data(value);
   CHECK(mentions(try_import(typed).status(), "found 8 bytes of data, expected 12"));
@@ -86,7 +87,8 @@ TEST_CASE("elements may lie in a typed field, or be sparse") {
 
 TEST_CASE("a model's own function takes attributes from its call, and may not call itself") {
   const auto with_function = [](const char* body) {
-    Onnx onnx("(float[3] x) => (y) { y = mine.Leak(mine.Leak<slope=0.5>(Neg(x))) }"), inner(body);
+    Onnx onnx("(float[3] x) => (y) { y = mine.Leak(mine.Leak<slope=0.5>(Neg(x))) }");
+    Onnx inner(body);
     proto::Function& f = *onnx.proto().add_functions();
     f.set_domain("mine");
     f.set_name("Leak");

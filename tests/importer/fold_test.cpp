@@ -30,8 +30,12 @@ TEST_CASE("a mean far above its deviation is still subtracted first") {
 
 TEST_CASE("arithmetic in front of a rounding is left as written") {
   const Model model = imported(Onnx("(float[1000] x) => (y) { y = Floor(Div(Add(x, 41.0), 41.0)) }"));
-  std::vector<float> multiples(1000), expected(1000);
-  for (int i = 0; i < 1000; ++i) multiples[i] = 41.0f * static_cast<float>(i), expected[i] = static_cast<float>(i + 1);
+  std::vector<float> multiples(1000);
+  std::vector<float> expected(1000);
+  for (int i = 0; i < 1000; ++i) {
+    multiples[i] = 41.0f * static_cast<float>(i);
+    expected[i] = static_cast<float>(i + 1);
+  }
   CHECK(run(model, {floats({1000}, multiples)})[0] == floats({1000}, expected));
 }
 
@@ -188,7 +192,8 @@ TEST_CASE("narrow convolutions are widened, and keep their activation") {
     for (const std::string sizes : {"40,40", "33,37", "H,W"}) {
       INFO(body, " ", sizes);
       const std::string text = "(float[1,16," + sizes + "] x) => (y) { y = Tanh(Mul(" + body + ", 0.1)) }";
-      const Optimized wide(text, 17, {}, 21), plain(text, 17, {.prefer_size = true}, 21);
+      const Optimized wide(text, 17, {}, 21);
+      const Optimized plain(text, 17, {.prefer_size = true}, 21);
       CHECK(count_layers(wide.model, "Elementwise") == 0);
       if (sizes != "H,W") CHECK(wide.model.content_hash() != plain.model.content_hash());
     }

@@ -43,9 +43,9 @@ TEST_CASE("frozen assets: new cases are imported on request" *
           doctest::skip(!number_from_environment("SENNET_FREEZE", 0))) {
   for (const std::string& folder : frozen_folders()) {
     if (std::filesystem::exists(folder + "/model.sennet")) continue;
-    const WeightFormat weights = folder.ends_with("_f16")  ? WeightFormat::float16
-                                 : folder.ends_with("_i8") ? WeightFormat::int8
-                                                           : WeightFormat::float32;
+    WeightFormat weights = WeightFormat::float32;
+    if (folder.ends_with("_f16")) weights = WeightFormat::float16;
+    if (folder.ends_with("_i8")) weights = WeightFormat::int8;
     const ImportOptions options = {
         .weights = weights, .auto_state = folder.ends_with("interface"), .custom_layers = kScaleOperator};
     must(must(import_onnx((folder + "/model.onnx").c_str(), options)).save((folder + "/model.sennet").c_str()));

@@ -27,7 +27,10 @@ std::string row(std::initializer_list<std::string_view> cells) {
 }
 
 std::string generated_sections() {
-  std::string standard, others, microsoft, refused;
+  std::string standard;
+  std::string others;
+  std::string microsoft;
+  std::string refused;
   for (const OperatorDef* def : importer::all_operators()) {
     if (def->since > 0) {
       const std::string newest = std::to_string(importer::kNewestOpset);

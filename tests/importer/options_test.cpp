@@ -8,7 +8,8 @@ namespace {
 
 TEST_CASE("chosen outputs may be inner values, and drop what they do not need") {
   const Onnx onnx("(float[2] x, float[2] other) => (y) { inner = Neg(x) y = NoSuchOperator(inner, other) }");
-  const std::string_view inner[] = {"inner"}, missing[] = {"nothing"};
+  const std::string_view inner[] = {"inner"};
+  const std::string_view missing[] = {"nothing"};
   const Model model = imported(onnx, {.outputs = inner});
   CHECK(model.input_count() == 1);
   CHECK(run(model, {floats({2}, {1, -2})})[0] == floats({2}, {-1, 2}));
@@ -17,7 +18,8 @@ TEST_CASE("chosen outputs may be inner values, and drop what they do not need") 
 
 TEST_CASE("inputs and outputs can be renamed, but not to one name") {
   const Onnx onnx("(float[2] a, float[2] b) => (y) { y = Add(a, b) }");
-  const Rename good[] = {{"a", "b"}, {"b", "a"}, {"y", "sum"}}, clash[] = {{"a", "b"}};
+  const Rename good[] = {{"a", "b"}, {"b", "a"}, {"y", "sum"}};
+  const Rename clash[] = {{"a", "b"}};
   const Model model = imported(onnx, {.renames = good});
   CHECK(model.find_input("a") == 1);
   CHECK(model.find_output("sum") == 0);
@@ -28,8 +30,10 @@ TEST_CASE("a batch that was fixed at 1 can be freed") {
   const Onnx onnx(R"((float[1,2,4,4] x) => (y) {
     big = Resize(Conv(x, random[3,2,1,1]), _, _, [1,3,8,8])
     y = Softmax(MatMul(Reshape(Reshape(big, [3,64]), [1,-1]), random[192,5]{-0.1,0.1})) })");
-  const Model fixed = imported(onnx), freed = imported(onnx, {.any_batch = true});
-  const Tensor batch = random_tensor({3, 2, 4, 4}, 1), together = run(freed, {batch})[0];
+  const Model fixed = imported(onnx);
+  const Model freed = imported(onnx, {.any_batch = true});
+  const Tensor batch = random_tensor({3, 2, 4, 4}, 1);
+  const Tensor together = run(freed, {batch})[0];
   for (int row = 0; row < 3; ++row) CHECK(difference(together.rows(row, 1), run(fixed, {batch.rows(row, 1)})[0]) == "");
 }
 
@@ -130,7 +134,8 @@ TEST_CASE("a newer opset imports with a warning") {
 }
 
 TEST_CASE("plain arithmetic on float64 keeps its digits") {
-  const double big[] = {1e200, 1 + 0x1p-40}, doubled[] = {2e200, 2 + 0x1p-39};
+  const double big[] = {1e200, 1 + 0x1p-40};
+  const double doubled[] = {2e200, 2 + 0x1p-39};
   CHECK(run(imported(Onnx("(double[2] x) => (y) { y = Add(x, x) }")), {Tensor({big, {2}})})[0] ==
         Tensor({doubled, {2}}));
 }

@@ -14,8 +14,11 @@ Tensor random_levels(const Shape& shape, DataType type, uint64_t seed, int low, 
 
 /// (a - a_zero) (b - b_zero), wrapping as int32 does.
 Tensor plain_product(const Tensor& a, int a_zero, const Tensor& b, int b_zero) {
-  const int64_t rows = a.shape[0], depth = a.shape[1], columns = b.shape[1];
-  const std::vector<int64_t> x = a.values<int64_t>(), w = b.values<int64_t>();
+  const int64_t rows = a.shape[0];
+  const int64_t depth = a.shape[1];
+  const int64_t columns = b.shape[1];
+  const std::vector<int64_t> x = a.values<int64_t>();
+  const std::vector<int64_t> w = b.values<int64_t>();
   std::vector<int64_t> y(rows * columns);
   for (int64_t i = 0; i < rows * columns; ++i) {
     for (int64_t k = 0; k < depth; ++k)
@@ -44,17 +47,21 @@ TEST_CASE("MatMulInteger is exact at any depth") {
 }
 
 TEST_CASE("ConvInteger is exact, and pads with the zero point") {
-  constexpr int64_t kSide = 8, kFilters = 16, kZero = 3;
+  constexpr int64_t kSide = 8;
+  constexpr int64_t kFilters = 16;
+  constexpr int64_t kZero = 3;
   for (const int64_t channels : {16, 64, 1100}) {
     CAPTURE(channels);
     const Tensor image = random_levels({1, channels, kSide, kSide}, DataType::uint8, 3, 180, 255);
     const Tensor filters = random_levels({kFilters, channels, 3, 3}, DataType::uint8, 4, 150, 255);
-    const std::vector<int64_t> x = image.values<int64_t>(), w = filters.values<int64_t>();
+    const std::vector<int64_t> x = image.values<int64_t>();
+    const std::vector<int64_t> w = filters.values<int64_t>();
     std::vector<int64_t> sums(kFilters * kSide * kSide);
     for (int64_t i = 0; i < std::ssize(sums); ++i) {
       for (int64_t tap = 0; tap < 9; ++tap) {
-        const int64_t filter = i / (kSide * kSide), row = i / kSide % kSide + tap / 3 - 1,
-                      column = i % kSide + tap % 3 - 1;
+        const int64_t filter = i / (kSide * kSide);
+        const int64_t row = i / kSide % kSide + tap / 3 - 1;
+        const int64_t column = i % kSide + tap % 3 - 1;
         if (row < 0 || row >= kSide || column < 0 || column >= kSide) continue;
         for (int64_t c = 0; c < channels; ++c) {
           sums[i] += (x[(c * kSide + row) * kSide + column] - kZero) * w[(filter * channels + c) * 9 + tap];

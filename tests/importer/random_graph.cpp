@@ -43,7 +43,8 @@ class Generator {
   explicit Generator(uint64_t seed) : random_(seed) {}
 
   RandomGraph generate() {
-    const int64_t rank = pick({3, 4, 4, 4, 5}), largest = rank == 5 ? 5 : pick({7, 7, 20});
+    const int64_t rank = pick({3, 4, 4, 4, 5});
+    const int64_t largest = rank == 5 ? 5 : pick({7, 7, 20});
     Sizes input = {between(1, 3), pick({1, 3, 4, 8, 12, 16, 24})};
     while (static_cast<int64_t>(input.size()) < rank) input.push_back(between(1, largest));
     std::string declared;
@@ -119,7 +120,8 @@ class Generator {
   }
   /// Scaled so that sums stay near 1.
   static std::string weights(const Sizes& sizes, int64_t terms) {
-    const std::string bound = terms > 100 ? "0.05" : terms > 10 ? "0.2" : "0.7";
+    std::string bound = terms > 10 ? "0.2" : "0.7";
+    if (terms > 100) bound = "0.05";
     return "random" + text(sizes) + "{-" + bound + "," + bound + "}";
   }
 
@@ -131,15 +133,21 @@ class Generator {
 
   /// Returns the attributes, and sets the spatial sizes of `out`.
   std::string window(Sizes& out, Sizes& kernel, bool transposed) {
-    Sizes strides, before, after;
+    Sizes strides;
+    Sizes before;
+    Sizes after;
     const int64_t usual = pick({1, 3, 3, 2, 5});
     const bool is_plain = chance(2);
     for (size_t axis = 2; axis < out.size(); ++axis) {
-      const int64_t taps = is_plain ? usual : between(1, 4), stride = is_plain ? 1 : between(1, 2);
-      const int64_t low = transposed ? 0 : between(0, taps / 2),
-                    high = transposed ? 0 : std::max(between(0, taps / 2), taps - low - out[axis]);
+      const int64_t taps = is_plain ? usual : between(1, 4);
+      const int64_t stride = is_plain ? 1 : between(1, 2);
+      const int64_t low = transposed ? 0 : between(0, taps / 2);
+      const int64_t high = transposed ? 0 : std::max(between(0, taps / 2), taps - low - out[axis]);
       out[axis] = transposed ? (out[axis] - 1) * stride + taps : (out[axis] + low + high - taps) / stride + 1;
-      kernel.push_back(taps), strides.push_back(stride), before.push_back(low), after.push_back(high);
+      kernel.push_back(taps);
+      strides.push_back(stride);
+      before.push_back(low);
+      after.push_back(high);
     }
     before.insert(before.end(), after.begin(), after.end());
     return "kernel_shape=" + text(kernel) + ", strides=" + text(strides) + ", pads=" + text(before);
@@ -148,11 +156,15 @@ class Generator {
   void convolve(const Value& x) {
     if (x.rank() < 3 || x.rank() > 5 || x.sizes[1] > 64) return;
     const bool transposed = chance(5);
-    const int64_t groups = chance(3)   ? divisor_of(x.sizes[1])
-                           : chance(4) ? x.sizes[1]
-                                       : 1,
-                  each = groups > 4 ? between(1, 2) : pick({1, 3, 8, 16, 20});
-    Sizes out = x.sizes, kernel;
+    int64_t groups = 1;
+    if (chance(3)) {
+      groups = divisor_of(x.sizes[1]);
+    } else if (chance(4)) {
+      groups = x.sizes[1];
+    }
+    const int64_t each = groups > 4 ? between(1, 2) : pick({1, 3, 8, 16, 20});
+    Sizes out = x.sizes;
+    Sizes kernel;
     const std::string attributes = window(out, kernel, transposed);
     out[1] = groups * each;
     const int64_t terms = count_of(kernel) * x.sizes[1] / groups;
@@ -165,7 +177,8 @@ class Generator {
 
   void pool(const Value& x) {
     if (x.rank() < 3 || x.rank() > 5) return;
-    Sizes out = x.sizes, kernel;
+    Sizes out = x.sizes;
+    Sizes kernel;
     const std::string attributes = window(out, kernel, false);
     add(pick({"MaxPool<", "AveragePool<"}) + attributes + ">(" + x.name + ")", out);
   }
@@ -184,8 +197,8 @@ class Generator {
     }
     Sizes sizes(x.sizes.begin() + between(0, x.rank() - 1), x.sizes.end());
     for (int64_t& size : sizes) size = chance(3) ? size : 1;
-    const std::string constant = "random" + text(sizes) + "{0.5,1.5}",
-                      op = pick({"Add(", "Sub(", "Mul(", "Div(", "PRelu("});
+    const std::string constant = "random" + text(sizes) + "{0.5,1.5}";
+    const std::string op = pick({"Add(", "Sub(", "Mul(", "Div(", "PRelu("});
     add(op + (op.size() == 4 && op != "Div(" && chance(3) ? constant + ", " + x.name : x.name + ", " + constant) + ")",
         x.sizes);
   }
@@ -224,7 +237,8 @@ class Generator {
   }
 
   void transpose(const Value& x) {
-    Sizes order(x.sizes.size()), out;
+    Sizes order(x.sizes.size());
+    Sizes out;
     std::iota(order.begin(), order.end(), 0);
     for (int64_t i = x.rank() - 1, first = between(0, 1); i > first; --i) std::swap(order[i], order[between(first, i)]);
     for (const int64_t axis : order) out.push_back(x.sizes[axis]);
@@ -244,24 +258,28 @@ class Generator {
   }
 
   void slice(const Value& x) {
-    const int64_t axis = between(0, x.rank() - 1), size = x.sizes[axis], first = between(0, size - 1),
-                  end = between(first + 1, size), step = pick({1, 1, 2, -1});
+    const int64_t axis = between(0, x.rank() - 1);
+    const int64_t size = x.sizes[axis];
+    const int64_t first = between(0, size - 1);
+    const int64_t end = between(first + 1, size);
+    const int64_t step = pick({1, 1, 2, -1});
     Sizes out = x.sizes;
     out[axis] = step < 0 ? first + 1 : (end - first + step - 1) / step;
     if (x.rank() > 1 && chance(5)) {
       out.erase(out.begin() + axis);
       return add("Gather<axis=" + text(axis) + ">(" + x.name + ", " + text(first) + ")", out);
     }
-    const int64_t start = chance(2) ? first : first - size, stop = step < 0      ? INT64_MIN + 1
-                                                                   : end == size ? INT64_MAX
-                                                                                 : end;
+    const int64_t start = chance(2) ? first : first - size;
+    int64_t stop = end == size ? INT64_MAX : end;
+    if (step < 0) stop = INT64_MIN + 1;
     add("Slice(" + x.name + ", " + text(Sizes{start}) + ", " + text(Sizes{stop}) + ", " + text(Sizes{axis}) + ", " +
             text(Sizes{step}) + ")",
         out);
   }
 
   void pad(const Value& x) {
-    Sizes out = x.sizes, pads(2 * out.size());
+    Sizes out = x.sizes;
+    Sizes pads(2 * out.size());
     for (int64_t i = 0; i < 2 * x.rank(); ++i) {
       const int64_t axis = i % x.rank();
       if (x.sizes[axis] > 2 && (axis >= 2 || chance(6))) out[axis] += pads[i] = chance(8) ? -1 : between(0, 1);
@@ -288,7 +306,8 @@ class Generator {
 
   void reduce(const Value& x) {
     const bool keeps = chance(2);
-    Sizes axes, out;
+    Sizes axes;
+    Sizes out;
     for (int64_t axis = 0; axis < x.rank(); ++axis) {
       const bool reduced = chance(3);
       if (reduced) axes.push_back(axis);
@@ -301,8 +320,8 @@ class Generator {
   }
 
   void normalize(const Value& x) {
-    const std::string axis = text(between(0, x.rank() - 1)),
-                      channels = ", random" + text(Sizes{x.sizes[std::min<int64_t>(1, x.rank() - 1)]});
+    const std::string axis = text(between(0, x.rank() - 1));
+    const std::string channels = ", random" + text(Sizes{x.sizes[std::min<int64_t>(1, x.rank() - 1)]});
     if (x.rank() >= 3 && chance(3))
       return add("InstanceNormalization<epsilon=0.1>(" + x.name + channels + channels + ")", x.sizes);
     add(chance(2) ? "Softmax<axis=" + axis + ">(" + x.name + ")"
@@ -312,8 +331,9 @@ class Generator {
   }
 
   void multiply(const Value& x) {
-    const int64_t axis = between(0, x.rank() - 1), depth = count_of(Sizes(x.sizes.begin() + axis, x.sizes.end())),
-                  width = pick({1, 5, 16, 24});
+    const int64_t axis = between(0, x.rank() - 1);
+    const int64_t depth = count_of(Sizes(x.sizes.begin() + axis, x.sizes.end()));
+    const int64_t width = pick({1, 5, 16, 24});
     if (depth > 2000) return;
     Sizes out = x.sizes;
     if (x.rank() >= 2 && chance(3)) {

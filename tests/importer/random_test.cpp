@@ -36,7 +36,8 @@ void check_share(const Tensor& samples, double value, double chance) {
 
 /// Of standard normal samples.
 void check_uncorrelated(const Tensor& a, const Tensor& b) {
-  const std::vector<double> x = a.values<double>(), y = b.values<double>();
+  const std::vector<double> x = a.values<double>();
+  const std::vector<double> y = b.values<double>();
   double sum = 0;
   for (size_t i = 0; i < x.size(); ++i) sum += x[i] * y[i];
   CHECK(std::abs(sum) < 3.9 * std::sqrt(x.size()));

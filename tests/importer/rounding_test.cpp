@@ -129,7 +129,10 @@ TEST_CASE("narrow weights are rounded without the normalizer in front of them") 
   constexpr int kOutputs = 32;
   const std::vector<float> weights = random_floats(kInputs * kOutputs, 1);
   const std::vector<float> normalized = random_floats(kInputs, 2);
-  std::vector<float> deviations, means, inputs, expected(kOutputs);
+  std::vector<float> deviations;
+  std::vector<float> means;
+  std::vector<float> inputs;
+  std::vector<float> expected(kOutputs);
   for (int input = 0; input < kInputs; ++input) {
     deviations.push_back(std::ldexp(1.0f, input % 16 - 10));
     means.push_back(deviations.back() * 3);

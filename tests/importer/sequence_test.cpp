@@ -111,8 +111,8 @@ TEST_CASE("a loop may fill an optional") {
     type.mutable_tp()->mutable_tensor_type()->set_elem_type(static_cast<int>(DataType::int64));
     return imported(onnx);
   };
-  const Model has = model_of("y = Cast<to=7>(OptionalHasElement(maybe))"),
-              get = model_of("y = OptionalGetElement(maybe)");
+  const Model has = model_of("y = Cast<to=7>(OptionalHasElement(maybe))");
+  const Model get = model_of("y = OptionalGetElement(maybe)");
   const Tensor x = ints({2}, {10, 20});
   CHECK(run(has, {x, number(0)})[0] == number(0));
   CHECK(run(has, {x, number(3)})[0] == number(1));

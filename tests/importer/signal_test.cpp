@@ -10,7 +10,9 @@ namespace {
 
 /// The definition, in double, of x [lines, n, 1 or 2].
 Tensor direct_dft(const Tensor& x, bool inverse = false) {
-  const int64_t lines = x.shape[0], n = x.shape[1], parts = x.shape[2];
+  const int64_t lines = x.shape[0];
+  const int64_t n = x.shape[1];
+  const int64_t parts = x.shape[2];
   const std::vector<double> values = x.values<double>();
   std::vector<std::complex<double>> roots;
   for (int64_t i = 0; i < n; ++i)
@@ -62,9 +64,12 @@ TEST_CASE("dft_length cuts a signal or fills it with zeros") {
 }
 
 TEST_CASE("STFT transforms each whole frame under its window") {
-  constexpr int64_t kLength = 12, kSamples = 43;
-  const Tensor signal = random_tensor({1, kSamples, 1}, 1), window = random_tensor({kLength}, 2);
-  const std::vector<float> x = signal.values(), weights = window.values();
+  constexpr int64_t kLength = 12;
+  constexpr int64_t kSamples = 43;
+  const Tensor signal = random_tensor({1, kSamples, 1}, 1);
+  const Tensor window = random_tensor({kLength}, 2);
+  const std::vector<float> x = signal.values();
+  const std::vector<float> weights = window.values();
   for (const int64_t step : {1, 4, 5, 18}) {
     CAPTURE(step);
     std::vector<float> frames;

@@ -21,7 +21,8 @@ To converted(From value, DataType to = data_type_of<To>(), DataType from = data_
 
 /// The value of a finite, positive 16-bit float, by the standard's formula.
 double value_of_bits(int bits, int mantissa_bits) {
-  const int bias = (1 << (14 - mantissa_bits)) - 1, exponent = bits >> mantissa_bits;
+  const int bias = (1 << (14 - mantissa_bits)) - 1;
+  const int exponent = bits >> mantissa_bits;
   const double fraction = std::ldexp(bits % (1 << mantissa_bits), -mantissa_bits);
   return exponent == 0 ? std::ldexp(fraction, 1 - bias) : std::ldexp(1 + fraction, exponent - bias);
 }
@@ -29,7 +30,8 @@ double value_of_bits(int bits, int mantissa_bits) {
 TEST_CASE("convert: every 16-bit float widens exactly, and halfway cases round to even") {
   for (const DataType type : {float16, bfloat16}) {
     CAPTURE(type);
-    const int mantissa_bits = type == float16 ? 10 : 7, infinity = type == float16 ? 0x7c00 : 0x7f80;
+    const int mantissa_bits = type == float16 ? 10 : 7;
+    const int infinity = type == float16 ? 0x7c00 : 0x7f80;
     const auto narrowed = [&](double value) { return converted<uint16_t>(value, type); };
     const auto widened = [&](int bits) { return converted<float>(static_cast<uint16_t>(bits), float32, type); };
     int wrong = 0;
@@ -91,13 +93,14 @@ TEST_CASE("convert: every pair of types, misaligned and across block edges") {
   constexpr DataType kTypes[] = {float32, uint8,   int8,   uint16, int16,    int32, int64, boolean,
                                  float16, float64, uint32, uint64, bfloat16, uint4, int4};
   for (const int64_t count : {0, 1, 256, 515}) {
-    const Tensor values = random_tensor({count}, 1, 0, 8).cast(int64),
-                 truths = random_tensor({count}, 1, 0, 2).cast(int64);
+    const Tensor values = random_tensor({count}, 1, 0, 8).cast(int64);
+    const Tensor truths = random_tensor({count}, 1, 0, 2).cast(int64);
     for (const DataType from : kTypes) {
       for (const DataType to : kTypes) {
         INFO(count, " from ", from, " to ", to);
         const Tensor& expected = from == boolean || to == boolean ? truths : values;
-        GuardedMemory source(byte_size(from, count), Guard::after, 1), target(byte_size(to, count), Guard::after, 3);
+        GuardedMemory source(byte_size(from, count), Guard::after, 1);
+        GuardedMemory target(byte_size(to, count), Guard::after, 3);
         source.fill(expected.cast(from).bytes);
         convert(source.data(), from, target.data(), to, count);
         CHECK(Tensor({target.data(), to, {count}}).cast(int64) == expected);

@@ -27,7 +27,8 @@ struct Product {
   std::vector<int32_t> offsets;
 
   Product(int64_t rows, int64_t columns, int64_t depth, Options chosen) : options(chosen) {
-    const int64_t gap = options.gaps ? 3 : 0, panels = (columns + kPanel - 1) / kPanel;
+    const int64_t gap = options.gaps ? 3 : 0;
+    const int64_t panels = (columns + kPanel - 1) / kPanel;
     g = {.rows = rows, .columns = columns, .depth = depth, .row_step = depth + gap};
     g.panel_stride = (depth + gap) * kPanel;
     g.finish = {nullptr, columns + 2 * gap, options.clamps, -0.5f, 0.75f};
@@ -63,7 +64,8 @@ struct Product {
     for (int64_t r = 0; r < g.rows; ++r) {
       for (int64_t c = 0; c < g.columns; ++c) {
         Sum sum;
-        sum.add(options.resumes ? out[r * g.out_stride + c] : options.bias ? bias[c] : 0);
+        const float start = options.bias ? bias[c] : 0;
+        sum.add(options.resumes ? out[r * g.out_stride + c] : start);
         for (int64_t k = 0; k < g.depth; ++k)
           sum.add(double{a[row_start(r) + offsets[k]]} * weights[k * g.columns + c]);
         if (options.residual) sum.add(residual[r * g.finish.residual_stride + c]);
@@ -102,7 +104,8 @@ struct Product {
   }
 
   void check_same_bits(const KernelCall& other) const {
-    const std::vector<FamilyResult> whole = call_each_set(call()), parts = call_each_set(other);
+    const std::vector<FamilyResult> whole = call_each_set(call());
+    const std::vector<FamilyResult> parts = call_each_set(other);
     for (size_t i = 0; i < whole.size(); ++i) CHECK(bit_difference(parts[i].values, whole[i].values) == "");
   }
 };
@@ -138,7 +141,8 @@ TEST_CASE("gemm: a sum runs in the order of k, from the bias") {
       for (int c = 0; c < 35; ++c) {
         float sum = p.bias[c];
         for (int k = 0; k < 50; ++k) {
-          const float a = p.a[r * 50 + k], w = p.weights[k * 35 + c];
+          const float a = p.a[r * 50 + k];
+          const float w = p.weights[k * 35 + c];
           sum = family.fused ? std::fma(a, w, sum) : a * w + sum;
         }
         expected.push_back(sum);

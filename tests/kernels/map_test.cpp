@@ -39,7 +39,8 @@ double exact_result(const Operation& operation, const Operands& operands, size_t
 /// Half lie evenly among all normal floats up to `largest`, and half in the ranges where activations bend.
 Floats samples(int64_t count, float largest, uint64_t seed) {
   Floats values = random_floats(count, seed);
-  const uint64_t first = std::bit_cast<uint32_t>(FLT_MIN), span = std::bit_cast<uint32_t>(largest) - first;
+  const uint64_t first = std::bit_cast<uint32_t>(FLT_MIN);
+  const uint64_t span = std::bit_cast<uint32_t>(largest) - first;
   constexpr float kRanges[] = {1, 4, 12, 100};
   for (int64_t i = 0; i < count; i += 2) {
     // Each operand walks its range with another step, so that all sizes meet.
@@ -51,7 +52,8 @@ Floats samples(int64_t count, float largest, uint64_t seed) {
 }
 
 TEST_CASE("map: the table of references has every operation") {
-  std::vector<Op> known, listed;
+  std::vector<Op> known;
+  std::vector<Op> listed;
   for (int number = 0; number < 256; ++number) {
     if (kernels::arity(static_cast<Op>(number)) > 0) known.push_back(static_cast<Op>(number));
   }
@@ -130,7 +132,8 @@ TEST_CASE("map: an element's result does not depend on its lane or its neighbour
     const Floats values = samples(74, 1e9f, 0);
     call_each_set([&](const kernels::Kernels& set, Buffers& buffers) {
       const kernels::Source source = {buffers.copy(values), 1};
-      float *together = buffers.copy(values), *alone = buffers.copy(values);
+      float* together = buffers.copy(values);
+      float* alone = buffers.copy(values);
       set.map({operation.op, 1, 74, {source, source, source}, together, 0, operation.alpha, operation.beta});
       set.map({operation.op, 74, 1, {source, source, source}, alone, 1, operation.alpha, operation.beta});
       CHECK(bit_difference({alone, 74}, {together, 74}) == "");
@@ -177,7 +180,8 @@ TEST_CASE("map: every broadcast, at widths around the vector edges") {
 }
 
 TEST_CASE("map: the output may be an operand") {
-  const Floats a = random_floats(37, 1), b = random_floats(37, 2);
+  const Floats a = random_floats(37, 1);
+  const Floats b = random_floats(37, 2);
   std::vector<Exact> expected;
   for (size_t i = 0; i < a.size(); ++i) expected.push_back({a[i] - b[i]});
   for (const int overwritten : {0, 1}) {

@@ -40,12 +40,16 @@ TEST_CASE("pixels: blends and weighted sums are never fused") {
   const float weights[] = {0.3f, 0.59f, 0.11f};
   for (const NamedKernels& set : kernel_sets()) {
     INFO(set.name);
-    PixelPlane each, all, weighed;
+    PixelPlane each;
+    PixelPlane all;
+    PixelPlane weighed;
     set.table->pixels->blend_each(in[0], in[1], in[2], kPixelRun, each);
     set.table->pixels->blend(in[0], in[1], 0.3f, kPixelRun, all);
     set.table->pixels->weigh(in, weights, 3, -0.5f, kPixelRun, weighed);
     for (int i = 0; i < kPixelRun; ++i) {
-      const float a = in[0].values[i], b = in[1].values[i], c = in[2].values[i];
+      const float a = in[0].values[i];
+      const float b = in[1].values[i];
+      const float c = in[2].values[i];
       CHECK(each.values[i] == a + (b - a) * c);
       CHECK(all.values[i] == a + (b - a) * 0.3f);
       CHECK(weighed.values[i] == a * weights[0] - 0.5f + b * weights[1] + c * weights[2]);

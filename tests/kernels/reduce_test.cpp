@@ -13,7 +13,9 @@ constexpr Reduction kReductions[] = {Reduction::sum,     Reduction::sum_abs, Red
 
 Exact reference(Reduction op, const Floats& line, double center) {
   Sum sum;
-  double product = 1, largest = -INFINITY, smallest = INFINITY;
+  double product = 1;
+  double largest = -INFINITY;
+  double smallest = INFINITY;
   for (const double x : line) {
     if (op == Reduction::sum) sum.add(x);
     if (op == Reduction::sum_abs) sum.add(std::abs(x));
@@ -34,10 +36,12 @@ Exact reference(Reduction op, const Floats& line, double center) {
 
 /// Reduces the same lines along rows and down columns.
 void check(Reduction op, const Lines& lines, bool has_centers) {
-  const int64_t count = std::ssize(lines), length = std::ssize(lines[0]);
+  const int64_t count = std::ssize(lines);
+  const int64_t length = std::ssize(lines[0]);
   INFO("reduction ", static_cast<int>(op), " of ", count, " lines of ", length);
   const Floats centers = has_centers ? random_floats(count, 99, -0.5f, 0.5f) : Floats(count);
-  Floats rows(extent(count, length + 1, length), NAN), columns(extent(length, count + 2, count), NAN);
+  Floats rows(extent(count, length + 1, length), NAN);
+  Floats columns(extent(length, count + 2, count), NAN);
   std::vector<Exact> expected;
   for (int64_t i = 0; i < count; ++i) {
     for (int64_t j = 0; j < length; ++j) rows[i * (length + 1) + j] = columns[j * (count + 2) + i] = lines[i][j];
@@ -45,7 +49,8 @@ void check(Reduction op, const Lines& lines, bool has_centers) {
   }
   check_each_set(expected, [&](const kernels::Kernels& set, Buffers& buffers) {
     const float* center = has_centers ? buffers.copy(centers) : nullptr;
-    float *along = buffers.copy(Floats(count)), *down = buffers.copy(Floats(count));
+    float* along = buffers.copy(Floats(count));
+    float* down = buffers.copy(Floats(count));
     set.reduce({op, count, length, buffers.copy(rows), false, length + 1, center, along});
     set.reduce({op, count, length, buffers.copy(columns), true, count + 2, center, down});
     CHECK(bit_difference({along, lines.size()}, {down, lines.size()}) == "");

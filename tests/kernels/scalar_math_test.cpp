@@ -16,11 +16,16 @@ constexpr double kBound = 0x1p-40;
 double relative_error(double got, double exact) { return got == exact ? 0 : std::abs(got / exact - 1); }
 
 TEST_CASE("scalar math: exp, log and pow agree with the C library") {
-  double exp_error = 0, log_error = 0, pow_error = 0;
-  const Floats xs = random_floats(20'000, 1), ys = random_floats(20'000, 2);
+  double exp_error = 0;
+  double log_error = 0;
+  double pow_error = 0;
+  const Floats xs = random_floats(20'000, 1);
+  const Floats ys = random_floats(20'000, 2);
   for (size_t i = 0; i < xs.size(); ++i) {
-    const double x = xs[i] * (i % 2 ? 690.0 : 2.0), positive = std::exp(x);
-    const double base = std::exp(xs[i] * 8.0), power = i % 2 ? std::round(ys[i] * 80) : ys[i] * 10.0;
+    const double x = xs[i] * (i % 2 ? 690.0 : 2.0);
+    const double positive = std::exp(x);
+    const double base = std::exp(xs[i] * 8.0);
+    const double power = i % 2 ? std::round(ys[i] * 80) : ys[i] * 10.0;
     exp_error = std::max(exp_error, relative_error(scalar::exp(x), std::exp(x)));
     log_error = std::max(log_error, relative_error(scalar::log(positive), std::log(positive)));
     pow_error = std::max(pow_error, relative_error(scalar::pow(base, power), std::pow(base, power)));

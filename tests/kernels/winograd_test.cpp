@@ -30,7 +30,8 @@ struct Convolution {
         sum.add(bias[o]);
         if (finishes) sum.add(residual[pixel * outputs + o]);
         for (int tap = 0; tap < area; ++tap) {
-          const int64_t row = pixel / width + tap / taps - taps / 2, column = pixel % width + tap % taps - taps / 2;
+          const int64_t row = pixel / width + tap / taps - taps / 2;
+          const int64_t column = pixel % width + tap % taps - taps / 2;
           if (row < 0 || row >= height || column < 0 || column >= width) continue;
           for (int64_t i = 0; i < inputs; ++i) {
             sum.add(double{x[(row * width + column) * inputs + i]} *
@@ -44,9 +45,12 @@ struct Convolution {
   }
 
   std::span<const float> operator()(const kernels::Kernels& set, Buffers& buffers) const {
-    const int64_t weight_stride = panels * inputs * kPanel, product_stride = panels * kPanel;
+    const int64_t weight_stride = panels * inputs * kPanel;
+    const int64_t product_stride = panels * kPanel;
     const int64_t out_size = extent(height * width, out_stride, outputs);
-    const float *image = buffers.copy(x), *biases = buffers.copy(bias), *residuals = buffers.copy(residual);
+    const float* image = buffers.copy(x);
+    const float* biases = buffers.copy(bias);
+    const float* residuals = buffers.copy(residual);
     float* filters = buffers.copy(Floats(side * side * weight_stride));
     float* tile = buffers.copy(Floats(side * side * inputs));
     float* products = buffers.copy(Floats(side * side * product_stride));
@@ -58,7 +62,8 @@ struct Convolution {
         const float* rows[6];
         int64_t columns[6];
         for (int64_t i = 0; i < side; ++i) {
-          const int64_t row = top + i - taps / 2, column = left + i - taps / 2;
+          const int64_t row = top + i - taps / 2;
+          const int64_t column = left + i - taps / 2;
           rows[i] = row >= 0 && row < height ? image + row * width * inputs : nullptr;
           columns[i] = column >= 0 && column < width ? column * inputs : -1;
         }

@@ -14,7 +14,8 @@ using namespace std::chrono_literals;
 TEST_CASE("memory: every byte comes from the host's allocator, and goes back") {
   for (const auto& net : networks()) {
     INFO(net.name);
-    const Tensors inputs = random_inputs(net.model), expected = run(net.model, inputs);
+    const Tensors inputs = random_inputs(net.model);
+    const Tensors expected = run(net.model, inputs);
     WatchedAllocator allocator;
     Worker worker;
     const int64_t at_malloc = heap_calls_during([&] {
@@ -33,8 +34,8 @@ TEST_CASE("memory: 1,000 runs and 1,000 sliced runs allocate nothing") {
   for (const auto& net : networks()) {
     INFO(net.name);
     const Tensors inputs[] = {random_inputs(net.model, 0, 1), random_inputs(net.model, 1, 1)};
-    Worker alone = must(Worker::create(net.model)),
-           helped = must(Worker::create(net.model, {.jobs = pool.scheduler()}));
+    Worker alone = must(Worker::create(net.model));
+    Worker helped = must(Worker::create(net.model, {.jobs = pool.scheduler()}));
     for (Worker* worker : {&alone, &helped}) {
       set_inputs(*worker, inputs[0]);
       must(worker->prepare());
@@ -54,7 +55,8 @@ TEST_CASE("memory: after reserving a batch, any smaller one allocates nothing") 
   for (const auto& net : networks()) {
     INFO(net.name);
     const int64_t largest = net.name == "vision" || net.name == "attention" || net.name == "recurrent" ? 20 : 1000;
-    const Tensors inputs = random_inputs(net.model, 0, largest), expected = run(net.model, inputs);
+    const Tensors inputs = random_inputs(net.model, 0, largest);
+    const Tensors expected = run(net.model, inputs);
     WatchedAllocator allocator;
     Worker worker = must(Worker::create(net.model, {.allocator = allocator.hooks()}));
     must(worker.reserve(shapes_of(inputs)));
@@ -62,7 +64,9 @@ TEST_CASE("memory: after reserving a batch, any smaller one allocates nothing") 
     std::mt19937 random(1);
     for (int64_t frame = 0; frame < (largest == 1000 ? 200 : 40); ++frame) {
       // The smallest batches come first, since prepare treats them differently.
-      const int64_t rows = frame <= 20 ? frame : frame == 21 ? largest : static_cast<int64_t>(random() % (largest + 1));
+      int64_t rows = frame;
+      if (frame == 21) rows = largest;
+      if (frame > 21) rows = static_cast<int64_t>(random() % (largest + 1));
       CAPTURE(rows);
       REQUIRE(heap_calls_during([&] { run_batch(worker, inputs, rows); }) == 0);
       for (int i = 0; i < net.model.output_count(); ++i) REQUIRE(Tensor(worker.output(i)) == expected[i].rows(0, rows));
@@ -73,7 +77,8 @@ TEST_CASE("memory: after reserving a batch, any smaller one allocates nothing") 
 TEST_CASE("memory: a worker lives in one block of the size that it asks for, at any alignment") {
   const ThreadPool pool = must(ThreadPool::create(2));
   for (const auto& net : networks()) {
-    const Tensors inputs = random_inputs(net.model, 0, 5), expected = run(net.model, inputs);
+    const Tensors inputs = random_inputs(net.model, 0, 5);
+    const Tensors expected = run(net.model, inputs);
     const std::vector<Shape> largest = shapes_of(inputs);
     for (const size_t gap : {0, 1, 63}) {
       INFO(net.name, ", gap ", gap);
@@ -92,7 +97,8 @@ TEST_CASE("memory: a worker lives in one block of the size that it asks for, at 
 
 TEST_CASE("memory: a block that is too small gives an error") {
   const Model& model = network("policy");
-  const Tensors inputs = random_inputs(model, 0, 40), too_many = random_inputs(model, 0, 4000);
+  const Tensors inputs = random_inputs(model, 0, 40);
+  const Tensors too_many = random_inputs(model, 0, 4000);
   const size_t size = must(Worker::block_size(model, shapes_of(inputs)));
   for (const size_t too_small : {size_t{0}, size_t{100}, size_t{200}, size / 2}) {
     const GuardedMemory block(too_small);
@@ -110,7 +116,8 @@ TEST_CASE("memory: a tensor whose size depends on data grows, and keeps its capa
   const Model& model = data_dependent_network();
   WatchedAllocator allocator;
   Worker worker = must(Worker::create(model, {.allocator = allocator.hooks()}));
-  const Tensors none = {floats({50, 8}, {-1})}, all = {floats({50, 8}, {3})};
+  const Tensors none = {floats({50, 8}, {-1})};
+  const Tensors all = {floats({50, 8}, {3})};
   CHECK(run(worker, model, none)[1] == floats({0}, {}));
   const int64_t before = allocator.calls;
   CHECK(run(worker, model, all)[1] == floats({400}, {6}));

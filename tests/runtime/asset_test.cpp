@@ -28,7 +28,8 @@ TEST_CASE("asset: a model that is loaded, borrowed or copied gives the same bits
   const std::string path = folder.path("modèle.sennet");
   for (const auto& net : networks()) {
     INFO(net.name);
-    const Tensors inputs = random_inputs(net.model), expected = run(net.model, inputs);
+    const Tensors inputs = random_inputs(net.model);
+    const Tensors expected = run(net.model, inputs);
     must(net.model.save(path.c_str()));
     CHECK(read_file(path) == bytes_of(net.model));
     CHECK(run(must(Model::load(path.c_str(), {.check_hash = true})), inputs) == expected);

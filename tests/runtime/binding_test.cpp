@@ -9,7 +9,8 @@ namespace sennet::test {
 namespace {
 
 void check_bound_run(Worker& worker, const Tensors& inputs, const Tensors& expected, Guard guard, size_t gap) {
-  std::deque<GuardedMemory> sources, targets;
+  std::deque<GuardedMemory> sources;
+  std::deque<GuardedMemory> targets;
   for (int i = 0; i < std::ssize(inputs); ++i) {
     GuardedMemory& memory = sources.emplace_back(inputs[i].bytes.size(), guard, gap);
     memory.fill(inputs[i].bytes);
@@ -36,7 +37,8 @@ TEST_CASE("binding: buffers may be misaligned, lie against guard pages, and move
       for (const int64_t batch : {1, 3}) {
         for (const size_t gap : {0, 1, 4}) {
           INFO(net.name, ", batch ", batch, ", gap ", gap);
-          const Tensors inputs = random_inputs(net.model, gap, batch), expected = run(net.model, inputs, {.isa = isa});
+          const Tensors inputs = random_inputs(net.model, gap, batch);
+          const Tensors expected = run(net.model, inputs, {.isa = isa});
           for (const Guard guard : {Guard::after, Guard::before}) check_bound_run(worker, inputs, expected, guard, gap);
         }
       }
@@ -141,7 +143,8 @@ TEST_CASE("binding: an error in shapes or values names its layer, and the next r
   })"));
   Worker worker = must(Worker::create(model));
   const Tensor a = floats({3}, {1, 2, 3});
-  const Tensors bad_shape = {a, floats({2}, {1}), ints({1}, {0})}, bad_index = {a, a, ints({1}, {3})};
+  const Tensors bad_shape = {a, floats({2}, {1}), ints({1}, {0})};
+  const Tensors bad_index = {a, a, ints({1}, {3})};
   set_inputs(worker, bad_shape);
   CHECK(mentions(worker.run(), "total"));
   set_inputs(worker, bad_index);

@@ -89,7 +89,8 @@ TEST_CASE("budget: time is read from the host's clock") {
 TEST_CASE("budget: a run can be cancelled after any step") {
   for (const auto& net : networks()) {
     INFO(net.name);
-    const Tensors first = random_inputs(net.model, 0, 1), second = random_inputs(net.model, 1, 1);
+    const Tensors first = random_inputs(net.model, 0, 1);
+    const Tensors second = random_inputs(net.model, 1, 1);
     const Tensors expected = run(net.model, second);
     const Budget budget = Budget::of_work(net.name == "vision" ? 200'000 : 1);
     Worker worker = must(Worker::create(net.model));
@@ -128,7 +129,8 @@ TEST_CASE("budget: a loop pauses between iterations, and ends at max_loop_iterat
       again = Less(after, limit)
     }>(_, bool{1}, 0.0)
   })"));
-  const Tensors hundred = {floats({}, {100})}, more = {floats({}, {101})};
+  const Tensors hundred = {floats({}, {100})};
+  const Tensors more = {floats({}, {101})};
   CHECK(count_steps(model, hundred, Budget::of_work(1)) >= 100);
   Worker worker = must(Worker::create(model, {.max_loop_iterations = 100}));
   set_inputs(worker, more);

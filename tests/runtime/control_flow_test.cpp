@@ -24,7 +24,8 @@ TEST_CASE("control flow: a shape error in a branch counts only if the branch is 
     y = If<then_branch = () => (sum) { sum = Add(a, b) }, else_branch = () => (negated) { negated = Neg(a) }>(adds)
   })"));
   Worker worker = must(Worker::create(model));
-  const Tensor a = floats({3}, {1, 2, 3}), b = floats({2}, {1});
+  const Tensor a = floats({3}, {1, 2, 3});
+  const Tensor b = floats({2}, {1});
   const Tensors taken = {flag(true), a, b};
   set_inputs(worker, taken);
   CHECK(mentions(worker.run(), "sum"));

@@ -31,7 +31,8 @@ struct Repeater {
 
   static const char* compute(void* user, const CustomCall& call, std::span<const CustomOutput> outputs) {
     const std::span<const float> x = call.inputs[0].as<float>();
-    const int64_t width = call.inputs[0].shape[1], wider = outputs[0].shape[1];
+    const int64_t width = call.inputs[0].shape[1];
+    const int64_t wider = outputs[0].shape[1];
     for (int64_t i = 0; i < outputs[0].shape.count(); ++i) {
       static_cast<float*>(outputs[0].data)[i] =
           x[i / wider * width + i % width] * call.attribute("gain").as<float>()[0];

@@ -28,18 +28,21 @@ class UnusualFloatMode {
 
 /// Shows the mode in what arithmetic gives: the direction of rounding, and whether denormals survive.
 Tensor probe_mode() {
-  volatile float one = 1, smallest = FLT_MIN;
+  volatile float one = 1;
+  volatile float smallest = FLT_MIN;
   return floats({4}, {one / 3, -one / 3, one + 1e-10f, smallest / 2});
 }
 
 TEST_CASE("equal bits: an agent alone and in a batch") {
   for (const auto& net : networks()) {
     const int64_t batch = net.name == "vision" ? 3 : 70;
-    const Tensors inputs = random_inputs(net.model, 0, batch), together = run(net.model, inputs);
+    const Tensors inputs = random_inputs(net.model, 0, batch);
+    const Tensors together = run(net.model, inputs);
     Worker worker = must(Worker::create(net.model));
     for (int64_t row = 0; row < batch; ++row) {
       INFO(net.name, ", row ", row);
-      Tensors own, expected;
+      Tensors own;
+      Tensors expected;
       for (const Tensor& input : inputs) own.push_back(input.rows(row, 1));
       for (const Tensor& output : together) expected.push_back(output.rows(row, 1));
       REQUIRE(run(worker, net.model, own) == expected);
@@ -65,7 +68,8 @@ TEST_CASE("equal bits: kernel sets with the same arithmetic version") {
 
 TEST_CASE("equal bits: in any floating-point mode of the host and its jobs, which is then restored") {
   for (const auto& net : networks()) {
-    const Tensors inputs = random_inputs(net.model), expected = run(net.model, inputs);
+    const Tensors inputs = random_inputs(net.model);
+    const Tensors expected = run(net.model, inputs);
     for (const int rounding : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}) {
       INFO(net.name, ", rounding ", rounding);
       ManualJobs jobs(2, [](const ManualJobs::Job& job) {

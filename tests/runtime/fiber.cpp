@@ -13,7 +13,8 @@ size_t run_on_small_stack(const std::function<void()>& job) {
   current = &job;
   const GuardedMemory stack(32 << 10, Guard::before);
   const std::byte unused = *stack.data();
-  ucontext_t caller, fiber;
+  ucontext_t caller;
+  ucontext_t fiber;
   getcontext(&fiber);
   fiber.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.bytes().size()};
   fiber.uc_link = &caller;

@@ -64,7 +64,8 @@ TEST_CASE("limits: those that the manual suggests admit a small network and refu
   const sennet::WorkerOptions budget = {.max_memory = 64 << 20, .max_work = 500'000'000};
 
   const Model model = imported(Onnx("(float[N,N] x) => (y) { y = MatMul(x, x) }"), options);
-  const Shape small[] = {{100, 100}}, large[] = {{1000, 1000}};
+  const Shape small[] = {{100, 100}};
+  const Shape large[] = {{1000, 1000}};
   CHECK(must(Worker::create(model, budget)).reserve(small).ok());
   CHECK(mentions(must(Worker::create(model, budget)).reserve(large), "max_work"));
 }
@@ -96,7 +97,8 @@ TEST_CASE("limits: subgraphs nest as deep as max_depth says, and no deeper") {
 }
 
 TEST_CASE("limits: a file that would swell as it is parsed is not parsed") {
-  Onnx nodes("(float[1] x) => (y) { y = Neg(x) }"), inputs(nodes);
+  Onnx nodes("(float[1] x) => (y) { y = Neg(x) }");
+  Onnx inputs(nodes);
   for (int i = 0; i < 10'000; ++i) {
     nodes.proto().mutable_graph()->add_node();
     inputs.proto().mutable_graph()->add_input();

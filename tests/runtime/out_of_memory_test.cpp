@@ -93,7 +93,9 @@ TEST_CASE("out of memory: copying an asset, measuring a block and starting a poo
 
 TEST_CASE("out of memory: a worker never holds more than max_memory") {
   const Model& model = network("policy");
-  const Tensors inputs = random_inputs(model), huge = random_inputs(model, 0, 10'000), expected = run(model, inputs);
+  const Tensors inputs = random_inputs(model);
+  const Tensors huge = random_inputs(model, 0, 10'000);
+  const Tensors expected = run(model, inputs);
   int runs = 0;
   for (uint64_t limit = 0; limit < 60'000; limit += 250) {
     CAPTURE(limit);

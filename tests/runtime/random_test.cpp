@@ -45,7 +45,8 @@ TEST_CASE_FIXTURE(Noise, "random: draws follow their distributions, whatever the
 }
 
 TEST_CASE_FIXTURE(Noise, "random: each run draws anew, and a seed repeats the sequence") {
-  const Tensors first = draw(), second = draw();
+  const Tensors first = draw();
+  const Tensors second = draw();
   CHECK(first != second);
   worker.seed(6);
   CHECK(draw() != first);

@@ -48,7 +48,8 @@ TEST_CASE_FIXTURE(Summer, "state: rows keep it when the batch changes, and new r
   add({1, 2, 3});
   CHECK(add({1, 1}) == sums({2, 3}));
   CHECK(add({1, 1, 1, 1}) == sums({3, 4, 1, 1}));
-  std::vector<float> many(100), totals = {3, 4, 1, 1};
+  std::vector<float> many(100);
+  std::vector<float> totals = {3, 4, 1, 1};
   totals.resize(100);
   CHECK(add(many) == sums(totals));
   CHECK(add({}) == sums({}));
@@ -218,7 +219,8 @@ TEST_CASE("state: a stream through carried state equals one whose state the call
     y, next_h, next_c = LSTM<hidden_size=10>(x, random[1,40,6], random[1,40,10], random[1,80], _, h, c)
   })");
   const StatePair pairs[] = {{"next_h", "h"}, {"next_c", "c"}};
-  const Model carrying = imported(onnx, {.states = pairs}), plain = imported(onnx);
+  const Model carrying = imported(onnx, {.states = pairs});
+  const Model plain = imported(onnx);
   Worker worker = must(Worker::create(carrying));
   Tensors fed = {{}, floats({1, 3, 10}, {0}), floats({1, 3, 10}, {0})};
   for (int frame = 0; frame < 10; ++frame) {
@@ -234,7 +236,8 @@ TEST_CASE("state: a recurrent layer with a memory of its own equals one run over
                                   "GRU<hidden_size=5>(x, random[1,15,6], random[1,15,5])"}) {
     INFO(layer);
     const Onnx onnx("(float[T,N,6] x) => (y) { y = " + layer + " }");
-    const Tensor sequence = random_tensor({8, 3, 6}, 1), expected = run(imported(onnx), {sequence})[0];
+    const Tensor sequence = random_tensor({8, 3, 6}, 1);
+    const Tensor expected = run(imported(onnx), {sequence})[0];
     const Model model = imported(onnx, {.auto_state = true});
     Worker worker = must(Worker::create(model));
     for (int frame = 0; frame < 8; ++frame)

@@ -15,8 +15,8 @@ TEST_CASE("threads: the same bits inline, on 2 and 7 threads, and sliced") {
     const ThreadPool pool = must(ThreadPool::create(threads));
     for (const auto& net : networks()) {
       INFO(net.name, " on ", threads);
-      const Tensors inputs = random_inputs(net.model, 0, net.name == "vision" ? 3 : 150),
-                    expected = run(net.model, inputs);
+      const Tensors inputs = random_inputs(net.model, 0, net.name == "vision" ? 3 : 150);
+      const Tensors expected = run(net.model, inputs);
       Worker worker = must(Worker::create(net.model, {.jobs = pool.scheduler()}));
       CHECK(worker.threads() == threads);
       for (int repeat = 0; repeat < 3; ++repeat) CHECK(run(worker, net.model, inputs) == expected);
@@ -30,8 +30,10 @@ TEST_CASE("threads: the same bits inline, on 2 and 7 threads, and sliced") {
 
 TEST_CASE("threads: a job that starts at once does the tiles, with the same bits") {
   const Model model = imported(Onnx("(float[300,200] x) => (y) { y = MatMul(x, random[200,100]) }"));
-  const Tensors inputs = random_inputs(model), expected = run(model, inputs);
-  Tensor y(DataType::float32, {300, 100}), after_the_job;
+  const Tensors inputs = random_inputs(model);
+  const Tensors expected = run(model, inputs);
+  Tensor y(DataType::float32, {300, 100});
+  Tensor after_the_job;
   ManualJobs jobs(2, [&](const ManualJobs::Job& job) {
     job();
     after_the_job = y;
@@ -44,7 +46,8 @@ TEST_CASE("threads: a job that starts at once does the tiles, with the same bits
 
 TEST_CASE("threads: jobs may run late, never, or after the worker's end, and their number is bounded") {
   const Model& model = network("vision");
-  const Tensors inputs = random_inputs(model), expected = run(model, inputs);
+  const Tensors inputs = random_inputs(model);
+  const Tensors expected = run(model, inputs);
   ManualJobs jobs(4);
   Worker worker = must(Worker::create(model, {.jobs = jobs.scheduler()}));
   for (int repeat = 0; repeat < 3; ++repeat) CHECK(run(worker, model, inputs) == expected);
@@ -71,7 +74,8 @@ TEST_CASE("threads: workers on many threads share a model and a pool, and end wh
   const Model& model = network("vision");
   std::vector<std::future<int>> mismatches;
   for (int thread = 0; thread < 4; ++thread) {
-    const Tensors inputs = random_inputs(model, thread, 1 + thread % 2), expected = run(model, inputs);
+    const Tensors inputs = random_inputs(model, thread, 1 + thread % 2);
+    const Tensors expected = run(model, inputs);
     mismatches.push_back(std::async(std::launch::async, [&, inputs, expected] {
       int count = 0;
       for (int life = 0; life < 15; ++life) count += run(model, inputs, {.jobs = pool.scheduler()}) != expected;
@@ -95,7 +99,8 @@ TEST_CASE("threads: an error in a shared tile ends the run, and the next one wor
   const Model model = imported(Onnx("(int64[4000] at) => (y) { y = Gather(random[2,256], at) }"));
   const ThreadPool pool = must(ThreadPool::create(4));
   Worker worker = must(Worker::create(model, {.jobs = pool.scheduler()}));
-  const Tensors bad = {ints({4000}, {2})}, good = random_inputs(model);
+  const Tensors bad = {ints({4000}, {2})};
+  const Tensors good = random_inputs(model);
   for (int repeat = 0; repeat < 10; ++repeat) {
     set_inputs(worker, bad);
     CHECK(worker.run().code() == ErrorCode::invalid_input);

@@ -27,7 +27,8 @@ TEST_CASE("an ML-Agents guard remembers, obeys its masks and acts as it was taug
   const Model model = must(import_onnx(SAMPLES "/agents/guard.onnx"));
   constexpr int kGuards = 3;
   const std::vector<float> sight = {0.8f, -0.6f, 1, 0.1f, 0.2f, 1, 0, 0, 0};
-  std::vector<float> masks(kGuards * 5, 1), steering(kGuards * 2);
+  std::vector<float> masks(kGuards * 5, 1);
+  std::vector<float> steering(kGuards * 2);
   std::vector<int> choices(kGuards * 2);
 
   // Two numbers, then a choice of three and a choice of two.

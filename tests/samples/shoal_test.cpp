@@ -39,7 +39,9 @@ Swim swim(Vec2 lure, bool steered) {
 }
 
 TEST_CASE("the shoal's policy takes the fish round the islands to a lure") {
-  const Swim west = swim({150, 420}, true), east = swim({1130, 260}, true), blind = swim({}, false);
+  const Swim west = swim({150, 420}, true);
+  const Swim east = swim({1130, 260}, true);
+  const Swim blind = swim({}, false);
   CHECK(west.middle.x < blind.middle.x - 100);
   CHECK(east.middle.x > blind.middle.x + 100);
   CHECK(west.bumps + east.bumps < blind.bumps / 4);
@@ -49,12 +51,22 @@ TEST_CASE("the shoal's painter makes the sea blue and the hills green") {
   JobSystem jobs(2);
   Game game(SHOAL_MODELS, jobs.scheduler());
   while (game.pictures_painted() == 0) must(game.update());
-  int sea = 0, hills = 0, wrong = 0;
+  int sea = 0;
+  int hills = 0;
+  int wrong = 0;
   for (size_t i = 0; i < game.lagoon.terrain().cells().size(); i += 37) {
     const float height = game.lagoon.terrain().cells()[i].height;
-    const uint8_t red = game.picture()[4 * i], green = game.picture()[4 * i + 1], blue = game.picture()[4 * i + 2];
-    if (height < -0.2f) ++sea, wrong += blue <= green || green <= red;
-    if (height > 0.15f && height < 0.4f) ++hills, wrong += green <= blue || green <= red;
+    const uint8_t red = game.picture()[4 * i];
+    const uint8_t green = game.picture()[4 * i + 1];
+    const uint8_t blue = game.picture()[4 * i + 2];
+    if (height < -0.2f) {
+      ++sea;
+      wrong += blue <= green || green <= red;
+    }
+    if (height > 0.15f && height < 0.4f) {
+      ++hills;
+      wrong += green <= blue || green <= red;
+    }
   }
   CHECK(sea > 1000);
   CHECK(hills > 100);

@@ -5,7 +5,8 @@ namespace {
 
 /// A graph with one output for each formula.
 std::string graph(const std::string& inputs, const std::vector<std::string>& formulas, const std::string& first = "") {
-  std::string outputs, nodes;
+  std::string outputs;
+  std::string nodes;
   for (size_t i = 0; i < formulas.size(); ++i) {
     outputs += (i ? ", y" : "y") + std::to_string(i);
     nodes += "y" + std::to_string(i) + " = " + formulas[i] + "\n";

@@ -48,7 +48,8 @@ Input made_up(const TensorInfo& info, std::mt19937& random) {
   const bool is_wild = info.name.starts_with("wild");
   std::vector<double> values(static_cast<size_t>(info.shape.count()));
   for (double& value : values) {
-    const auto bits = static_cast<uint32_t>(random()), choice = static_cast<uint32_t>(random());
+    const auto bits = static_cast<uint32_t>(random());
+    const auto choice = static_cast<uint32_t>(random());
     value = is_float || is_wild ? std::ldexp(static_cast<int32_t>(bits), -30) : bits % 4;
     if (!is_wild) continue;
     value = choice % 8 == 0 ? kSpecial[bits % std::size(kSpecial)]
@@ -77,8 +78,10 @@ uint64_t absorbed(uint64_t hash, uint64_t word) {
 
 uint64_t absorbed(uint64_t hash, const TensorView& tensor) {
   for (const int64_t size : tensor.shape) hash = absorbed(hash, static_cast<uint64_t>(size));
-  const size_t width = byte_size(tensor.type, 1), size = tensor.bytes();
-  const uint64_t infinity = infinity_of(tensor.type), magnitude = (uint64_t{1} << (8 * width - 1)) - 1;
+  const size_t width = byte_size(tensor.type, 1);
+  const size_t size = tensor.bytes();
+  const uint64_t infinity = infinity_of(tensor.type);
+  const uint64_t magnitude = (uint64_t{1} << (8 * width - 1)) - 1;
   for (size_t at = 0; at < size; at += width) {
     uint64_t element = 0;
     std::memcpy(&element, static_cast<const std::byte*>(tensor.data) + at, width);
@@ -180,7 +183,8 @@ Hashes read_hashes(const std::string& folder) {
   if (!file || std::fscanf(file.get(), HEADER, hashes.versions, hashes.versions + 1, &hashes.family_of_imports) != 3)
     return hashes;
   char name[256];
-  uint64_t unfused = 0, fused = 0;
+  uint64_t unfused = 0;
+  uint64_t fused = 0;
   while (std::fscanf(file.get(), "%" SCNx64 " %" SCNx64 " %255s", &unfused, &fused, name) == 3)
     hashes.cases.push_back({name, {unfused, fused}});
   return hashes;
