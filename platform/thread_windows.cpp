@@ -53,7 +53,7 @@ SleepingThreads::~SleepingThreads() {
 bool SleepingThreads::start(int count) {
   for (State& state = *state_; state.count < count; ++state.count) {
     if (state.count == kMaxCount || !state.requests) return false;
-    state.threads[state.count] = reinterpret_cast<HANDLE>(_beginthreadex(nullptr, 0, State::serve, &s, 0, nullptr));
+    state.threads[state.count] = reinterpret_cast<HANDLE>(_beginthreadex(nullptr, 0, State::serve, &state, 0, nullptr));
     if (!state.threads[state.count]) return false;
   }
   return true;
