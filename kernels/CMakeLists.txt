@@ -73,7 +73,7 @@ file(GLOB sources_of_a_set CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR
 list(REMOVE_ITEM sources_of_a_set ${shared_sources})
 
 add_library(sennet_kernels OBJECT ${shared_sources})
-target_include_directories(sennet_kernels PRIVATE include)
+target_include_directories(sennet_kernels PRIVATE include ../platform/include)
 sennet_library_flags(sennet_kernels)
 sennet_optimize(sennet_kernels -O2)
 if(MSVC)

@@ -197,31 +197,45 @@ SENNET_KERNEL void multiply_narrow(const Gemm& call) {
 
 /// Without depth, a denormal bias reaches the tiles' clamp through no arithmetic. Clamping again flushes it.
 [[maybe_unused]] void clamp_again(const Gemm& call) {
-  map({.op = Op::clamp,
-       .rows = call.rows,
-       .columns = call.columns,
-       .in = {{call.out, call.out_stride, false}},
-       .out = call.out,
-       .out_stride = call.out_stride,
-       .alpha = call.finish.low,
-       .beta = call.finish.high});
+  map_clamp({.op = Op::clamp,
+             .rows = call.rows,
+             .columns = call.columns,
+             .in = {{call.out, call.out_stride, false}},
+             .out = call.out,
+             .out_stride = call.out_stride,
+             .alpha = call.finish.low,
+             .beta = call.finish.high});
+}
+
+template <class Weight>
+SENNET_INLINE void multiply_all(const Gemm& call) {
+  SENNET_ASSERT(call.columns >= 0 && call.depth >= 0 && call.line_rows >= 0);
+  if (call.rows <= 0) return;
+  if constexpr (std::is_same_v<Weight, float>) {
+    multiply_floats(call);
+  } else {
+    multiply_narrow<Weight>(call);
+  }
+  if constexpr (kPicksNeedFlush) {
+    if (call.depth == 0 && call.finish.clamps) clamp_again(call);
+  }
 }
 
 }  // namespace
 
+// Each type of weights has a function of its own, so that a linker can drop it.
+void gemm_float32(const Gemm& call) { multiply_all<float>(call); }
+void gemm_float16(const Gemm& call) { multiply_all<Half>(call); }
+void gemm_int8(const Gemm& call) { multiply_all<int8_t>(call); }
+
 void gemm(const Gemm& call) {
-  SENNET_ASSERT(call.columns >= 0 && call.depth >= 0 && call.line_rows >= 0);
   SENNET_ASSERT(call.weight_type <= WeightType::int8);
-  if (call.rows <= 0) return;
   if (call.weight_type == WeightType::float32) {
-    multiply_floats(call);
+    gemm_float32(call);
   } else if (call.weight_type == WeightType::float16) {
-    multiply_narrow<Half>(call);
+    gemm_float16(call);
   } else {
-    multiply_narrow<int8_t>(call);
-  }
-  if constexpr (kPicksNeedFlush) {
-    if (call.depth == 0 && call.finish.clamps) clamp_again(call);
+    gemm_int8(call);
   }
 }
 

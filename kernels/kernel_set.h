@@ -7,11 +7,17 @@
 namespace sennet::kernels::SENNET_ISA {
 
 void gemm(const Gemm& call);
+void gemm_float32(const Gemm& call);
+void gemm_float16(const Gemm& call);
+void gemm_int8(const Gemm& call);
 void dot(const Gemm& call);
 void depthwise(const Depthwise& call);
 void pool(const Pool& call);
 void blend(const Blend& call);
 void map(const Map& call);
+#define SENNET_DECLARE(name) void map_##name(const Map& call);
+SENNET_OPERATIONS(SENNET_DECLARE)
+#undef SENNET_DECLARE
 void reduce(const Reduce& call);
 void transpose(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows, int64_t columns);
 void winograd_input(const WinogradInput& call);

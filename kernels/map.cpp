@@ -88,7 +88,7 @@ SENNET_INLINE float element_of(const Source& source, int64_t row, int64_t column
 }
 
 /// For operations that networks rarely use in bulk.
-void map_each_element(const Map& call) {
+SENNET_KERNEL void map_each_element(const Map& call) {
   const bool is_binary = call.op == Op::pow || call.op == Op::fmod;
   SENNET_ASSERT(is_binary || call.op < Op::end_of_unary);
   for (int64_t row = 0; row < call.rows; ++row) {
@@ -123,58 +123,81 @@ SENNET_INLINE Vec swish_of(Vec x, Vec gate) { return divide(x, Vec(1.0f) + exp_o
 
 }  // namespace
 
-// With one operand, b and c are alpha and beta.
-#define SENNET_MAP(name, formula) \
-  case Op::name:                  \
-    return map_vectors<Op::name>( \
-        call, [](Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec c) SENNET_INLINE_LAMBDA { return formula; })
+// Each operation is a function of its own, so that a linker can drop it. With one operand, b and c are alpha and beta.
+#define SENNET_MAP(name, formula)                                                                                  \
+  void map_##name(const Map& call) {                                                                               \
+    map_vectors<Op::name>(                                                                                         \
+        call, [](Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec c) SENNET_INLINE_LAMBDA { return formula; }); \
+  }
+#define SENNET_MAP_RARE(name) \
+  void map_##name(const Map& call) { map_each_element(call); }
+
+// clang-format off
+SENNET_MAP(copy, a)
+SENNET_MAP(abs, magnitude(a))
+SENNET_MAP(neg, negated(a))
+SENNET_MAP(sign, select(a > Vec(0.0f), Vec(1.0f), select(a < Vec(0.0f), Vec(-1.0f), unless_nan(a, Vec(0.0f)))))
+SENNET_MAP(floor, round_down(a))
+SENNET_MAP(ceil, round_up(a))
+SENNET_MAP(round, round_to_even(a))
+SENNET_MAP(sqrt, square_root(a))
+SENNET_MAP(rsqrt, divide(Vec(1.0f), square_root(a)))
+SENNET_MAP(reciprocal, divide(Vec(1.0f), a))
+SENNET_MAP(exp, exp_of(a))
+SENNET_MAP(log, log_of(a))
+SENNET_MAP(sin, select(a == Vec(0.0f), a, sine_of_any(a, Op::sin)))  // Keeps the sign of zero.
+SENNET_MAP(cos, sine_of_any(a, Op::cos))
+SENNET_MAP(tanh, tanh_of(a))
+SENNET_MAP(erf, erf_of(a))
+SENNET_MAP(sigmoid, sigmoid_of(a))
+SENNET_MAP(softplus, softplus_of(a))
+SENNET_MAP(softsign, divide(a, Vec(1.0f) + magnitude(a)))
+SENNET_MAP(gelu, gelu_of(a))
+SENNET_MAP(gelu_tanh, swish_of(a, a * polynomial(a * a, 0.0713548163f, 1.59576912f)))
+SENNET_MAP(mish, mish_of(a))
+SENNET_MAP(clamp, clamp(a, b, c))
+SENNET_MAP(leaky_relu, select(a < Vec(0.0f), a * b, a))
+SENNET_MAP(elu, select(a < Vec(0.0f), expm1_of(a) * b, a * c))
+SENNET_MAP(hard_sigmoid, hard_sigmoid_of(a, b, c))
+SENNET_MAP(hard_swish, a * hard_sigmoid_of(a, b, c))
+SENNET_MAP(swish, swish_of(a, a * b))
+SENNET_MAP(threshold, select(a > b, a, Vec(0.0f)))
+SENNET_MAP(affine, mul_add(a, b, c))
+SENNET_MAP(pow_fraction, exp_of(log_of(select(a == Vec(-kInfinity), Vec(kInfinity), a)) * b))
+SENNET_MAP(scaled_tanh, tanh_of(a * c) * b)
+SENNET_MAP(add, a + b)
+SENNET_MAP(sub, a - b)
+SENNET_MAP(mul, flushed(a * b))
+SENNET_MAP(div, divide(a, b))
+SENNET_MAP(max, unless_nan(a, larger(a, b)))
+SENNET_MAP(min, unless_nan(a, smaller(a, b)))
+SENNET_MAP(prelu, select(a < Vec(0.0f), a * b, a))
+SENNET_MAP(exp_difference, exp_of(a - b))
+SENNET_MAP(mul_add, mul_add(a, b, c))
+SENNET_MAP(normalize, (a - b) * c)
+SENNET_MAP_RARE(tan)
+SENNET_MAP_RARE(asin)
+SENNET_MAP_RARE(acos)
+SENNET_MAP_RARE(atan)
+SENNET_MAP_RARE(sinh)
+SENNET_MAP_RARE(cosh)
+SENNET_MAP_RARE(asinh)
+SENNET_MAP_RARE(acosh)
+SENNET_MAP_RARE(atanh)
+SENNET_MAP_RARE(pow)
+SENNET_MAP_RARE(fmod)
+// clang-format on
 
 void map(const Map& call) {
-  SENNET_ASSERT(call.rows >= 0 && call.columns >= 0);
+  SENNET_ASSERT(call.rows >= 0 && call.columns >= 0 && arity(call.op) > 0);
   switch (call.op) {
-    SENNET_MAP(copy, a);
-    SENNET_MAP(abs, magnitude(a));
-    SENNET_MAP(neg, negated(a));
-    SENNET_MAP(sign, select(a > Vec(0.0f), Vec(1.0f), select(a < Vec(0.0f), Vec(-1.0f), unless_nan(a, Vec(0.0f)))));
-    SENNET_MAP(floor, round_down(a));
-    SENNET_MAP(ceil, round_up(a));
-    SENNET_MAP(round, round_to_even(a));
-    SENNET_MAP(sqrt, square_root(a));
-    SENNET_MAP(rsqrt, divide(Vec(1.0f), square_root(a)));
-    SENNET_MAP(reciprocal, divide(Vec(1.0f), a));
-    SENNET_MAP(exp, exp_of(a));
-    SENNET_MAP(log, log_of(a));
-    SENNET_MAP(sin, select(a == Vec(0.0f), a, sine_of_any(a, Op::sin)));  // Keeps the sign of zero.
-    SENNET_MAP(cos, sine_of_any(a, Op::cos));
-    SENNET_MAP(tanh, tanh_of(a));
-    SENNET_MAP(erf, erf_of(a));
-    SENNET_MAP(sigmoid, sigmoid_of(a));
-    SENNET_MAP(softplus, softplus_of(a));
-    SENNET_MAP(softsign, divide(a, Vec(1.0f) + magnitude(a)));
-    SENNET_MAP(gelu, gelu_of(a));
-    SENNET_MAP(gelu_tanh, swish_of(a, a * polynomial(a * a, 0.0713548163f, 1.59576912f)));
-    SENNET_MAP(mish, mish_of(a));
-    SENNET_MAP(clamp, clamp(a, b, c));
-    SENNET_MAP(leaky_relu, select(a < Vec(0.0f), a * b, a));
-    SENNET_MAP(elu, select(a < Vec(0.0f), expm1_of(a) * b, a * c));
-    SENNET_MAP(hard_sigmoid, hard_sigmoid_of(a, b, c));
-    SENNET_MAP(hard_swish, a * hard_sigmoid_of(a, b, c));
-    SENNET_MAP(swish, swish_of(a, a * b));
-    SENNET_MAP(threshold, select(a > b, a, Vec(0.0f)));
-    SENNET_MAP(affine, mul_add(a, b, c));
-    SENNET_MAP(pow_fraction, exp_of(log_of(select(a == Vec(-kInfinity), Vec(kInfinity), a)) * b));
-    SENNET_MAP(scaled_tanh, tanh_of(a * c) * b);
-    SENNET_MAP(add, a + b);
-    SENNET_MAP(sub, a - b);
-    SENNET_MAP(mul, flushed(a * b));
-    SENNET_MAP(div, divide(a, b));
-    SENNET_MAP(max, unless_nan(a, larger(a, b)));
-    SENNET_MAP(min, unless_nan(a, smaller(a, b)));
-    SENNET_MAP(prelu, select(a < Vec(0.0f), a * b, a));
-    SENNET_MAP(exp_difference, exp_of(a - b));
-    SENNET_MAP(mul_add, mul_add(a, b, c));
-    SENNET_MAP(normalize, (a - b) * c);
-    default: return map_each_element(call);
+#define SENNET_CASE(name) \
+  case Op::name: map_##name(call); break;
+    SENNET_OPERATIONS(SENNET_CASE)
+#undef SENNET_CASE
+    case Op::end_of_unary:
+    case Op::end_of_binary:
+    case Op::end_of_ternary: break;
   }
 }
 

@@ -4,22 +4,46 @@ set_source_files_properties(core/convert.cpp layers/integer.cpp PROPERTIES COMPI
                             "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fno-trapping-math>")
 
 # The folders that define nothing of the API.
-file(GLOB_RECURSE inner_sources CONFIGURE_DEPENDS layers/*.cpp evaluate/*.cpp plan/*.cpp)
+file(GLOB_RECURSE inner_sources CONFIGURE_DEPENDS layers/*.cpp evaluate/*.cpp)
 add_library(sennet_runtime_inner OBJECT ${inner_sources})
-target_include_directories(sennet_runtime_inner PRIVATE . include)
-sennet_library_flags(sennet_runtime_inner)
+# The same, for what runs only when a model is loaded or planned.
+file(GLOB_RECURSE setup_sources CONFIGURE_DEPENDS plan/*.cpp asset/validate*.cpp asset/foreign_file.cpp)
+add_library(sennet_runtime_setup OBJECT ${setup_sources})
+set(inner_parts sennet_runtime_inner sennet_runtime_setup)
+foreach(part IN LISTS inner_parts)
+  target_include_directories(${part} PRIVATE . include)
+  sennet_library_flags(${part})
+endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources ${inner_sources})
+list(REMOVE_ITEM sources ${inner_sources} ${setup_sources})
 list(TRANSFORM SENNET_KERNEL_SETS PREPEND sennet_kernels_ OUTPUT_VARIABLE kernel_sets)
-sennet_add_library(runtime SOURCES ${sources} PARTS sennet_runtime_inner sennet_platform sennet_kernels ${kernel_sets})
+sennet_add_library(runtime SOURCES ${sources} PARTS ${inner_parts} sennet_platform sennet_kernels ${kernel_sets})
 
-foreach(target IN LISTS libraries ITEMS sennet_runtime_inner)
+# A game may define the table of parts itself, so the library's must be alone in its archive member.
+set(all_parts ${CMAKE_CURRENT_SOURCE_DIR}/parts/all_parts.cpp)
+foreach(target IN LISTS libraries inner_parts)
   target_include_directories(${target} PRIVATE ${lower_layers})
   target_compile_definitions(${target} PRIVATE SENNET_VERSION="${PROJECT_VERSION}")
   sennet_optimize(${target} -O2)
-  sennet_compile_quickly(${target} HEADERS ${SENNET_STANDARD_HEADERS})
+  sennet_compile_quickly(${target} HEADERS ${SENNET_STANDARD_HEADERS} APART ${all_parts})
 endforeach()
+# Phones count kilobytes. A walk along frame pointers, or with debug information, still finds these functions on a stack.
+if(neon IN_LIST SENNET_KERNEL_SETS AND NOT WIN32 AND NOT APPLE)
+  option(SENNET_UNWIND_TABLES "On AArch64 Linux and Android, keep the runtime's unwind tables in optimized builds" OFF)
+  set(optimized $<NOT:$<CONFIG:Debug>>)
+  sennet_optimize(sennet_runtime_setup -Os)
+  set_source_files_properties(asset/asset.cpp asset/model.cpp core/memory.cpp core/message.cpp layers/layer.cpp
+                              layers/needs.cpp worker/worker_create.cpp PROPERTIES COMPILE_OPTIONS $<${optimized}:-Os>)
+  foreach(target IN LISTS libraries inner_parts) # The kernels, where the time goes, stay aligned.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-align-functions>)
+  endforeach()
+  if(NOT SENNET_UNWIND_TABLES AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    foreach(target IN LISTS libraries inner_parts kernel_sets ITEMS sennet_kernels)
+      target_compile_options(${target} PRIVATE "$<${optimized}:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
+    endforeach()
+  endif()
+endif()
 if(SENNET_USES_PTHREADS)
   find_package(Threads REQUIRED)
   foreach(library IN LISTS libraries)

@@ -91,6 +91,10 @@ class Asset {
   std::span<const std::byte> bytes_;
 };
 
+struct NeededParts;
+/// Adds what each of its layers needs of the library.
+void add_needs(const Asset& asset, NeededParts& parts);
+
 /// Whether a tensor of that shape can be given to the port.
 bool fits_port(const Asset& asset, const PortRecord& port, const Shape& shape);
 

@@ -1,11 +1,13 @@
 #include "asset/nesting.h"
 #include "asset/validation.h"
 #include "core/message.h"
+#include "layers/needs.h"
 #include "layers/params.h"
 
 // Checks all that can be known about an asset's layers without shapes, in one walk. Afterwards each computed value has
 // at most one writer, which comes before its readers, blocks nest properly, and each layer has the types and parameters
-// that its definition asks for. Shapes are checked when a worker prepares.
+// that its definition asks for. The program holds all the code that it needs. Shapes are checked when a worker
+// prepares.
 namespace sennet::runtime {
 namespace {
 
@@ -73,6 +75,7 @@ class LayerValidator {
   }
 
   Status validate_contents(uint32_t index, const Layer& layer) {
+    if (Status status = check_linked(slot_of(layer.type)); !status) return status;
     if (!inputs_are_sound(layer) || !outputs_are_sound(layer) || !nesting_.accepts(layer.type)) {
       return damaged_asset("order of layers");
     }
@@ -89,7 +92,7 @@ class LayerValidator {
     for (int64_t i = 0; i < constants; ++i) {
       if (!bounds_.holds_value(layer.inputs[i], ValueRecord::constant)) return damaged_asset("attribute");
     }
-    return {};
+    return check_needs_are_linked(layer, types);
   }
 
   const Asset& asset_;
@@ -102,6 +105,11 @@ class LayerValidator {
 };
 
 }  // namespace
+
+void add_needs(const Asset& asset, NeededParts& parts) {
+  const TypeLookup types = {.type_of = type_in_asset, .context = &asset};
+  for (size_t index = 0; index < asset.layers().size(); ++index) add_needs(asset.layer(index), types, parts);
+}
 
 Status validate_layers(const Asset& asset, AssetBounds& bounds, int& open_blocks) {
   LayerValidator validator(asset, bounds);

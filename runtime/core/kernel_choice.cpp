@@ -1,12 +1,14 @@
 #include "core/kernel_choice.h"
 
+#include "kernels/parts.h"
 #include "platform/cpu.h"
 
 // What this build of the library is, and what it can run here. Nothing is remembered between calls, since the library
 // has no globals.
 namespace sennet {
+namespace {
 
-runtime::KernelChoice runtime::choose_kernels(Isa wanted) {
+runtime::KernelChoice choose_among(const kernels::Kernels* (*find_set)(kernels::KernelSet), Isa wanted) {
   using kernels::KernelSet;
   const platform::CpuFeatures cpu = platform::cpu_features();
   struct Candidate {
@@ -22,13 +24,23 @@ runtime::KernelChoice runtime::choose_kernels(Isa wanted) {
   };
   for (const Candidate& candidate : fastest_first) {
     if (!candidate.cpu_runs_it) continue;
-    const kernels::Kernels* table = kernels::compiled_kernels(candidate.set);
+    const kernels::Kernels* table = find_set(candidate.set);
     if (!table) continue;
     const bool is_wanted =
         wanted == candidate.isa || wanted == Isa::best || (wanted == Isa::best_unfused && !table->fuses_multiply_add);
     if (is_wanted) return {candidate.isa, table};
   }
   return {};
+}
+
+}  // namespace
+
+runtime::KernelChoice runtime::choose_kernels(Isa wanted) {
+  return choose_among(kernels::linked_kernel_lookup().find, wanted);
+}
+
+runtime::KernelChoice runtime::choose_whole_kernels(Isa wanted) {
+  return choose_among(kernels::compiled_kernels, wanted);
 }
 
 bool isa_available(Isa isa) { return runtime::choose_kernels(isa).kernels != nullptr; }

@@ -13,7 +13,10 @@ struct KernelChoice {
   const kernels::Kernels* kernels = nullptr;
 };
 
-/// The set that is named, or the fastest of those that `wanted` allows.
+/// The set that is named, or the fastest of those that `wanted` allows. It may lack the kernels that the program's
+/// table of parts leaves out.
 KernelChoice choose_kernels(Isa wanted);
+/// The same set with every kernel. A program that calls this links them all.
+KernelChoice choose_whole_kernels(Isa wanted);
 
 }  // namespace sennet::runtime

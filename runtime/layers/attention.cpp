@@ -148,6 +148,12 @@ void prepare_attention(Prepare& prepare) {
   prepare.phase(batch.count() * body.rows.tiles, body.rows.size * row_work, body);
 }
 
+void needs_of_attention(Needs& needs) {
+  needs.add_gemm();
+  needs.add(Kernel::reduce);
+  needs.add({Op::mul_add, Op::affine, Op::exp_difference, Op::div});
+}
+
 }  // namespace
 
 const LayerDef kAttentionLayer = {
@@ -156,6 +162,7 @@ const LayerDef kAttentionLayer = {
     .check = check_attention,
     .infer = infer_attention,
     .prepare = prepare_attention,
+    .needs = needs_of_attention,
 };
 
 }  // namespace sennet::runtime

@@ -41,6 +41,19 @@ void prepare_conv(Prepare& prepare) {
   }
 }
 
+void needs_of_conv(Needs& needs) {
+  const WeightLayout layout = needs.layer.as<ConvParams>().layout;
+  if (layout == WeightLayout::depthwise) {
+    needs.add(Kernel::depthwise);
+    return;
+  }
+  needs.add_gemm();
+  if (is_winograd_layout(layout)) {
+    needs.add(Kernel::winograd_input);
+    needs.add(Kernel::winograd_output);
+  }
+}
+
 }  // namespace
 
 bool is_dense_over_pixels(const ConvParams& params, int64_t groups, Dim taps) {
@@ -60,6 +73,7 @@ const LayerDef kConvLayer = {
     .check = check_conv,
     .infer = infer_conv,
     .prepare = prepare_conv,
+    .needs = needs_of_conv,
 };
 
 }  // namespace sennet::runtime

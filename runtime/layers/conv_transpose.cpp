@@ -151,6 +151,11 @@ void prepare_conv_transpose(Prepare& prepare) {
   geometry.for_each_run(prepare, sum_work + search_work, conv);
 }
 
+void needs_of_conv_transpose(Needs& needs) {
+  needs.add_gemm();
+  needs.add({Op::mul_add});
+}
+
 }  // namespace
 
 const LayerDef kConvTransposeLayer = {
@@ -160,6 +165,7 @@ const LayerDef kConvTransposeLayer = {
     .check = check_conv_transpose,
     .infer = infer_conv_transpose,
     .prepare = prepare_conv_transpose,
+    .needs = needs_of_conv_transpose,
 };
 
 }  // namespace sennet::runtime

@@ -68,6 +68,14 @@ void prepare_dense(Prepare& prepare) {
   }
 }
 
+void needs_of_dense(Needs& needs) {
+  if (needs.layer.as<DenseParams>().in_rows) {
+    needs.add(Kernel::dot);
+  } else {
+    needs.add_gemm();
+  }
+}
+
 }  // namespace
 
 const LayerDef kDenseLayer = {
@@ -76,6 +84,7 @@ const LayerDef kDenseLayer = {
     .traits = kHasProgram | kReadsPitched | kWritesPitched,
     .infer = infer_dense,
     .prepare = prepare_dense,
+    .needs = needs_of_dense,
 };
 
 }  // namespace sennet::runtime

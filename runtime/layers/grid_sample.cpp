@@ -156,6 +156,8 @@ void prepare_grid_sample(Prepare& prepare) {
   prepare.ranges(image[0] * body.points_per_image, 2 * reads_per_point + kGridPointWork, body);
 }
 
+void needs_of_grid_sample(Needs& needs) { needs.add(Kernel::blend); }
+
 }  // namespace
 
 const LayerDef kGridSampleLayer = {
@@ -164,6 +166,7 @@ const LayerDef kGridSampleLayer = {
     .check = check_grid_sample,
     .infer = infer_grid_sample,
     .prepare = prepare_grid_sample,
+    .needs = needs_of_grid_sample,
 };
 
 }  // namespace sennet::runtime

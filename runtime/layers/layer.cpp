@@ -2,6 +2,7 @@
 
 #include "core/data_type.h"
 #include "core/message.h"
+#include "layers/needs.h"
 
 // Checks a layer record against its LayerDef. Every layer passes here first, whether it comes from an asset or from the
 // importer, so shape rules and prepare functions may rely on counts, types, parameters and the program.
@@ -81,20 +82,22 @@ bool program_fits(const Layer& layer, const LayerDef& def) {
 
 }  // namespace
 
+#define SENNET_DEFINE(name) constinit const LayerDef* const sennet_part_layer_##name = &k##name##Layer;
+SENNET_LAYER_TYPES(SENNET_DEFINE)
+#undef SENNET_DEFINE
+
 const LayerDef& definition(LayerType type) {
   SENNET_ASSERT(type < LayerType::count);
-#define SENNET_ADDRESS(name) &k##name##Layer,
-  static constexpr const LayerDef* kDefinitions[] = {SENNET_LAYER_TYPES(SENNET_ADDRESS)};
-#undef SENNET_ADDRESS
-  return *kDefinitions[static_cast<int>(type)];
+  const void* part = kernels::sennet_linked_parts[slot_of(type)];
+  SENNET_ASSERT(part != nullptr);
+  return **static_cast<const LayerDef* const*>(part);
 }
 
 const char* layer_name(LayerType type) {
   SENNET_ASSERT(type < LayerType::count);
-#define SENNET_NAME(name) #name,
-  static constexpr const char* kNames[] = {SENNET_LAYER_TYPES(SENNET_NAME)};
+#define SENNET_NAME(name) #name "\0"
+  return name_at(SENNET_LAYER_TYPES(SENNET_NAME), static_cast<int>(type));
 #undef SENNET_NAME
-  return kNames[static_cast<int>(type)];
 }
 
 Status check_layer(const Layer& layer, TypeLookup types) {

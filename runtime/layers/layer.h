@@ -102,6 +102,7 @@ enum Trait : uint32_t {
 };
 
 class Infer;
+class Needs;
 class Prepare;
 
 /// All that there is to know about one type of layer.
@@ -116,6 +117,9 @@ struct LayerDef {
   void (*infer)(Infer&) = nullptr;
   /// Emits the phases of work. Called only after `infer` has passed, and if an output has elements.
   void (*prepare)(Prepare&) = nullptr;
+  /// Names the kernels and operations that its tiles may call, so that a game can leave out the others. Its program,
+  /// copies and transposes go without saying. Called only after `check` has passed. May be null.
+  void (*needs)(Needs&) = nullptr;
 
   bool has(uint32_t trait) const { return (traits & trait) != 0; }
   bool reads_value(size_t input) const {
@@ -131,6 +135,7 @@ struct LayerDef {
 SENNET_LAYER_TYPES(SENNET_DECLARE)
 #undef SENNET_DECLARE
 
+/// Of a type that the program links, as that of each layer of a loaded asset is.
 const LayerDef& definition(LayerType type);
 const char* layer_name(LayerType type);
 
@@ -153,6 +158,12 @@ struct TypeLookup {
 Status check_layer(const Layer& layer, TypeLookup types);
 /// Of a layer that passed check_layer.
 DataType output_type(const Layer& layer, size_t output, TypeLookup types);
+
+/// Entry `index` of names that each end in a zero. One string is smaller than a table of pointers to them.
+inline const char* name_at(const char* names, int index) {
+  for (int i = 0; i < index; ++i) names += std::strlen(names) + 1;
+  return names;
+}
 
 /// Whether each number from 0 to one below their count occurs once.
 bool is_permutation(std::span<const int64_t> axes);

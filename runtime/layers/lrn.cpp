@@ -53,6 +53,8 @@ void prepare_lrn(Prepare& prepare) {
   prepare.ranges(prepare.out().count() / channels, pixel_work, body);
 }
 
+void needs_of_lrn(Needs& needs) { needs.add({Op::mul_add, Op::affine, Op::pow_fraction, Op::mul}); }
+
 }  // namespace
 
 const LayerDef kLrnLayer = {
@@ -61,6 +63,7 @@ const LayerDef kLrnLayer = {
     .check = check_lrn,
     .infer = infer_lrn,
     .prepare = prepare_lrn,
+    .needs = needs_of_lrn,
 };
 
 }  // namespace sennet::runtime

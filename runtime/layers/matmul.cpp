@@ -76,6 +76,8 @@ void prepare_matmul(Prepare& prepare) {
   prepare.phase(batch.count() * tiles.columns.tiles * tiles.rows.tiles, tiles.work, body, tiles.depth.tiles);
 }
 
+void needs_of_matmul(Needs& needs) { needs.add_gemm(); }
+
 }  // namespace
 
 const LayerDef kMatMulLayer = {
@@ -85,6 +87,7 @@ const LayerDef kMatMulLayer = {
     .check = check_matmul,
     .infer = infer_matmul,
     .prepare = prepare_matmul,
+    .needs = needs_of_matmul,
 };
 
 }  // namespace sennet::runtime

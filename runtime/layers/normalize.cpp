@@ -165,6 +165,11 @@ void prepare_normalize(Prepare& prepare) {
   }
 }
 
+void needs_of_normalize(Needs& needs) {
+  needs.add(Kernel::reduce);
+  needs.add({Op::div, Op::normalize});
+}
+
 }  // namespace
 
 const LayerDef kNormalizeLayer = {
@@ -174,6 +179,7 @@ const LayerDef kNormalizeLayer = {
     .check = check_normalize,
     .infer = infer_normalize,
     .prepare = prepare_normalize,
+    .needs = needs_of_normalize,
 };
 
 }  // namespace sennet::runtime

@@ -160,6 +160,11 @@ void prepare_pack(Prepare& prepare) {
   }
 }
 
+void needs_of_pack(Needs& needs) {
+  needs.add(Kernel::winograd_weights);
+  needs.add({Op::mul});
+}
+
 }  // namespace
 
 const LayerDef kPackLayer = {
@@ -168,6 +173,7 @@ const LayerDef kPackLayer = {
     .check = check_pack,
     .infer = infer_pack,
     .prepare = prepare_pack,
+    .needs = needs_of_pack,
 };
 
 }  // namespace sennet::runtime

@@ -125,6 +125,8 @@ void prepare_pool(Prepare& prepare) {
   geometry.for_each_run(prepare, pixel_work, pooling);
 }
 
+void needs_of_pool(Needs& needs) { needs.add(Kernel::pool); }
+
 }  // namespace
 
 const LayerDef kPoolLayer = {
@@ -134,6 +136,7 @@ const LayerDef kPoolLayer = {
     .check = check_pool,
     .infer = infer_pool,
     .prepare = prepare_pool,
+    .needs = needs_of_pool,
 };
 
 }  // namespace sennet::runtime

@@ -4,6 +4,7 @@
 
 #include "core/data_type.h"
 #include "layers/infer.h"
+#include "layers/needs.h"
 #include "layers/split.h"
 #include "layers/tile.h"
 

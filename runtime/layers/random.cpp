@@ -73,6 +73,8 @@ void prepare_random(Prepare& prepare) {
   prepare.ranges(prepare.out().count(), kDrawWork, body);
 }
 
+void needs_of_random(Needs& needs) { needs.add({Op::affine, Op::log, Op::sqrt, Op::cos, Op::mul}); }
+
 }  // namespace
 
 const LayerDef kRandomLayer = {
@@ -81,6 +83,7 @@ const LayerDef kRandomLayer = {
     .traits = kImpure,
     .infer = infer_random,
     .prepare = prepare_random,
+    .needs = needs_of_random,
 };
 
 }  // namespace sennet::runtime

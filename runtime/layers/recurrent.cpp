@@ -145,6 +145,13 @@ void prepare_recurrent(Prepare& prepare) {
   store_last_state(prepare, recurrence);
 }
 
+void needs_of_recurrent(Needs& needs) {
+  needs.add_gemm();
+  needs.add({Op::clamp, Op::mul_add, Op::affine, Op::mul, Op::sub});
+  const auto params = needs.layer.as<RecurrentParams>();
+  for (const Activation& activation : params.activations) needs.add({static_cast<Op>(activation.op)});
+}
+
 }  // namespace
 
 const LayerDef kRecurrentLayer = {
@@ -154,6 +161,7 @@ const LayerDef kRecurrentLayer = {
     .check = check_recurrent,
     .infer = infer_recurrent,
     .prepare = prepare_recurrent,
+    .needs = needs_of_recurrent,
 };
 
 }  // namespace sennet::runtime

@@ -203,6 +203,11 @@ void prepare_reduce(Prepare& prepare) {
   }
 }
 
+void needs_of_reduce(Needs& needs) {
+  needs.add(Kernel::reduce);
+  needs.add({Op::div});
+}
+
 }  // namespace
 
 const LayerDef kReduceLayer = {
@@ -211,6 +216,7 @@ const LayerDef kReduceLayer = {
     .check = check_reduce,
     .infer = infer_reduce,
     .prepare = prepare_reduce,
+    .needs = needs_of_reduce,
 };
 
 }  // namespace sennet::runtime

@@ -166,6 +166,8 @@ void prepare_resize(Prepare& prepare) {
   }
 }
 
+void needs_of_resize(Needs& needs) { needs.add(Kernel::blend); }
+
 }  // namespace
 
 const LayerDef kResizeLayer = {
@@ -175,6 +177,7 @@ const LayerDef kResizeLayer = {
     .check = check_resize,
     .infer = infer_resize,
     .prepare = prepare_resize,
+    .needs = needs_of_resize,
 };
 
 }  // namespace sennet::runtime

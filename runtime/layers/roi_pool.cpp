@@ -207,6 +207,11 @@ void prepare_roi_pool(Prepare& prepare) {
   prepare.ranges(product(prepare.out(), 0, 3), samples * roi_sample_work(channels), body);
 }
 
+void needs_of_roi_pool(Needs& needs) {
+  needs.add(Kernel::pool);
+  needs.add({Op::mul_add, Op::affine, Op::max});
+}
+
 }  // namespace
 
 const LayerDef kRoiPoolLayer = {
@@ -215,6 +220,7 @@ const LayerDef kRoiPoolLayer = {
     .check = check_roi_pool,
     .infer = infer_roi_pool,
     .prepare = prepare_roi_pool,
+    .needs = needs_of_roi_pool,
 };
 
 }  // namespace sennet::runtime

@@ -114,6 +114,11 @@ void prepare_softmax(Prepare& prepare) {
               [logarithm](const Tile& tile, const LineBlock& block) { softmax_whole_lines(tile, block, logarithm); });
 }
 
+void needs_of_softmax(Needs& needs) {
+  needs.add(Kernel::reduce);
+  needs.add({Op::log, Op::sub, Op::exp_difference, Op::div});
+}
+
 }  // namespace
 
 void softmax_lines(const LineBlock& block, const float* values, float* out) {
@@ -133,6 +138,7 @@ const LayerDef kSoftmaxLayer = {
     .traits = kInPlace,
     .infer = infer_softmax,
     .prepare = prepare_softmax,
+    .needs = needs_of_softmax,
 };
 
 }  // namespace sennet::runtime

@@ -215,6 +215,15 @@ void define_verify(CLI::App& command, Arguments& arguments) {
   add_import_flags(command, arguments.import_flags);
 }
 
+void define_parts(CLI::App& command, Arguments& arguments) {
+  command.description("Write C source that makes a program link only the layers and kernels of these assets");
+  command.footer(
+      "Examples:\n"
+      "  sennet parts agent.sennet style.sennet -o sennet_parts.c");
+  command.add_option("ASSET", arguments.cases, "Each .sennet file that the program will load")->required();
+  command.add_option("-o,--output", arguments.output, "The source to write")->type_name("FILE.c")->required();
+}
+
 void define_selftest(CLI::App& command, Arguments& arguments) {
   command.description("Check every kernel set that this machine runs against a plain reference");
   command.footer(
@@ -234,6 +243,7 @@ constexpr Command kCommands[] = {
     {"import", define_import, import_command}, {"inspect", define_inspect, inspect_command},
     {"run", define_run, run_command},          {"bench", define_bench, bench_command},
     {"verify", define_verify, verify_command}, {"selftest", define_selftest, selftest_command},
+    {"parts", define_parts, parts_command},
 };
 
 void parse_words(CLI::App& parser, std::vector<std::string> words) {
@@ -271,7 +281,7 @@ int parse_and_run(std::vector<std::string> words, const Console& console) {
     note_given_import_flag(*app.get_subcommand(command.name), arguments.import_flags);
     return command.run(arguments, console);
   }
-  throw UsageError("expected a command: import, inspect, run, bench, verify or selftest");
+  throw UsageError("expected a command: import, inspect, run, bench, verify, selftest or parts");
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ int inspect_command(const Arguments& arguments, const Console& console);
 int run_command(const Arguments& arguments, const Console& console);
 int bench_command(const Arguments& arguments, const Console& console);
 int verify_command(const Arguments& arguments, const Console& console);
+int parts_command(const Arguments& arguments, const Console& console);
 int selftest_command(const Arguments& arguments, const Console& console);
 
 /// `flags` with the import flags in `words` added. Of two values for one flag, that in `words` wins. Throws a Failure.

@@ -67,6 +67,16 @@ enum class Op : uint8_t {
   end_of_ternary,
 };
 
+// Each Op by name. The switch in map.cpp does not compile if one is missing.
+// clang-format off
+#define SENNET_OPERATIONS(X)                                                                                         \
+  X(copy) X(abs) X(neg) X(sign) X(floor) X(ceil) X(round) X(sqrt) X(rsqrt) X(reciprocal) X(exp) X(log) X(sin)        \
+  X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(sigmoid)         \
+  X(softplus) X(softsign) X(gelu) X(gelu_tanh) X(mish) X(clamp) X(leaky_relu) X(elu) X(hard_sigmoid) X(hard_swish)   \
+  X(swish) X(threshold) X(affine) X(pow_fraction) X(scaled_tanh) X(add) X(sub) X(mul) X(div) X(max) X(min) X(pow)    \
+  X(fmod) X(prelu) X(exp_difference) X(mul_add) X(normalize)
+// clang-format on
+
 /// The number of operands, or 0 for a number that is no operation.
 constexpr int arity(Op op) {
   if (op < Op::end_of_unary) return 1;

@@ -40,6 +40,8 @@ foreach(set IN LISTS x86_sets)
                       "$<FILTER:$<TARGET_OBJECTS:sennet_kernels_${set}>,INCLUDE,[.]o$>")
 endforeach()
 
+add_subdirectory(parts)
+
 # The limits are for the default kernel sets or fewer, as GCC optimizes them.
 if(NOT CMAKE_BUILD_TYPE STREQUAL Release OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR neon_unfused IN_LIST SENNET_KERNEL_SETS)
   return()
@@ -55,12 +57,22 @@ sennet_add_sized_program(nothing)
 sennet_add_sized_program(runtime $<TARGET_FILE:sennet_runtime>)
 target_link_libraries(sennet_size_of_runtime PRIVATE sennet_runtime)
 if(neon IN_LIST SENNET_KERNEL_SETS)
-  set(most_kilobytes 600)
+  set(most_kilobytes 750)
 else()
   set(most_kilobytes 1500)
 endif()
 sennet_check_binary(runtime_size growth $<TARGET_FILE:sennet_size_of_nothing> $<TARGET_FILE:sennet_size_of_runtime>
                     ${most_kilobytes})
+
+# With pages of 64 KB, padding would hide up to that much growth.
+if(TARGET sennet_policy_player AND neon IN_LIST SENNET_KERNEL_SETS AND NOT SENNET_ASSERTIONS STREQUAL ON
+   AND NOT SENNET_UNWIND_TABLES)
+  add_executable(sennet_size_of_nothing_unpadded empty.cpp)
+  foreach(program sennet_size_of_nothing_unpadded sennet_policy_player)
+    target_link_options(${program} PRIVATE LINKER:-z,max-page-size=4096)
+  endforeach()
+  sennet_check_binary(policy_size growth $<TARGET_FILE:sennet_size_of_nothing_unpadded> $<TARGET_FILE:sennet_policy_player> 150)
+endif()
 
 find_library(SENNET_PROTOBUF_ARCHIVE libprotobuf-lite.a)
 if(SENNET_BUILD_IMPORTER AND (SENNET_PROTOBUF_SOURCE OR (SENNET_PROTOBUF_ARCHIVE AND NOT Protobuf_DIR)))

@@ -1,0 +1,33 @@
+# Programs with ONLY_NEEDED_LAYERS give the bits of one that has everything, and refuse other assets by name.
+cmake_minimum_required(VERSION 3.21)
+
+function(play program asset expected_status)
+  execute_process(COMMAND ${EMULATOR} ${program} ${asset} RESULT_VARIABLE status OUTPUT_VARIABLE output)
+  if(NOT status STREQUAL expected_status)
+    message(FATAL_ERROR "${program} ${asset} ended with '${status}':\n${output}")
+  endif()
+  set(output "${output}" PARENT_SCOPE)
+endfunction()
+
+function(expect_same_bits program asset)
+  play(${WHOLE} ${asset} 0)
+  set(expected "${output}")
+  play(${program} ${asset} 0)
+  if(NOT output MATCHES "0x1" OR NOT output STREQUAL expected)
+    message(FATAL_ERROR "${program} ${asset} gave\n${output}\nand not\n${expected}")
+  endif()
+endfunction()
+
+function(expect_refusal program asset part)
+  play(${program} ${asset} 1)
+  if(NOT output MATCHES "linked without the ${part}")
+    message(FATAL_ERROR "${program} ${asset} did not ask for the ${part}:\n${output}")
+  endif()
+endfunction()
+
+expect_same_bits(${POLICY} ${BUILT}/policy.sennet)
+expect_same_bits(${TWO_MODELS} ${BUILT}/policy.sennet)
+expect_same_bits(${TWO_MODELS} ${BUILT}/elsewhere/narrow.sennet)
+expect_refusal(${POLICY} ${BUILT}/elsewhere/narrow.sennet "kernel gemm_float16")
+expect_refusal(${POLICY} ${PINNED}/softmax.sennet "layer Softmax")
+expect_refusal(${POLICY} ${PINNED}/trigonometry.sennet "operation")
