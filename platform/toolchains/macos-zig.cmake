@@ -3,7 +3,7 @@ set(CMAKE_SYSTEM_NAME Darwin)
 set(CMAKE_SYSTEM_VERSION 22)
 set(CMAKE_SYSTEM_PROCESSOR universal)
 set(CMAKE_OSX_ARCHITECTURES arm64 x86_64 CACHE STRING "")
-set(CMAKE_APPLE_ARCH_SYSROOTS "" CACHE INTERNAL "") # zig brings its own, so there is no SDK to look for.
+set(CMAKE_APPLE_ARCH_SYSROOTS "/;/" CACHE INTERNAL "") # zig brings its own, so there is no SDK to look for.
 set(CMAKE_INSTALL_NAME_TOOL /usr/bin/llvm-install-name-tool-16 CACHE FILEPATH "")
 # Apple's ar takes universal objects, and LLVM's does not.
 foreach(language C CXX)
