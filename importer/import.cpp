@@ -3,6 +3,7 @@
 #include "boundary/boundary.h"
 #include "core/kernel_choice.h"
 #include "emit/emitter.h"
+#include "layers/needs.h"
 #include "legalize/legalize.h"
 #include "legalize/operators.h"
 #include "passes/passes.h"
@@ -65,6 +66,11 @@ Model convert_onnx(std::span<const std::byte> contents, const char* folder, Sess
 Result<Model> import_contents(FrontEnd front_end, std::span<const std::byte> contents, const char* folder,
                               Session& session) {
   // Baking runs the runtime's layers.
+  if (!links_all_parts()) {
+    return Status(
+        ErrorCode::unsupported,
+        "the importer needs every layer, and this program was linked with ONLY_NEEDED_LAYERS or `sennet parts`");
+  }
   if (!choose_kernels(Isa::best).kernels) {
     return Status(ErrorCode::unsupported, "this build has no kernels that this CPU runs");
   }

@@ -21,7 +21,7 @@ function(sennet_library_flags target)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
                                              POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
   if(MSVC)
-    target_compile_options(${target} PRIVATE /fp:precise /GR- /EHs-c-
+    target_compile_options(${target} PRIVATE /fp:precise /GR- /EHs-c- /Gy /Gw
                                              $<IF:$<CXX_COMPILER_ID:MSVC>,/GL-,/clang:-ffp-contract=off>)
     target_compile_definitions(${target} PRIVATE _HAS_EXCEPTIONS=0)
   else()

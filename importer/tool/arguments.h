@@ -52,6 +52,7 @@ struct InputFlags {
 /// The command line, parsed. Each command reads the fields that it has flags for.
 struct Arguments {
   std::string model;
+  /// Those of `verify`, or the assets of `parts`.
   std::vector<std::string> cases;
   ImportFlags import_flags;
   WorkerFlags worker;

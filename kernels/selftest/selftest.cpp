@@ -48,7 +48,7 @@ struct Block {
 Result<SelftestReport> check_each_set(Block& block) {
   SelftestReport report;
   for (const Isa isa : {Isa::sse4_2, Isa::avx2, Isa::avx512, Isa::neon, Isa::wasm, Isa::neon_unfused}) {
-    const kernels::Kernels* set = runtime::choose_kernels(isa).kernels;
+    const kernels::Kernels* set = runtime::choose_whole_kernels(isa).kernels;
     if (!set) continue;
     selftest::Bench bench(*set, {Block::take, Block::release_all, &block});
     selftest::check_all(bench);
