@@ -62,4 +62,13 @@ inline constexpr int kProgramFloats = 3072;
 /// Floats of one such result (4 KB). Each operand brings a block of the same size into the cache.
 inline constexpr int kMostProgramSlotFloats = 1024;
 
+/// Floats that are written at once (16 KB), so that the program still finds them in the first-level cache.
+inline constexpr int64_t kNormalizedAtOnce = 4096;
+
+/// A transposed block leaves room for this many rows, so that it uses whole cache lines on both sides.
+inline constexpr int64_t kTransposedBlockRows = 256;
+
+/// In elements. Shorter pitched rows would waste most of each cache line.
+inline constexpr int64_t kShortestPitchedRow = 8;
+
 }  // namespace sennet::runtime::tuning

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/tuning.h"
 #include "layers/line_tiles.h"
 
 // Normalize gives (x - mean) x scale, with a mean and a scale for each line. Squares are summed around the mean, in a
@@ -10,8 +11,6 @@ namespace {
 
 using kernels::Reduction;
 
-/// Floats that are written at once (16 KB), so that the program still finds them in the first-level cache.
-constexpr int64_t kNormalizedAtOnce = 4096;
 /// Merging one chunk's statistics is a division and a few more steps in double.
 constexpr int64_t kStatisticsMergeWork = 8 * kScalarWork;
 
@@ -43,7 +42,7 @@ struct Normalization {
 
   void write(const Tile& tile, const LineBlock& block, const float* means, const float* scales) const {
     const Mapper whole = block.mapper();
-    const int64_t rows_at_once = std::max<int64_t>(kNormalizedAtOnce / whole.columns, 1);
+    const int64_t rows_at_once = std::max<int64_t>(tuning::kNormalizedAtOnce / whole.columns, 1);
     for (int64_t row = 0; row < whole.rows; row += rows_at_once) {
       const Mapper map = {block.kernels, std::min(rows_at_once, whole.rows - row), whole.columns};
       const int64_t offset = block.offset + row * block.stride;

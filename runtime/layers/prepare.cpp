@@ -48,7 +48,7 @@ bool Tile::spend(int64_t work) const {
 void* Prepare::take_table(int64_t count, size_t element_size) {
   SENNET_ASSERT(count >= 0);
   const int64_t bytes = capped_product({count, static_cast<int64_t>(element_size)});
-  const bool is_paid_for = !work_limit || work_limit->spend(bytes * kScalarWork);
+  const bool is_paid_for = work_limit->spend(bytes * kScalarWork);
   void* items = is_paid_for ? pool_.take(bytes) : nullptr;
   out_of_memory |= !items;
   return items;

@@ -23,16 +23,13 @@ struct Operand {
   uint32_t part_index = 0;
 };
 
-/// What a layer's prepare function sees, and where it puts its phases.
-class Prepare {
+/// A layer's inputs and outputs at the shapes in force.
+class LayerOperands {
  public:
-  Prepare(const Layer& subject, const Operand* operands, void* const* pointers, Pool& pool)
-      : layer(subject), operands_(operands), pointers_(pointers), pool_(pool) {}
+  LayerOperands(const Layer& subject, const Operand* operands, void* const* pointers)
+      : layer(subject), operands_(operands), pointers_(pointers) {}
 
   const Layer& layer;
-  std::span<const CustomLayer> custom_layers;
-  /// Pays for filling the tables. May be null.
-  WorkLimit* work_limit = nullptr;
 
   const Operand& input(int i) const {
     SENNET_ASSERT(i >= 0 && i < std::ssize(layer.inputs));
@@ -64,6 +61,21 @@ class Prepare {
     return layer.has_input(i) ? wrapped(value(i, index), rank) : index;
   }
   static int wrapped(int64_t axis, int rank) { return static_cast<int>(axis < 0 ? axis + rank : axis); }
+
+ private:
+  const Operand* operands_;
+  void* const* pointers_;
+};
+
+/// What a layer's prepare function sees, and where it puts its phases.
+class Prepare : public LayerOperands {
+ public:
+  Prepare(const Layer& subject, const Operand* operands, void* const* pointers, Pool& pool)
+      : LayerOperands(subject, operands, pointers), pool_(pool) {}
+
+  std::span<const CustomLayer> custom_layers;
+  /// Pays for filling the tables.
+  WorkLimit* work_limit = nullptr;
 
   /// Memory that lasts as long as the phases. After null, the prepare function should return.
   template <class T>
@@ -143,8 +155,6 @@ class Prepare {
   void add_phase(Phase phase, size_t closure_size);
   static size_t grow(uint64_t& total, int64_t count, size_t element_size);
 
-  const Operand* operands_;
-  void* const* pointers_;
   Pool& pool_;
   Phase** next_phase_ = &first_phase;
 };

@@ -72,15 +72,15 @@ void prepare_slice(Prepare& prepare) {
 
 }  // namespace
 
-Strided sliced_elements(const Prepare& prepare) {
-  SENNET_ASSERT(prepare.layer.type == LayerType::Slice);
-  const Operand& values = prepare.input(SliceInput::kValues);
+Strided sliced_elements(const LayerOperands& slice) {
+  SENNET_ASSERT(slice.layer.type == LayerType::Slice);
+  const Operand& values = slice.input(SliceInput::kValues);
   Strided from = {kFirstInput, strides_of(values)};
-  for (int i = 0; i < prepare.in(SliceInput::kStarts).count(); ++i) {
-    const int axis = prepare.listed_axis(SliceInput::kAxes, i, values.shape.rank());
-    const int64_t start = prepare.value(SliceInput::kStarts, i);
-    const int64_t end = prepare.value(SliceInput::kEnds, i);
-    const int64_t step = prepare.layer.has_input(SliceInput::kSteps) ? prepare.value(SliceInput::kSteps, i) : 1;
+  for (int i = 0; i < slice.in(SliceInput::kStarts).count(); ++i) {
+    const int axis = slice.listed_axis(SliceInput::kAxes, i, values.shape.rank());
+    const int64_t start = slice.value(SliceInput::kStarts, i);
+    const int64_t end = slice.value(SliceInput::kEnds, i);
+    const int64_t step = slice.layer.has_input(SliceInput::kSteps) ? slice.value(SliceInput::kSteps, i) : 1;
     const SlicedAxis sliced = slice_axis(start, end, step, values.shape[axis]);
     from.offset += sliced.first.factor * from.strides[axis];
     // A step that is never taken may be large enough to overflow.

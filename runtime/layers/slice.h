@@ -6,6 +6,6 @@
 namespace sennet::runtime {
 
 /// The elements of its values that a Slice layer takes. The layer must have passed its shape rule.
-Strided sliced_elements(const Prepare& prepare);
+Strided sliced_elements(const LayerOperands& slice);
 
 }  // namespace sennet::runtime

@@ -1,5 +1,7 @@
 #include "layers/walk.h"
 
+#include "core/tuning.h"
+
 // A walk is made in three steps: merge the axes, choose the rows, and cut tiles. A tile takes as many columns as its
 // work allows, then rows, then outer indices, so that the kernels get the longest runs.
 namespace sennet::runtime {
@@ -7,8 +9,6 @@ namespace {
 
 /// Tiles are cut at whole cache lines of floats.
 constexpr int64_t kWalkTileStep = kAlignment / sizeof(float);
-/// A transposed block leaves room for this many rows, so that it uses whole cache lines on both sides.
-constexpr int64_t kTransposedBlockRows = 256;
 
 struct MergedAxis {
   /// The innermost of the shape's axes that it is made of, whose strides it has. -1 if it only makes up the rank.
@@ -79,7 +79,7 @@ void Walk::cut_into_tiles(bool transposes) {
   const int64_t total_work = capped_product({outer, rows, columns, element_work_});
   const int64_t most_elements = std::max<int64_t>(tile_work(total_work) / element_work_, 1);
 
-  const int64_t least_rows = transposes ? std::clamp<int64_t>(rows, 1, kTransposedBlockRows) : 1;
+  const int64_t least_rows = transposes ? std::clamp<int64_t>(rows, 1, tuning::kTransposedBlockRows) : 1;
   columns_ = Split::at_most(columns, most_elements / least_rows, kWalkTileStep);
   rows_ = Split::at_most(rows, most_elements / columns_.size, transposes ? kWalkTileStep : 1);
   outer_ = Split::at_most(outer, most_elements / (rows_.size * columns_.size));

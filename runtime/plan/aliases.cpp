@@ -1,12 +1,10 @@
 #include "plan/aliases.h"
 
+#include "core/tuning.h"
 #include "layers/slice.h"
 
 namespace sennet::runtime {
 namespace {
-
-/// In elements. Shorter pitched rows would waste most of each cache line.
-constexpr int64_t kShortestPitchedRow = 8;
 
 /// Where a value is to lie in its host.
 struct Position {
@@ -14,13 +12,6 @@ struct Position {
   int64_t offset = 0;
   int64_t pitch = 0;
 };
-
-/// The rule for slices reads only operands, and takes nothing from the pool.
-Strided sliced_elements(const Layer& slice, const Operand* operands, void* const* pointers) {
-  Heap no_memory({}, 0);
-  Pool unused(no_memory);
-  return runtime::sliced_elements(Prepare(slice, operands, pointers, unused));
-}
 
 /// Moves elements of a dense tensor to where they lie once its rows are `pitch` apart.
 void spread_rows(Strided& elements, const Shape& tensor, int64_t pitch) {
@@ -112,7 +103,8 @@ class AliasSearch {
     if (def.has(kView | kAssigns | kControl)) return false;
     if (!is_pitched) return true;
     const Shape& shape = shape_of(part);
-    return def.has(kWritesPitched) && writer.outputs.front() == part && shape[shape.rank() - 1] >= kShortestPitchedRow;
+    return def.has(kWritesPitched) && writer.outputs.front() == part &&
+           shape[shape.rank() - 1] >= tuning::kShortestPitchedRow;
   }
 
   void join_parts(const Layer& concat) {
@@ -156,13 +148,14 @@ class AliasSearch {
     const ValueId output = slice.outputs.front();
     const Shape& shape = shape_of(output);
     if (shape.count() == 0) return false;
-    Strided taken = sliced_elements(slice, frame_.operands, frame_.pointers);
+    Strided taken = sliced_elements({slice, frame_.operands, frame_.pointers});
     const Operand source = laid_out(input);
     if (source.pitch != 0) spread_rows(taken, source.shape, source.pitch);
 
     if (has_strides(shape, 0, taken.strides)) return try_alias(output, input, {.offset = taken.offset});
     const int64_t pitch = row_stride(source);
-    if (shape[shape.rank() - 1] < kShortestPitchedRow || !has_strides(shape, pitch, taken.strides)) return false;
+    if (shape[shape.rank() - 1] < tuning::kShortestPitchedRow || !has_strides(shape, pitch, taken.strides))
+      return false;
     return try_alias(output, input, {.offset = taken.offset, .pitch = pitch});
   }
 
