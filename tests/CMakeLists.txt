@@ -3,7 +3,7 @@ find_package(doctest REQUIRED)
 set(SENNET_CASES_DIR "${PROJECT_SOURCE_DIR}/../shared/cases" CACHE PATH "Published models and rule cases, if present")
 set(SENNET_ONNX_TESTDATA "/usr/share/libonnx-testdata/data" CACHE PATH "The conformance cases of onnx 1.12, if present")
 set(SENNET_ONNX_SUITE "" CACHE PATH "Those of onnx 1.21, which the manual quotes, if present")
-set(SENNET_SKIPPED_SUITES "" CACHE STRING "Folders of tests not to build, such as those that an emulator is too slow for")
+set(SENNET_SKIPPED_SUITES "" CACHE STRING "Of runtime, importer and fuzz, the suites not to build")
 
 set(SENNET_TEST_HEADERS ${SENNET_CONTAINER_HEADERS} <doctest/doctest.h> <filesystem> <random> <sstream>)
 

@@ -44,8 +44,8 @@ TEST_CASE("any batch: graphs that would mix rows are refused") {
            "f = Flatten(x) y = MatMul(Transpose(f), f)",
            "y = Add(x, RandomUniform<shape=[4]>())",
            "y = Add(x, Cast<to=1>(Reshape(Range(0, Gather(Shape(x), 0), 1), [-1,1,1])))",
-           "y = If<then_branch = () => (t) { t = Neg(x) }, else_branch = () => (e) { e = Abs(x) }>("
-           "Equal(Gather(Shape(x), 0), 1))",
+           R"(y = If<then_branch = () => (t) { t = Neg(x) }, else_branch = () => (e) { e = Abs(x) }>(
+                Equal(Gather(Shape(x), 0), 1)))",
        }) {
     const Status status = try_import(one_row_graph(body), {.any_batch = true}).status();
     CHECK_MESSAGE(mentions(status, "prevents a free batch"), body);
