@@ -12,5 +12,5 @@ foreach(language C CXX)
 endforeach()
 set(zig_target aarch64-macos)
 include(${CMAKE_CURRENT_LIST_DIR}/zig/zig.cmake)
-# With zig's headers, <float.h> defines too little once <math.h> has been included, and protobuf includes both.
-string(APPEND CMAKE_CXX_FLAGS_INIT " -include float.h")
+# Where modules are on, the <math.h> that zig brings leaves libc++'s <float.h> half defined.
+string(APPEND CMAKE_CXX_FLAGS_INIT " -fno-cxx-modules")

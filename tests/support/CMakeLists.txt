@@ -17,5 +17,5 @@ if(SENNET_BUILD_IMPORTER)
   set_source_files_properties(cases.cpp PROPERTIES COMPILE_DEFINITIONS
     "SENNET_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SENNET_CASES_DIR=\"${SENNET_CASES_DIR}\"")
   sennet_test_flags(sennet_test_models)
-  sennet_compile_quickly(sennet_test_models HEADERS ${SENNET_TEST_HEADERS})
+  sennet_compile_quickly(sennet_test_models HEADERS ${SENNET_CONTAINER_HEADERS}) # doctest.h would pull in main().
 endif()
