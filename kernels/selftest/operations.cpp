@@ -57,7 +57,7 @@ std::span<const Operation> operations() {
       OPERATION(cosh, std::cosh(a), kNearlyRounded),
       OPERATION(tanh, std::tanh(a), 2.5),
       OPERATION(asinh, std::asinh(a), kNearlyRounded),
-      OPERATION(acosh, std::acosh(a), kNearlyRounded),
+      OPERATION(acosh, a < 1 ? NAN : std::acosh(a), kNearlyRounded),  // musl gives numbers far below 1.
       OPERATION(atanh, std::atanh(a), kNearlyRounded),
       OPERATION(erf, std::erf(a), 1.4, 1e-30),
       OPERATION(sigmoid, sigmoid(a), 2.5),

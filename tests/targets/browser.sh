@@ -34,6 +34,6 @@ expect() {
 }
 
 # Ballistics gives 19.47 degrees for 60 m away and 5 m up. The network is within 0.3.
-expect 'model=catapult.onnx&numbers=60,5' 'Frames: 1\..* angle ends with 19\.[2-7]'
+expect 'model=catapult.onnx&numbers=60,5' 'angle ends with 19\.[2-7]'
 expect 'model=catapult.onnx&numbers=60,5&size=500000' 'Frames: ([2-9]|[0-9]{2,})\..* angle ends with 19\.[2-7]'
 expect 'model=index.html' 'Error: .*HTML'

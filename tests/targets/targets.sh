@@ -106,6 +106,9 @@ from_conda_forge() {
   [[ -d $1 ]] || micromamba create -y -q -p "$1" -c conda-forge "${@:2}"
 }
 
+# conda-forge pairs Emscripten with a wasm-opt that is too old for it, and a link at -O1 does not call that.
+readonly without_wasm_opt=-DCMAKE_EXE_LINKER_FLAGS_RELEASE=-O1
+
 # Debian's is too old for the importer.
 get_emscripten() {
   from_conda_forge "$root/build/emscripten" emscripten=4.0.9 nodejs
@@ -115,7 +118,7 @@ get_emscripten() {
 test_wasm() {
   record
   get_emscripten
-  build wasm all "$@"
+  build wasm all "$without_wasm_opt" "$@"
   run_tests wasm
 }
 
@@ -124,7 +127,7 @@ test_browser() {
   get_protobuf
   record
   get_emscripten
-  build browser all "$own_protobuf" "$@"
+  build browser all "$own_protobuf" "$without_wasm_opt" "$@"
   run_tests browser
 }
 
