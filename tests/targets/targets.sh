@@ -73,7 +73,7 @@ test_windows-clang() {
   get_protobuf
   record
   get_zig
-  build windows-clang all "$own_protobuf" -DSENNET_SKIPPED_SUITES='runtime;importer;fuzz' "$@"
+  build windows-clang all "$own_protobuf" -DSENNET_SKIPPED_SUITES='importer;fuzz' "$@"
   run_tests windows-clang
 }
 
