@@ -54,8 +54,12 @@ TEST_CASE("weights never come from outside the model's folder") {
   const TemporaryFolder folder;
   write_file(folder.path("outside"), floats({4}, {0}).bytes);
   std::filesystem::create_directory(folder.path("mod"));
+  std::vector<std::string> locations = {"../outside", folder.path("outside")};
+#ifndef _WIN32  // There a link takes a privilege.
   std::filesystem::create_symlink(folder.path("outside"), folder.path("mod/link"));
-  for (const std::string& location : {std::string("../outside"), folder.path("outside"), std::string("link")}) {
+  locations.emplace_back("link");
+#endif
+  for (const std::string& location : locations) {
     write_file(folder.path("mod/model.onnx"), external_model(location).bytes());
     CHECK_MESSAGE(mentions(import_onnx(folder.path("mod/model.onnx").c_str()).status(), "the model's folder"),
                   location);

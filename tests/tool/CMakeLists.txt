@@ -15,3 +15,9 @@ add_test(NAME tool COMMAND sennet_tool_tests)
 # The tests above call the commands in their own process. This one starts the real program.
 add_test(NAME tool_version COMMAND sennet_tool --version)
 set_tests_properties(tool_version PROPERTIES PASS_REGULAR_EXPRESSION "^sennet ${PROJECT_VERSION}")
+
+# Its arguments must arrive whole, with letters that no single code page holds.
+set(unusual_name "modèle 模型 модель 🎮")
+configure_file(${PROJECT_SOURCE_DIR}/samples/catapult/catapult.onnx "${unusual_name}.onnx" COPYONLY)
+add_test(NAME tool_unusual_arguments COMMAND sennet_tool import "${unusual_name}.onnx" -o "${unusual_name}.sennet")
+set_tests_properties(tool_unusual_arguments PROPERTIES PASS_REGULAR_EXPRESSION "${unusual_name}.sennet: 6 nodes in")
