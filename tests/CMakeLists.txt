@@ -12,6 +12,8 @@ function(sennet_test_flags target)
   sennet_warnings(${target})
   if(NOT MSVC)
     target_compile_options(${target} PRIVATE -O0 -ffp-contract=off)
+    # New Clangs warn of doctest's __COUNTER__.
+    target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option;-Wno-c2y-extensions>")
   endif()
 endfunction()
 
