@@ -7,7 +7,8 @@ set -euo pipefail
 language=$1 target=$2
 shift 2
 
-arguments=() architectures=() output=""
+arguments=(-fno-sanitize=undefined) # zig turns it on in unoptimized code.
+architectures=() output=""
 declare -A flags_of=()
 while (($# > 0)); do
   case $1 in
