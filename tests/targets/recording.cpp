@@ -105,7 +105,7 @@ Bytes read_bytes(const std::string& path) {
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file || std::fseek(file.get(), 0, SEEK_END) != 0) return {};
   Bytes contents(static_cast<size_t>(std::ftell(file.get())));
-  std::rewind(file.get());
+  if (std::fseek(file.get(), 0, SEEK_SET) != 0) return {};
   contents.resize(std::fread(contents.data(), 1, contents.size(), file.get()));
   return contents;
 }

@@ -140,7 +140,8 @@ int merge_transposed_weights(Graph& graph) {
   const TransposedTwins twins(graph);
   return graph.rewrite([&](const Node& node) {
     const Node* pack = unscaled_pack_of(node);
-    const Expr twin = pack ? twins.twin_of(pack->in(PackInput::kWeights)) : graph.absent();
+    if (!pack) return graph.absent();
+    const Expr twin = twins.twin_of(pack->in(PackInput::kWeights));
     if (!twin) return graph.absent();
     auto params = pack->as<PackParams>();
     params.inputs_first = !params.inputs_first;
