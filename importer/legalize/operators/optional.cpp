@@ -13,8 +13,10 @@ void make_optional(Call& call) {
   Binding result = {graph.absent()};
   if (call.has(kFirstInput)) {
     result = call.binding(kFirstInput);
+  } else if (!attribute || !attribute->type) {
+    call.require(false, "it needs an input or a type");
+    return;
   } else {
-    if (!call.require(attribute && attribute->type, "it needs an input or a type")) return;
     const Result<DataType> type = supported_type(attribute->type->element);
     if (!type) {
       graph.fail(type.status());
