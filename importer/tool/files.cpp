@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
 [[noreturn]] void fail_to_read(const std::string& path, const std::error_code& error) {
-  throw Failure(path + ": cannot read the file: " + error.message());
+  // In the words of POSIX on every system.
+  throw Failure(path + ": cannot read the file: " + error.default_error_condition().message());
 }
 
 }  // namespace

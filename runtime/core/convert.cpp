@@ -80,9 +80,17 @@ uint16_t rounded_to_16_bits(double value) {
   return static_cast<uint16_t>(sign | std::min(size, kInfinity));
 }
 
+template <class Bits>
+bool has_bits_beside_sign(Bits bits) {
+#ifdef __clang__
+  __asm__("" : "+r"(bits));  // Or Clang would turn the test back into a comparison of floats.
+#endif
+  return bits << 1 != 0;
+}
+
 // By their bits, since a run's floating-point mode compares a denormal as 0.
-bool differs_from_zero(float value) { return bits_as<uint32_t>(value) << 1 != 0; }
-bool differs_from_zero(double value) { return bits_as<uint64_t>(value) << 1 != 0; }
+bool differs_from_zero(float value) { return has_bits_beside_sign(bits_as<uint32_t>(value)); }
+bool differs_from_zero(double value) { return has_bits_beside_sign(bits_as<uint64_t>(value)); }
 template <class Integer>
 bool differs_from_zero(Integer value) {
   return value != 0;
