@@ -111,7 +111,7 @@ CpuFeatures cpu_features() { return {}; }
 void cpu_relax() {
 #if defined(SENNET_X86)
   _mm_pause();
-#elif defined(_M_ARM64)
+#elif defined(_MSC_VER) && defined(_M_ARM64)
   __isb(_ARM64_BARRIER_SY);
 #elif defined(__aarch64__)
   __asm__ volatile("isb");
