@@ -75,7 +75,7 @@ Result<Model> import_contents(FrontEnd front_end, std::span<const std::byte> con
     return Status(ErrorCode::unsupported, "this build has no kernels that this CPU runs");
   }
   const WeightFormat weights = session.options.weights;
-  if (!up_to(weights, WeightFormat::int8)) {
+  if (!up_to(weights, WeightFormat::int4)) {
     return error(ErrorCode::invalid_argument, "there is no weight format {}", static_cast<int>(weights));
   }
 

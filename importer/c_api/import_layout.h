@@ -9,6 +9,7 @@
 
 static_assert(SENNET_SEVERITY_ERROR == static_cast<int>(sennet::Severity::error));
 static_assert(SENNET_WEIGHTS_INT8 == static_cast<int>(sennet::WeightFormat::int8));
+static_assert(SENNET_WEIGHTS_INT4 == static_cast<int>(sennet::WeightFormat::int4));
 
 SENNET_PIN_SIZE(sennet_import_observer, 24, 12);
 SENNET_PIN_FIELD(sennet_import_observer, message, 0, 0);

@@ -84,7 +84,7 @@ static void reports_errors(void) {
   CHECK(sennet_import_onnx(GESTURES_ONNX, NULL, NULL, &error) == SENNET_INVALID_ARGUMENT);
   sennet_import_options options = {sizeof options, .max_nodes = 2};
   CHECK(sennet_import_onnx(GESTURES_ONNX, &options, &model, &error) == SENNET_LIMIT_EXCEEDED);
-  options.weights = SENNET_WEIGHTS_INT8 + 1;
+  options.weights = SENNET_WEIGHTS_INT4 + 1;
   CHECK(sennet_import_onnx(GESTURES_ONNX, &options, &model, &error) == SENNET_INVALID_ARGUMENT);
   CHECK(strstr(error.message, "weight format") != NULL);
   options.weights = SENNET_WEIGHTS_FLOAT32;

@@ -60,6 +60,7 @@ enum class WeightFormat : int32_t {
   float32 = 0,
   float16 = 1,  ///< Half the space, with 11 significant bits.
   int8 = 2,     ///< A quarter, in 255 steps up to the largest weight of each output channel.
+  int4 = 3,     ///< About a seventh, in blocks of 4-bit weights with a scale each. Those that fit no blocks are int8.
 };
 
 /// Past one of these, import fails with ErrorCode::limit_exceeded before it takes the memory or the time.

@@ -48,7 +48,7 @@ typedef struct sennet_state_pair {
 
 /** How an asset stores its weights. Any but float32 rounds them, which changes the results. */
 typedef int32_t sennet_weight_format;
-enum { SENNET_WEIGHTS_FLOAT32 = 0, SENNET_WEIGHTS_FLOAT16 = 1, SENNET_WEIGHTS_INT8 = 2 };
+enum { SENNET_WEIGHTS_FLOAT32 = 0, SENNET_WEIGHTS_FLOAT16 = 1, SENNET_WEIGHTS_INT8 = 2, SENNET_WEIGHTS_INT4 = 3 };
 
 /** Nothing here is used after the import returns, but for the allocator, which frees the model. */
 typedef struct sennet_import_options {

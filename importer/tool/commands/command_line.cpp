@@ -48,12 +48,14 @@ void add_byte_limit(CLI::App& command, const char* flag, uint64_t& limit, const 
 }
 
 void add_weights_flag(CLI::App& command, WeightFormat& format) {
-  const std::map<std::string, WeightFormat> formats = {
-      {"f32", WeightFormat::float32}, {"f16", WeightFormat::float16}, {"i8", WeightFormat::int8}};
+  const std::map<std::string, WeightFormat> formats = {{"f32", WeightFormat::float32},
+                                                       {"f16", WeightFormat::float16},
+                                                       {"i8", WeightFormat::int8},
+                                                       {"i4", WeightFormat::int4}};
   const auto choose = [&format, formats](const std::string& name) { format = formats.at(name); };
   command
       .add_option_function<std::string>("--weights", choose,
-                                        "f16 and i8 round them, to a half or a quarter of the size")
+                                        "f16, i8 and i4 round them, to 1/2, 1/4 or 1/7 of the size")
       ->check(CLI::IsMember(formats));
 }
 
@@ -139,7 +141,7 @@ void define_import(CLI::App& command, Arguments& arguments) {
       ->type_name("NAME.c");
   command.add_option("--depfile", arguments.depfile, "List the files that were read, for Make or Ninja")
       ->type_name("FILE");
-  add_input_flags(command, arguments.inputs, "Inputs (to measure the error of --weights f16 or i8)");
+  add_input_flags(command, arguments.inputs, "Inputs (to measure the error of --weights f16, i8 or i4)");
   command.option_defaults()->group("Limits of measuring the arena and that error");
   add_worker_limits(command, arguments.worker.options);
   add_import_flags(command, arguments.import_flags);
