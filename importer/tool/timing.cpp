@@ -108,6 +108,7 @@ SlicedTimes Timer::time_steps(Worker& worker, double budget_us) const {
   });
   return {.steps = static_cast<int64_t>(percentile(step_counts, 0.5)),
           .step_p99_us = percentile(step_times, 0.99),
+          .step_max_us = percentile(step_times, 1),
           .total_us = percentile(totals, 0.5)};
 }
 

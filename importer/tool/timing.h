@@ -36,6 +36,8 @@ struct SlicedTimes {
   /// The median of the runs.
   int64_t steps = 0;
   double step_p99_us = 0;
+  /// The longest step of all runs. A percentile hides a layer that takes one long step among many short ones.
+  double step_max_us = 0;
   /// The median sum of one run's steps.
   double total_us = 0;
 };

@@ -179,6 +179,7 @@ TEST_CASE_FIXTURE(Sandbox, "bench reports runs, steps and layers") {
     CHECK(report.at(key) > 0);
   }
   CHECK(report.at("p99_us") >= report.at("median_us"));
+  CHECK(report.at("step_max_us") >= report.at("step_p99_us"));
   CHECK(report.at("arena_bytes") >= report.at("peak_live_bytes"));
   CHECK(report.at("steps") > 1);
   double shares = 0;

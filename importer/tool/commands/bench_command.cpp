@@ -71,6 +71,7 @@ Json report_json(const Arguments& arguments, const Worker& worker, const BenchRe
   if (report.sliced) {
     json["steps"] = report.sliced->steps;
     json["step_p99_us"] = rounded(report.sliced->step_p99_us);
+    json["step_max_us"] = rounded(report.sliced->step_max_us);
     json["sliced_total_us"] = rounded(report.sliced->total_us);
   }
   if (arguments.profile) json["profile"] = Json::array();
@@ -107,6 +108,7 @@ void print_report(std::ostream& out, const Arguments& arguments, const Worker& w
   if (const std::optional<SlicedTimes>& sliced = report.sliced) {
     table.add({"sliced run", time_text(sliced->total_us), "in " + count_text(sliced->steps, "step")});
     table.add({"99th percentile step", time_text(sliced->step_p99_us), "for " + time_text(arguments.budget_us)});
+    table.add({"longest step", time_text(sliced->step_max_us)});
   }
   table.add({"arena", bytes_text(report.footprint.arena_bytes),
              bytes_text(report.footprint.peak_live_bytes) + " alive at once"});
