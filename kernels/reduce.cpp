@@ -10,6 +10,16 @@ namespace {
 constexpr float kLaneNumbers[kLogicalLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 constexpr int kHalvings = 4;
 static_assert(1 << kHalvings == kLogicalLanes);
+/// The partial results in the order in which halving pairs them up: their numbers with the bits reversed.
+constexpr uint8_t kHalvingOrder[kLogicalLanes] = {0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15};
+
+/// Vectors that go down columns side by side. A row then gives several adjacent cache lines, which memory delivers
+/// several times as fast as single ones.
+constexpr int kColumnVectors = 8;
+/// Rows up to this length spend more on halving their lanes than on being turned into columns.
+constexpr int kMostTurnedLength = 8;
+/// Rows that are turned at a time. They take at most 4 KB of the stack.
+constexpr int kTurnedRows = 128;
 
 consteval float identity_of(Reduction op) {
   switch (op) {
@@ -20,10 +30,37 @@ consteval float identity_of(Reduction op) {
   }
 }
 
+using ReduceLoop = void (*)(const Reduce&);
+
+SENNET_KERNEL void reduce_turned_rows(const Reduce& call, ReduceLoop down_columns) {
+  float turned[kMostTurnedLength * kTurnedRows];
+  Reduce columns = call;
+  columns.x = turned;
+  columns.stride = kTurnedRows;
+  for (int64_t line = 0; line < call.lines; line += kTurnedRows) {
+    columns.lines = least(kTurnedRows, call.lines - line);
+    columns.centers = call.centers ? call.centers + line : nullptr;
+    columns.out = call.out + line;
+    transpose(call.x + line * call.stride, call.stride, turned, kTurnedRows, columns.lines, call.length);
+    down_columns(columns);
+  }
+}
+
+void reduce_lines(const Reduce& call, ReduceLoop along_rows, ReduceLoop down_columns) {
+  if (call.down_columns) {
+    down_columns(call);
+  } else if (call.length > 0 && call.length <= kMostTurnedLength && call.lines >= kLogicalLanes) {
+    reduce_turned_rows(call, down_columns);
+  } else {
+    along_rows(call);
+  }
+}
+
 template <Reduction kOp>
 struct Reducer {
   static constexpr float kIdentity = identity_of(kOp);
   static constexpr int kVectors = kLogicalLanes / kLanes;
+  static constexpr bool kPicks = kOp == Reduction::max || kOp == Reduction::min;
 
   static SENNET_INLINE Vec term(Vec x, [[maybe_unused]] Vec center) {
     if constexpr (kOp == Reduction::sum_abs) {
@@ -37,12 +74,12 @@ struct Reducer {
     }
   }
 
-  /// Keeps a NaN from either side.
-  static SENNET_INLINE Vec combine(Vec a, Vec b) {
+  /// A pick loses a NaN in `a`.
+  static SENNET_INLINE Vec combine_numbers(Vec a, Vec b) {
     if constexpr (kOp == Reduction::max) {
-      return unless_nan(a, pick_larger(a, b));
+      return pick_larger(a, b);
     } else if constexpr (kOp == Reduction::min) {
-      return unless_nan(a, pick_smaller(a, b));
+      return pick_smaller(a, b);
     } else if constexpr (kOp == Reduction::product) {
       return a * b;
     } else {
@@ -50,14 +87,21 @@ struct Reducer {
     }
   }
 
+  /// Keeps a NaN from either side.
+  static SENNET_INLINE Vec combine(Vec a, Vec b) {
+    if constexpr (kPicks) {
+      return unless_nan(a, combine_numbers(a, b));
+    } else {
+      return combine_numbers(a, b);
+    }
+  }
+
   /// The same for lanes that are flushed already.
-  static SENNET_INLINE float combine(float a, float b) {
+  static SENNET_INLINE Quad combine_quads(Quad a, Quad b) {
     if constexpr (kOp == Reduction::max) {
-      const float largest = a > b ? a : b;
-      return a <= kInfinity ? largest : a;
+      return xsimd::select(a <= Quad(kInfinity), xsimd::select(a > b, a, b), a);
     } else if constexpr (kOp == Reduction::min) {
-      const float smallest = a < b ? a : b;
-      return a <= kInfinity ? smallest : a;
+      return xsimd::select(a <= Quad(kInfinity), xsimd::select(a < b, a, b), a);
     } else if constexpr (kOp == Reduction::product) {
       return a * b;
     } else {
@@ -66,7 +110,7 @@ struct Reducer {
   }
 
   static SENNET_INLINE Vec flush_total(Vec total) {
-    if constexpr (kOp == Reduction::max || kOp == Reduction::min) {
+    if constexpr (kPicks) {
       return flush_pick(total);
     } else {
       return total;
@@ -79,62 +123,104 @@ struct Reducer {
     return xsimd::select(load(kLaneNumbers) < Vec(static_cast<float>(count)), combined, total);
   }
 
+  static SENNET_INLINE float halve_lanes(float (&lanes)[kLogicalLanes]) {
+    const Quad even = combine_quads(Quad::load_unaligned(lanes), Quad::load_unaligned(lanes + 2 * kQuadLanes));
+    const Quad odd =
+        combine_quads(Quad::load_unaligned(lanes + kQuadLanes), Quad::load_unaligned(lanes + 3 * kQuadLanes));
+    const Quad four = combine_quads(even, odd);
+    const Quad two = combine_quads(xsimd::zip_lo(four, four), xsimd::zip_hi(four, four));  // Each of them twice.
+    combine_quads(two, xsimd::zip_hi(two, two)).store_unaligned(lanes);
+    return lanes[0];
+  }
+
   static SENNET_INLINE float reduce_row(const float* x, int64_t length, Vec center) {
     Vec totals[kVectors];
-    unrolled<kVectors>([&]<int kVector>() SENNET_INLINE_LAMBDA { totals[kVector] = Vec(kIdentity); });
+    // Picks remember a NaN apart from their totals, since each step would otherwise wait for three instructions.
+    [[maybe_unused]] Vec nans[kVectors];
+    unrolled<kVectors>([&]<int kVector>() SENNET_INLINE_LAMBDA {
+      totals[kVector] = Vec(kIdentity);
+      nans[kVector] = Vec(0.0f);
+    });
     for (; length >= kLogicalLanes; length -= kLogicalLanes) {
       unrolled<kVectors>([&]<int kVector>() SENNET_INLINE_LAMBDA {
-        totals[kVector] = combine(totals[kVector], term(load(x + kVector * kLanes), center));
+        const Vec next = term(load(x + kVector * kLanes), center);
+        totals[kVector] = combine_numbers(totals[kVector], next);
+        if constexpr (kPicks) nans[kVector] = unless_nan(next, nans[kVector]);
       });
       x += kLogicalLanes;
     }
     float lanes[kLogicalLanes];
     unrolled<kVectors>([&]<int kVector>() SENNET_INLINE_LAMBDA {
+      if constexpr (kPicks) totals[kVector] = unless_nan(nans[kVector], totals[kVector]);
       const int64_t count = least(kLanes, length - kVector * kLanes);
       if (count > 0) totals[kVector] = combine_first(totals[kVector], x + kVector * kLanes, count, center);
       store(lanes + kVector * kLanes, flush_total(totals[kVector]));
     });
-    unrolled<kHalvings>([&]<int kHalving>() SENNET_INLINE_LAMBDA {
-      constexpr int kHalf = kLogicalLanes >> (kHalving + 1);
-      for (int lane = 0; lane < kHalf; ++lane) lanes[lane] = combine(lanes[lane], lanes[lane + kHalf]);
-    });
-    return lanes[0];
+    return halve_lanes(lanes);
   }
 
-  template <class Lanes>
-  static SENNET_INLINE Vec reduce_columns(const float* x, int64_t length, int64_t stride, Vec center, Lanes lanes) {
-    // Lines are often short, so partial results that would hold only the identity are left out.
-    const int64_t used = least(kLogicalLanes, length);
-    Vec totals[kLogicalLanes];
-    totals[0] = Vec(kIdentity);
-    for (int64_t element = 0; element < used; ++element) {
-      totals[element] = combine(Vec(kIdentity), term(lanes.get(x), center));
-      x += stride;
-    }
-    for (int64_t element = used; element < length; ++element) {
-      Vec& total = totals[element & (kLogicalLanes - 1)];
-      total = combine(total, term(lanes.get(x), center));
-      x += stride;
-    }
-    for (int half = kLogicalLanes / 2; half > 0; half /= 2) {
-      for (int i = 0; i < half && i + half < used; ++i) totals[i] = combine(totals[i], totals[i + half]);
-    }
-    return flush_total(totals[0]);
-  }
-
-  SENNET_KERNEL static void run(const Reduce& call) {
-    if (call.down_columns) {
-      for_each_vector(call.lines, [&](int64_t line, auto lanes) SENNET_INLINE_LAMBDA {
-        const Vec center = call.centers ? lanes.get(call.centers + line) : Vec(0.0f);
-        lanes.put(call.out + line, reduce_columns(call.x + line, call.length, call.stride, center, lanes));
-      });
-      return;
-    }
+  SENNET_KERNEL static void reduce_rows(const Reduce& call) {
     for (int64_t line = 0; line < call.lines; ++line) {
       const Vec center(call.centers ? call.centers[line] : 0.0f);
       call.out[line] = reduce_row(call.x + line * call.stride, call.length, center);
     }
   }
+
+  /// Reduces kWidth vectors of lines, from `line` on. Those that would pass `last` start there.
+  template <int kWidth, class Lanes>
+  static SENNET_INLINE void reduce_strip(const Reduce& call, int64_t line, int64_t last, Lanes lanes) {
+    int64_t starts[kWidth];
+    Vec centers[kWidth];
+    unrolled<kWidth>([&]<int kVector>() SENNET_INLINE_LAMBDA {
+      starts[kVector] = least(line + kVector * kLanes, last);
+      centers[kVector] = Vec(0.0f);
+      if constexpr (kOp == Reduction::sum_squares || kOp == Reduction::sum_exp) {
+        if (call.centers) centers[kVector] = lanes.get(call.centers + starts[kVector]);
+      }
+    });
+    // Lines are often short, so halvings that would meet only the identity are left out.
+    int halvings = 0;
+    while (halvings < kHalvings && 1 << halvings < call.length) ++halvings;
+
+    // One partial result at a time stays in registers. It then joins those that wait for it, like a binary counter.
+    Vec waiting[kHalvings + 1][kWidth];
+    for (int turn = 0; turn < 1 << halvings; ++turn) {
+      Vec totals[kWidth];
+      unrolled<kWidth>([&]<int kVector>() SENNET_INLINE_LAMBDA { totals[kVector] = Vec(kIdentity); });
+      for (int64_t j = kHalvingOrder[turn] >> (kHalvings - halvings); j < call.length; j += kLogicalLanes) {
+        const float* x = call.x + j * call.stride;
+        unrolled<kWidth>([&]<int kVector>() SENNET_INLINE_LAMBDA {
+          totals[kVector] = combine(totals[kVector], term(lanes.get(x + starts[kVector]), centers[kVector]));
+        });
+      }
+      int level = 0;
+      for (; turn >> level & 1; ++level) {
+        unrolled<kWidth>([&]<int kVector>() SENNET_INLINE_LAMBDA {
+          totals[kVector] = combine(waiting[level][kVector], totals[kVector]);
+        });
+      }
+      unrolled<kWidth>([&]<int kVector>() SENNET_INLINE_LAMBDA { waiting[level][kVector] = totals[kVector]; });
+    }
+    for (int i = 0; i < kWidth; ++i) {
+      lanes.put(call.out + least(line + i * kLanes, last), flush_total(waiting[halvings][i]));
+    }
+  }
+
+  SENNET_KERNEL static void reduce_columns(const Reduce& call) {
+    // An exponential takes longer than its load, however that is done.
+    constexpr int kWidth = kOp == Reduction::sum_exp ? 2 : kColumnVectors;
+    // A strip pays even if most of its vectors only repeat the last.
+    constexpr int kLeastLines = kWidth / 4 * kLanes + kLanes;
+    int64_t line = 0;
+    for (; line + kLeastLines <= call.lines; line += kWidth * kLanes) {
+      reduce_strip<kWidth>(call, line, call.lines - kLanes, AllLanes{});
+    }
+    for (; line < call.lines; line += kLanes) {
+      reduce_strip<1>(call, line, line, FirstLanes{least(kLanes, call.lines - line)});
+    }
+  }
+
+  static SENNET_INLINE void run(const Reduce& call) { reduce_lines(call, reduce_rows, reduce_columns); }
 };
 
 }  // namespace

@@ -174,7 +174,8 @@ void check_map(Bench& bench) {
 void check_reduce(Bench& bench) {
   for (int op = 0; op <= static_cast<int>(Reduction::min); ++op) {
     for (const int length : {0, 1, 2, 3, 4, 5, 8, 9, 12, 15, 16, 17, 31, 32, 33, 100}) {
-      for (const int lines : {1, 6, 16, 23}) {
+      // The last two take the wide strips: one that repeats vectors, and whole ones with a rest.
+      for (const int lines : {1, 6, 16, 23, 50, 131}) {
         check_one_reduce(bench, static_cast<Reduction>(op), lines, length, false);
         check_one_reduce(bench, static_cast<Reduction>(op), lines, length, true);
       }

@@ -67,22 +67,27 @@ class LineTiles {
   /// Adds a phase that calls body(tile, block) for every block.
   template <class Body>
   void phase(Prepare& prepare, const Body& body) const {
-    prepare.phase(outer_.tiles * chunks_ * inner_.tiles, work_, [self = *this, body](const Tile& tile, int64_t index) {
-      const int64_t blocks = self.blocks_in(index);
-      for (int64_t i = 0; i < blocks; ++i) body(tile, self.block(tile, index, i));
+    const int64_t tiles = outer_.tiles * chunk_tiles_.tiles * inner_.tiles;
+    prepare.phase(tiles, work_, [self = *this, body](const Tile& tile, int64_t index) {
+      self.for_each_block(tile, index, &body, [](const void* closure, const Tile& same_tile, const LineBlock& block) {
+        (*static_cast<const Body*>(closure))(same_tile, block);
+      });
     });
   }
 
  private:
-  int64_t blocks_in(int64_t tile_index) const;
-  LineBlock block(const Tile& tile, int64_t tile_index, int64_t block_index) const;
+  using Visit = void (*)(const void* closure, const Tile& tile, const LineBlock& block);
+  void for_each_block(const Tile& tile, int64_t index, const void* closure, Visit visit) const;
 
   Lines lines_;
   bool down_columns_;
   int64_t chunks_;
   /// Of one tile.
   int64_t work_;
+  /// Outer indices in a block.
+  int64_t block_outer_ = 1;
   Split outer_;
+  Split chunk_tiles_;
   Split inner_;
 };
 

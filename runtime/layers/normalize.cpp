@@ -13,6 +13,8 @@ using kernels::Reduction;
 
 /// Merging one chunk's statistics is a division and a few more steps in double.
 constexpr int64_t kStatisticsMergeWork = 8 * kScalarWork;
+/// Chunks that one round merges for a group, so that a run can pause within a very large one.
+constexpr int64_t kStatisticsPerRound = 2048;
 
 struct Normalization {
   NormalizeParams params;
@@ -69,33 +71,44 @@ struct StatisticsMerge {
   Normalization normalization;
   LineTiles tiles;
   int64_t group_lines;
+  Split groups;
+  /// One for each round.
+  Split chunks;
   size_t means_offset;
   size_t squares_offset;
+  /// Of what each group's rounds so far have found.
+  size_t progress_offset;
 
-  void merge_group(float* means, float* squares) const {
+  struct Progress {
+    double count;
+    double mean;
+    double squares;
+  };
+
+  void merge_group(const Tile& tile, int64_t group) const {
     const int64_t lines = tiles.lines().count();
-    double count = 0;
-    double mean = 0;
-    double total = 0;
-    for (int64_t chunk = 0; chunk < tiles.chunks(); ++chunk) {
+    float* means = tile.scratch(means_offset) + group * group_lines;
+    float* squares = tile.scratch(squares_offset) + group * group_lines;
+    Progress* saved = tile.scratch<Progress>(progress_offset) + group;
+    Progress all = tile.round == 0 ? Progress{} : *saved;
+    for (int64_t chunk = chunks.begin(tile.round); chunk < chunks.end(tile.round); ++chunk) {
       const auto added = static_cast<double>(tiles.chunk_length(chunk));
       for (int64_t i = chunk * lines; i < chunk * lines + group_lines; ++i) {
-        const double difference = means[i] - mean;
-        const double share = added / (count + added);
-        total += squares[i] + difference * difference * count * share;
-        mean += difference * share;
-        count += added;
+        const double difference = means[i] - all.mean;
+        const double share = added / (all.count + added);
+        all.squares += squares[i] + difference * difference * all.count * share;
+        all.mean += difference * share;
+        all.count += added;
       }
     }
-    std::fill_n(means, group_lines, static_cast<float>(mean));
-    std::fill_n(squares, group_lines, normalization.scale_for(static_cast<float>(total), static_cast<float>(count)));
+    *saved = all;
+    const float scale = normalization.scale_for(static_cast<float>(all.squares), static_cast<float>(all.count));
+    std::fill_n(means, group_lines, static_cast<float>(all.mean));
+    std::fill_n(squares, group_lines, scale);
   }
 
-  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
-    for (int64_t group = begin; group < end; ++group) {
-      const int64_t first_line = group * group_lines;
-      merge_group(tile.scratch(means_offset) + first_line, tile.scratch(squares_offset) + first_line);
-    }
+  void operator()(const Tile& tile, int64_t index) const {
+    for (int64_t group = groups.begin(index); group < groups.end(index); ++group) merge_group(tile, group);
   }
 };
 
@@ -106,18 +119,24 @@ void normalize_in_chunks(Prepare& prepare, const LineTiles& tiles, const Normali
   SENNET_ASSERT(group_lines > 0 && lines % group_lines == 0);
   const size_t means = prepare.scratch(tiles.chunks() * lines);
   const size_t squares = prepare.scratch(tiles.chunks() * lines);
+  const size_t progress = prepare.scratch<StatisticsMerge::Progress>(lines / group_lines);
 
   tiles.phase(prepare, [=](const Tile& tile, const LineBlock& block) {
     const int64_t first = block.chunk * lines + block.first_line;
     normalization.measure(tile, block, tile.scratch(means) + first, tile.scratch(squares) + first);
   });
 
+  const Split chunks = Split::at_most(tiles.chunks(), kStatisticsPerRound / group_lines);
+  const int64_t group_work = group_lines * chunks.size * kStatisticsMergeWork;
   const StatisticsMerge merge = {.normalization = normalization,
                                  .tiles = tiles,
                                  .group_lines = group_lines,
+                                 .groups = Split::by_work(lines / group_lines, group_work),
+                                 .chunks = chunks,
                                  .means_offset = means,
-                                 .squares_offset = squares};
-  prepare.ranges(lines / group_lines, group_lines * tiles.chunks() * kStatisticsMergeWork, merge);
+                                 .squares_offset = squares,
+                                 .progress_offset = progress};
+  prepare.phase(merge.groups.tiles, merge.groups.size * group_work, merge, chunks.tiles);
 
   tiles.phase(prepare, [=](const Tile& tile, const LineBlock& block) {
     normalization.write(tile, block, tile.scratch(means) + block.first_line, tile.scratch(squares) + block.first_line);

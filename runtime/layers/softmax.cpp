@@ -15,14 +15,19 @@ using kernels::Reduction;
 constexpr int64_t kSoftmaxElementWork = 4 * kElementWork;
 /// Merging one chunk's sum takes a scalar exponential in double.
 constexpr int64_t kSoftmaxMergeWork = 16 * kScalarWork;
-/// The floats of a typical vector. Rows no longer than this are turned into columns, if there are as many to fill it.
-constexpr int64_t kSoftmaxShortRow = 8;
+/// Chunks of a line that one round merges, so that a run can pause within a very long one.
+constexpr int64_t kSoftmaxChunksPerRound = 512;
+/// The floats of the widest vector. Rows no longer than this are turned into columns, if there are as many to fill it.
+constexpr int64_t kSoftmaxShortRow = 16;
+/// Rows that are turned at a time. They take at most 8 KB of the stack.
+constexpr int64_t kSoftmaxTurnedRows = 128;
 
 /// Given each line's maximum, and its sum of e^(x - maximum).
-void write_softmax(const Tile& tile, const LineBlock& block, bool logarithm, const float* maxima, const float* sums) {
+void write_softmax(const LineBlock& block, const float* from, float* to, bool logarithm, const float* maxima,
+                   const float* sums) {
   const Mapper map = block.mapper();
-  const kernels::Source values = block.of(tile.in(kOnlyInput));
-  const Mapper::Rows out = block.of(tile.out());
+  const kernels::Source values = block.of(from);
+  const Mapper::Rows out = block.of(to);
   if (logarithm) {
     float logs[LineBlock::kMostLines];
     block.line_mapper()({logs, 0}, Op::log, {sums});
@@ -34,66 +39,105 @@ void write_softmax(const Tile& tile, const LineBlock& block, bool logarithm, con
   }
 }
 
-void measure_softmax(const Tile& tile, const LineBlock& block, float* maxima, float* sums) {
-  block.reduce(Reduction::max, tile.in(kOnlyInput), maxima);
-  block.reduce(Reduction::sum_exp, tile.in(kOnlyInput), sums, maxima);
+void measure_softmax(const LineBlock& block, const float* values, float* maxima, float* sums) {
+  block.reduce(Reduction::max, values, maxima);
+  block.reduce(Reduction::sum_exp, values, sums, maxima);
 }
 
-/// Replaces the first chunk's maximum and sum with those of the whole line. Chunks lie `stride` floats apart.
-void merge_softmax_chunks(float* maxima, float* sums, int64_t chunks, int64_t stride) {
-  float highest = maxima[0];
-  for (int64_t chunk = 1; chunk < chunks; ++chunk) highest = std::max(highest, maxima[chunk * stride]);
-  double total = 0;
-  for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-    // A chunk that is masked out entirely has a NaN for its sum.
-    const float maximum = maxima[chunk * stride];
-    if (maximum == -std::numeric_limits<float>::infinity()) continue;
-    total += sums[chunk * stride] * kernels::scalar::exp(double{maximum} - highest);
+/// Replaces each line's first maximum and sum with those of the whole line. Both arrays are [chunks, lines].
+struct SoftmaxMerge {
+  Split lines;
+  /// One for each round.
+  Split chunks;
+  size_t maxima_offset;
+  size_t sums_offset;
+  /// Of what each line's rounds so far have found.
+  size_t progress_offset;
+
+  struct Progress {
+    double total;
+    float highest;
+  };
+
+  void merge_line(const Tile& tile, int64_t line) const {
+    float* maxima = tile.scratch(maxima_offset) + line;
+    float* sums = tile.scratch(sums_offset) + line;
+    Progress& progress = tile.scratch<Progress>(progress_offset)[line];
+    if (tile.round == 0) {
+      float highest = maxima[0];
+      for (int64_t chunk = 1; chunk < chunks.count; ++chunk) highest = std::max(highest, maxima[chunk * lines.count]);
+      progress = {.total = 0, .highest = highest};
+    }
+    for (int64_t chunk = chunks.begin(tile.round); chunk < chunks.end(tile.round); ++chunk) {
+      // A chunk that is masked out entirely has a NaN for its sum.
+      const float maximum = maxima[chunk * lines.count];
+      if (maximum == -std::numeric_limits<float>::infinity()) continue;
+      progress.total += sums[chunk * lines.count] * kernels::scalar::exp(double{maximum} - progress.highest);
+    }
+    maxima[0] = progress.highest;
+    sums[0] = static_cast<float>(progress.total);
   }
-  maxima[0] = highest;
-  sums[0] = static_cast<float>(total);
-}
+
+  void operator()(const Tile& tile, int64_t index) const {
+    for (int64_t line = lines.begin(index); line < lines.end(index); ++line) merge_line(tile, line);
+  }
+};
 
 void softmax_in_chunks(Prepare& prepare, const LineTiles& tiles, bool logarithm) {
   const int64_t lines = tiles.lines().count();
-  const int64_t chunks = tiles.chunks();
-  const size_t maxima = prepare.scratch(chunks * lines);
-  const size_t sums = prepare.scratch(chunks * lines);
+  const size_t maxima = prepare.scratch(tiles.chunks() * lines);
+  const size_t sums = prepare.scratch(tiles.chunks() * lines);
+  const size_t progress = prepare.scratch<SoftmaxMerge::Progress>(lines);
   tiles.phase(prepare, [=](const Tile& tile, const LineBlock& block) {
     const int64_t first = block.chunk * lines + block.first_line;
-    measure_softmax(tile, block, tile.scratch(maxima) + first, tile.scratch(sums) + first);
+    measure_softmax(block, tile.in(kOnlyInput), tile.scratch(maxima) + first, tile.scratch(sums) + first);
   });
-  prepare.ranges(lines, chunks * kSoftmaxMergeWork, [=](const Tile& tile, int64_t begin, int64_t end) {
-    for (int64_t line = begin; line < end; ++line) {
-      merge_softmax_chunks(tile.scratch(maxima) + line, tile.scratch(sums) + line, chunks, lines);
-    }
-  });
+
+  const Split chunks = Split::at_most(tiles.chunks(), kSoftmaxChunksPerRound);
+  const int64_t line_work = chunks.size * kSoftmaxMergeWork;
+  const SoftmaxMerge merge = {.lines = Split::by_work(lines, line_work),
+                              .chunks = chunks,
+                              .maxima_offset = maxima,
+                              .sums_offset = sums,
+                              .progress_offset = progress};
+  prepare.phase(merge.lines.tiles, merge.lines.size * line_work, merge, chunks.tiles);
+
   tiles.phase(prepare, [=](const Tile& tile, const LineBlock& block) {
-    write_softmax(tile, block, logarithm, tile.scratch(maxima) + block.first_line,
+    write_softmax(block, tile.in(kOnlyInput), tile.out(), logarithm, tile.scratch(maxima) + block.first_line,
                   tile.scratch(sums) + block.first_line);
   });
 }
 
-/// For rows such as a detector's two classes.
-void softmax_short_rows(const Tile& tile, const LineBlock& rows) {
-  float turned[kSoftmaxShortRow * LineBlock::kMostLines];
-  const LineBlock columns = {
-      .kernels = rows.kernels, .down_columns = true, .lines = rows.lines, .length = rows.length, .stride = rows.lines};
-  rows.kernels.transpose(tile.in(kOnlyInput) + rows.offset, rows.stride, turned, rows.lines, rows.lines, rows.length);
-  softmax_lines(columns, turned, turned);
-  rows.kernels.transpose(turned, rows.lines, tile.out() + rows.offset, rows.stride, rows.length, rows.lines);
+void softmax_as_it_lies(const LineBlock& block, const float* values, float* out, bool logarithm) {
+  if (!logarithm) {
+    softmax_lines(block, values, out);
+    return;
+  }
+  float maxima[LineBlock::kMostLines];
+  float sums[LineBlock::kMostLines];
+  measure_softmax(block, values, maxima, sums);
+  write_softmax(block, values, out, logarithm, maxima, sums);
+}
+
+/// For rows such as a detector's few classes.
+void softmax_short_rows(const Tile& tile, const LineBlock& rows, bool logarithm) {
+  float turned[kSoftmaxShortRow * kSoftmaxTurnedRows];
+  for (int64_t first = 0; first < rows.lines; first += kSoftmaxTurnedRows) {
+    const int64_t count = std::min(kSoftmaxTurnedRows, rows.lines - first);
+    const int64_t offset = rows.offset + first * rows.stride;
+    const LineBlock columns = {
+        .kernels = rows.kernels, .down_columns = true, .lines = count, .length = rows.length, .stride = count};
+    rows.kernels.transpose(tile.in(kOnlyInput) + offset, rows.stride, turned, count, count, rows.length);
+    softmax_as_it_lies(columns, turned, turned, logarithm);
+    rows.kernels.transpose(turned, count, tile.out() + offset, rows.stride, rows.length, count);
+  }
 }
 
 void softmax_whole_lines(const Tile& tile, const LineBlock& block, bool logarithm) {
-  if (logarithm) {
-    float maxima[LineBlock::kMostLines];
-    float sums[LineBlock::kMostLines];
-    measure_softmax(tile, block, maxima, sums);
-    write_softmax(tile, block, logarithm, maxima, sums);
-  } else if (!block.down_columns && block.length <= kSoftmaxShortRow && block.lines >= kSoftmaxShortRow) {
-    softmax_short_rows(tile, block);
+  if (!block.down_columns && block.length <= kSoftmaxShortRow && block.lines >= kSoftmaxShortRow) {
+    softmax_short_rows(tile, block, logarithm);
   } else {
-    softmax_lines(block, tile.in(kOnlyInput), tile.out());
+    softmax_as_it_lies(block, tile.in(kOnlyInput), tile.out(), logarithm);
   }
 }
 
