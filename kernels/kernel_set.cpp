@@ -17,6 +17,15 @@ constinit const Kernels kKernels = {
     .winograd_input = winograd_input,
     .winograd_output = winograd_output,
     .winograd_weights = winograd_weights,
+    .byte_gemm = byte_gemm,
+    .byte_depthwise = byte_depthwise,
+    .byte_pool = byte_pool,
+    .interleave = interleave,
+    .requantize = requantize,
+    .scale_sums = scale_sums,
+    .quantize = quantize,
+    .dequantize = dequantize,
+    .find_range = find_range,
     .pixels = &kPixelKernels,
 };
 

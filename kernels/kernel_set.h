@@ -23,6 +23,15 @@ void transpose(const float* from, int64_t from_stride, float* to, int64_t to_str
 void winograd_input(const WinogradInput& call);
 void winograd_output(const WinogradOutput& call);
 void winograd_weights(int m, int side, const float* taps, int64_t count, float* positions, int64_t position_stride);
+void byte_gemm(const ByteGemm& call);
+void byte_depthwise(const ByteDepthwise& call);
+void byte_pool(const BytePool& call);
+void interleave(const Interleave& call);
+void requantize(const Requantize& call);
+void scale_sums(const ScaleSums& call);
+void quantize(const Quantize& call);
+void dequantize(const Dequantize& call);
+void find_range(const FindRange& call);
 
 extern const PixelKernels kPixelKernels;
 extern const Kernels kKernels;

@@ -113,6 +113,15 @@ consteval Kernels listed_set() {
       .winograd_input = call_listed<kSet, Kernel::winograd_input, const WinogradInput&>,
       .winograd_output = call_listed<kSet, Kernel::winograd_output, const WinogradOutput&>,
       .winograd_weights = call_listed<kSet, Kernel::winograd_weights, int, int, const float*, int64_t, float*, int64_t>,
+      .byte_gemm = call_listed<kSet, Kernel::byte_gemm, const ByteGemm&>,
+      .byte_depthwise = call_listed<kSet, Kernel::byte_depthwise, const ByteDepthwise&>,
+      .byte_pool = call_listed<kSet, Kernel::byte_pool, const BytePool&>,
+      .interleave = call_listed<kSet, Kernel::interleave, const Interleave&>,
+      .requantize = call_listed<kSet, Kernel::requantize, const Requantize&>,
+      .scale_sums = call_listed<kSet, Kernel::scale_sums, const ScaleSums&>,
+      .quantize = call_listed<kSet, Kernel::quantize, const Quantize&>,
+      .dequantize = call_listed<kSet, Kernel::dequantize, const Dequantize&>,
+      .find_range = call_listed<kSet, Kernel::find_range, const FindRange&>,
       .pixels = kPixels[kIndex],
   };
 }

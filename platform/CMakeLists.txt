@@ -1,5 +1,6 @@
 add_library(sennet_platform OBJECT cpu.cpp float_mode.cpp)
 target_include_directories(sennet_platform PRIVATE include)
+target_compile_definitions(sennet_platform PRIVATE $<$<BOOL:${SENNET_USE_SYSTEM}>:SENNET_USES_SYSTEM>)
 sennet_library_flags(sennet_platform)
 
 if(NOT SENNET_USE_SYSTEM)

@@ -17,7 +17,7 @@ endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${inner_sources} ${setup_sources})
-list(TRANSFORM SENNET_KERNEL_SETS PREPEND sennet_kernels_ OUTPUT_VARIABLE kernel_sets)
+list(TRANSFORM SENNET_KERNEL_NAMESPACES PREPEND sennet_kernels_ OUTPUT_VARIABLE kernel_sets)
 sennet_add_library(runtime SOURCES ${sources} PARTS ${inner_parts} sennet_platform sennet_kernels ${kernel_sets})
 
 # A game may define the table of parts itself, so the library's must be alone in its archive member.

@@ -31,7 +31,7 @@ endfunction()
 
 # With these checks, the kernels' unrolled tiles compile many times slower.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
-  foreach(set IN LISTS SENNET_KERNEL_SETS)
+  foreach(set IN LISTS SENNET_KERNEL_NAMESPACES)
     target_compile_options(sennet_kernels_${set} PRIVATE -fno-sanitize=null,object-size,pointer-overflow
                                                          -fno-sanitize-address-use-after-scope)
   endforeach()

@@ -1,5 +1,6 @@
 #include "boundary/free_batch_axes.h"
 
+#include "layers/quantized_params.h"
 #include "platform/assert.h"
 
 // For each layer type, the axes that it carries through untouched. A layer without a rule here carries none, so a
@@ -116,7 +117,10 @@ int carried_from_main_input(const Node& node, int axis) {
     case LayerType::Conv:
     case LayerType::ConvTranspose:
     case LayerType::DepthToSpace:
+    case LayerType::QuantizedConv:
     case LayerType::Pool: return kept_if(axis == 0, axis);
+    case LayerType::QuantizedDense:
+      return kept_if(axis < rank - 1 && node.in(QuantizedInput::kColumnSums).rank() == 1, axis);
     case LayerType::Dense:
     case LayerType::Lrn: return kept_if(axis < rank - 1, axis);
     case LayerType::Det:
@@ -149,9 +153,11 @@ bool is_elementwise_layer(LayerType type) {
     case LayerType::BitCast:
     case LayerType::Cast:
     case LayerType::Compare:
+    case LayerType::Dequantize:
     case LayerType::Double:
     case LayerType::Elementwise:
     case LayerType::Integer:
+    case LayerType::Quantize:
     case LayerType::ScaleBias:
     case LayerType::Where: return true;
     default: return false;

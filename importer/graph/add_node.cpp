@@ -1,4 +1,5 @@
 #include "asset/format.h"
+#include "graph/build_quantized.h"
 #include "graph/infer_elements.h"
 #include "graph/infer_shapes.h"
 #include "graph/simplify.h"
@@ -31,15 +32,18 @@ std::vector<Expr> Graph::add(Operation operation, int output_count) {
   // Without absent inputs at its end, a node compares equal however it was written.
   while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
 
-  // The shape rule needs the elements of some inputs, and the emitter those of all that it packs.
+  // The shape rule needs the elements of some inputs, and the emitter those of all that it packs. Quantized weights
+  // wait for the integer passes.
   for (size_t i = 0; i < node.inputs.size(); ++i) {
-    if (layer.reads_value(i) || node.type == LayerType::Pack) bake(node.inputs[i]);
+    const bool is_packed = node.type == LayerType::Pack && !node.inputs[i].made_by(LayerType::Dequantize);
+    if (layer.reads_value(i) || is_packed) bake(node.inputs[i]);
   }
   if (failed() || !infer(node, output_count)) return std::vector(output_count, absent());
 
   // The result may be known now: from constants, or from what is known of the inputs' shapes.
   const bool is_pure = !layer.has(kImpure);
   const bool is_constant = is_pure && has_only_constant_inputs(node);
+  if (const Expr unexpanded = is_constant ? rearranged_before_dequantize(node) : absent()) return {unexpanded};
   if (is_constant && !defer(node)) {
     bake_node(node);
     return failed() ? std::vector(output_count, absent()) : node.outputs;

@@ -14,7 +14,8 @@ constexpr uint64_t kMostGrowth = 3;
 
 uint64_t bytes_of(const Expr& value) { return byte_size(value.type(), value.count().factor); }
 
-/// Expand, Tile and DequantizeLinear are made of these, and they cost a run no more than reading the result would.
+/// Expand, Tile and the rarer forms of DequantizeLinear are made of these, and they cost a run no more than reading the
+/// result would.
 bool is_cheap(const Node& node) {
   switch (node.type) {
     case LayerType::Expand:
@@ -63,7 +64,8 @@ bool Graph::defer(const Node& node) {
   const Expr result = node.out();
   const bool grows_cheaply = is_cheap(node) && bytes_of(result) > std::max(kMostGrowth * source_bytes, kFreeBytes);
   // Weights are packed last, straight into the asset, when all scales have been folded in.
-  if (node.type != LayerType::Pack && !grows_cheaply) return false;
+  // Levels stay until the passes have seen whether an integer layer takes them.
+  if (node.type != LayerType::Pack && node.type != LayerType::Dequantize && !grows_cheaply) return false;
 
   at(result).unbaked_bytes = source_bytes;
   if (bytes_of(result) > session.heap.limit()) {

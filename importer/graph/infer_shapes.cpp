@@ -1,6 +1,7 @@
 #include "graph/infer_shapes.h"
 
 #include "graph/infer_zeros.h"
+#include "layers/quantized_params.h"
 
 // Each layer has one shape rule, which the runtime runs on numbers and this file on symbols. A rule needs the ranks of
 // its inputs. Where one is unknown, little is left to say: at most the rank of the first output.
@@ -61,6 +62,7 @@ int64_t certain_rank(const Node& node) {
     case LayerType::Loop: return 0;
     case LayerType::Conv:
     case LayerType::ConvTranspose: return node.as<ConvParams>().window.rank + 2;
+    case LayerType::QuantizedConv: return node.as<QuantizedProductParams>().window.rank + 2;
     case LayerType::Slice:
     case LayerType::Pad:
     case LayerType::Resize:
@@ -101,6 +103,9 @@ Status infer_shapes(const Node& node, const LayerView& view, Graph& graph, std::
 
   if (all_have_ranks(need_ranks)) {
     definition(node.type).infer(rule);
+  } else if (node.type == LayerType::DynamicQuantize) {
+    shapes[DynamicQuantizeOutput::kScale] = Dims();
+    shapes[DynamicQuantizeOutput::kZero] = Dims();
   } else if (node.type == LayerType::Shape && node.as<ShapeParams>().count >= 0) {
     shapes.front() = Dims{node.as<ShapeParams>().count};
   } else if (const int64_t rank = certain_rank(node); rank >= 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/build_convolution.h"
 #include "graph/channels.h"
 #include "legalize/call.h"
 
@@ -10,8 +11,8 @@ namespace sennet::importer {
 
 /// Consumes strides, dilations, pads and auto_pad, for `rank` spatial axes.
 Window read_window(Call& call, int rank);
-/// An ONNX convolution on float32, channels first, with the node's attributes. `bias` may be absent.
-Expr convolve(Call& call, Expr x, Expr weights, Expr bias);
+/// Consumes the attributes of an ONNX convolution, and checks them against the weights.
+ConvolutionSpec read_convolution_spec(Call& call, Expr image, Expr weights, bool is_transposed = false);
 /// An ONNX pool on float32, channels first, with the node's attributes. `average` reads count_include_pad.
 Expr pool(Call& call, Expr x, PoolParams::Kind kind);
 

@@ -2,6 +2,7 @@
 
 #include "passes/fold/fold.h"
 #include "passes/fuse/fuse.h"
+#include "passes/integer/integer.h"
 #include "passes/layout/layout.h"
 #include "passes/recognize/recognize.h"
 #include "passes/select/select.h"
@@ -29,6 +30,8 @@ struct Pass {
 constexpr Pass kPasses[] = {
     // A Shape layer counts as a reader, and most rules absorb only values that have no second one.
     {kRecognizing, "detach shapes", detach_shapes},
+    // Quantize and Dequantize stand between the layers of every pattern that only moves elements.
+    {kRecognizing, "sink Dequantize", sink_dequantize},
     // These match the exporter's arithmetic and axes, which folding and sinking would disguise.
     {kRecognizing, "recognize activations", recognize_activations},
     {kRecognizing, "recognize norms", recognize_norms},
@@ -43,6 +46,9 @@ constexpr Pass kPasses[] = {
     // These two clear the Slices and Reshapes that still stand between a layer and its scales.
     {kOptimizing, "fold cropping", fold_cropping},
     {kOptimizing, "sink reshapes", sink_reshapes},
+    // Once images are channels-last, and before any rule reads quantized weights as floats.
+    {kOptimizing, "choose integers", choose_integers},
+    {kStoring, "store dequantized constants", store_dequantized_constants},
     // Backward comes first, since it needs no copy of the weights and adds no term that must cancel.
     {kOptimizing, "fold scales and shifts", fold_linear},
     // After the backward fold, which leaves fewer layers between a Dense and its Transpose.

@@ -8,6 +8,14 @@
 namespace sennet {
 namespace {
 
+kernels::Extension extension_beside(Isa isa, const platform::CpuFeatures& cpu) {
+  using kernels::Extension;
+  if (isa == Isa::neon && cpu.neon_dot_product)
+    return cpu.neon_i8mm ? Extension::matrix_product : Extension::dot_product;
+  const bool has_vnni = (isa == Isa::avx512 && cpu.avx512_vnni) || (isa == Isa::avx2 && cpu.avx_vnni);
+  return has_vnni ? Extension::dot_product : Extension::none;
+}
+
 runtime::KernelChoice choose_among(const kernels::Kernels* (*find_set)(kernels::KernelSet), Isa wanted) {
   using kernels::KernelSet;
   const platform::CpuFeatures cpu = platform::cpu_features();
@@ -28,7 +36,7 @@ runtime::KernelChoice choose_among(const kernels::Kernels* (*find_set)(kernels::
     if (!table) continue;
     const bool is_wanted =
         wanted == candidate.isa || wanted == Isa::best || (wanted == Isa::best_unfused && !table->fuses_multiply_add);
-    if (is_wanted) return {candidate.isa, table};
+    if (is_wanted) return {candidate.isa, table, extension_beside(candidate.isa, cpu)};
   }
   return {};
 }

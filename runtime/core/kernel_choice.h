@@ -11,6 +11,8 @@ struct KernelChoice {
   Isa isa = Isa::best;
   /// Null if the build or the CPU lacks the set.
   const kernels::Kernels* kernels = nullptr;
+  /// The best that the CPU has beside that set. A build may lack it, and then computes without.
+  kernels::Extension extension = kernels::Extension::none;
 };
 
 /// The set that is named, or the fastest of those that `wanted` allows. It may lack the kernels that the program's

@@ -9,6 +9,20 @@
 namespace sennet::runtime {
 namespace {
 
+/// Undefined for a rule that allows several.
+DataType only_type_of(TypeRule rule) {
+  switch (rule) {
+    case TypeRule::float32: return DataType::float32;
+    case TypeRule::float64: return DataType::float64;
+    case TypeRule::int64: return DataType::int64;
+    case TypeRule::int32: return DataType::int32;
+    case TypeRule::int8: return DataType::int8;
+    case TypeRule::uint8: return DataType::uint8;
+    case TypeRule::boolean: return DataType::boolean;
+    default: return DataType::undefined;
+  }
+}
+
 /// Null if `type` suits the rule, or else what would.
 const char* expected_instead(TypeRule rule, DataType type, DataType first_input) {
   const auto unless = [](bool suits, const char* expected) { return suits ? nullptr : expected; };
@@ -16,17 +30,16 @@ const char* expected_instead(TypeRule rule, DataType type, DataType first_input)
   const bool has_whole_bytes = type_bits(type) >= 8;
   switch (rule) {
     case TypeRule::float32: return unless(is_float32, "a float type");
-    case TypeRule::float64: return unless(type == DataType::float64, "float64");
-    case TypeRule::int64: return unless(type == DataType::int64, "int64");
-    case TypeRule::boolean: return unless(type == DataType::boolean, "bool");
     case TypeRule::float32_or_int64: return unless(is_float32 || type == DataType::int64, "a float type or int64");
     case TypeRule::packed_weights:
       return unless(is_float32 || type == DataType::float16 || type == DataType::int8, "float32, float16 or int8");
     case TypeRule::integer_or_bool: return unless(has_whole_bytes && !is_float(type), "an integer type");
     case TypeRule::whole_bytes: return unless(has_whole_bytes, "a type of whole bytes");
     case TypeRule::like_first_input: return unless(type == first_input, type_name(first_input));
-    default: return nullptr;
+    default: break;
   }
+  const DataType only = only_type_of(rule);
+  return unless(only == DataType::undefined || type == only, type_name(only));
 }
 
 /// Null if there is no such entry. A program's operands follow the listed ones.
@@ -118,14 +131,9 @@ Status check_layer(const Layer& layer, TypeLookup types) {
 DataType output_type(const Layer& layer, size_t output, TypeLookup types) {
   const TensorRule* rule = definition(layer.type).outputs.find(output);
   SENNET_ASSERT(rule != nullptr);
-  switch (rule->type) {
-    case TypeRule::float32: return DataType::float32;
-    case TypeRule::int64: return DataType::int64;
-    case TypeRule::boolean: return DataType::boolean;
-    case TypeRule::like_first_input: return types.of(layer.inputs[0]);
-    case TypeRule::like_second_input: return types.of(layer.inputs[1]);
-    default: break;
-  }
+  if (const DataType only = only_type_of(rule->type); only != DataType::undefined) return only;
+  if (rule->type == TypeRule::like_first_input) return types.of(layer.inputs[0]);
+  if (rule->type == TypeRule::like_second_input) return types.of(layer.inputs[1]);
   SENNET_ASSERT(rule->type == TypeRule::in_parameter && output < layer.params.size());
   return static_cast<DataType>(layer.params[output]);
 }

@@ -29,7 +29,9 @@ using kernels::Op;
   X(Pool) X(Resize) X(GridSample) X(RoiPool) X(Lrn)                                                                 \
   X(Reduce) X(Softmax) X(Normalize) X(ArgMax) X(TopK) X(Cumulate) X(RankRows)                                       \
   X(Gather) X(FlatIndex) X(Scatter) X(NonZero) X(NonMaxSuppression) X(Det) X(Fft) X(Random) X(Custom)               \
-  X(If) X(Else) X(EndIf) X(Loop) X(EndLoop) X(Assign) X(Stack) X(Fail) X(Double) X(GatherPacked)
+  X(If) X(Else) X(EndIf) X(Loop) X(EndLoop) X(Assign) X(Stack) X(Fail) X(Double) X(GatherPacked)      \
+  X(Quantize) X(Dequantize) X(DynamicQuantize) X(Requantize)                                                        \
+  X(QuantizedPack) X(QuantizedDense) X(QuantizedConv) X(QuantizedPool)
 // clang-format on
 
 enum class LayerType : uint16_t {

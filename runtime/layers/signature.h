@@ -14,6 +14,9 @@ enum class TypeRule : uint8_t {
   float32,
   float64,
   int64,
+  int32,
+  int8,
+  uint8,
   boolean,
   float32_or_int64,
   packed_weights,
@@ -36,6 +39,9 @@ struct TensorRule {
 inline constexpr TensorRule kFloat = {TypeRule::float32};
 inline constexpr TensorRule kDouble = {TypeRule::float64};
 inline constexpr TensorRule kInt64 = {TypeRule::int64};
+inline constexpr TensorRule kInt32 = {TypeRule::int32};
+inline constexpr TensorRule kInt8 = {TypeRule::int8};
+inline constexpr TensorRule kUint8 = {TypeRule::uint8};
 inline constexpr TensorRule kBool = {TypeRule::boolean};
 inline constexpr TensorRule kFloatOrInt64 = {TypeRule::float32_or_int64};
 /// float32, float16 or int8.
@@ -72,11 +78,12 @@ constexpr TensorRule repeated(TensorRule rule) {
 class TensorRules {
  public:
   constexpr TensorRules() = default;
-  constexpr TensorRules(std::initializer_list<TensorRule> rules) {
-    for (const TensorRule& rule : rules) {
-      SENNET_ASSERT(count_ == 0 || !rules_[count_ - 1].repeats);
-      rules_[count_++] = rule;
-    }
+  constexpr TensorRules(std::initializer_list<TensorRule> rules) { append(rules); }
+
+  constexpr TensorRules followed_by(std::initializer_list<TensorRule> rules) const {
+    TensorRules all = *this;
+    all.append(rules);
+    return all;
   }
 
   /// Of those that are listed.
@@ -89,8 +96,15 @@ class TensorRules {
   }
 
  private:
-  /// Recurrent has the most. A longer list does not compile.
-  static constexpr size_t kCapacity = 7;
+  /// The integer products have the most. A longer list does not compile.
+  static constexpr size_t kCapacity = 13;
+
+  constexpr void append(std::initializer_list<TensorRule> rules) {
+    for (const TensorRule& rule : rules) {
+      SENNET_ASSERT(count_ == 0 || !rules_[count_ - 1].repeats);
+      rules_[count_++] = rule;
+    }
+  }
 
   TensorRule rules_[kCapacity] = {};
   uint8_t count_ = 0;

@@ -44,6 +44,8 @@ struct Tile {
   };
 
   const kernels::Kernels* kernels;
+  /// The best that the CPU has beside them.
+  kernels::Extension extension;
   RunState* run;
   /// The address of each value, by its id.
   void* const* pointers;

@@ -10,8 +10,8 @@ constexpr int64_t kBookkeepingWork = 4096;
 
 }  // namespace
 
-Executor::Executor(Plan& plan, const kernels::Kernels& kernels, const WorkerOptions& options)
-    : plan_(plan), options_(options), tile_{.kernels = &kernels, .run = &state} {
+Executor::Executor(Plan& plan, const KernelChoice& choice, const WorkerOptions& options)
+    : plan_(plan), options_(options), tile_{.kernels = choice.kernels, .extension = choice.extension, .run = &state} {
   state.seed = options.seed;
   state.work = &plan.work;
 }

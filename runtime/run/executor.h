@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/kernel_choice.h"
 #include "plan/plan.h"
 #include "run/pacer.h"
 #include "run/sharing.h"
@@ -12,8 +13,8 @@ namespace sennet::runtime {
 
 class Executor {
  public:
-  /// All three must outlive it.
-  Executor(Plan& plan, const kernels::Kernels& kernels, const WorkerOptions& options);
+  /// The plan and the options must outlive it.
+  Executor(Plan& plan, const KernelChoice& choice, const WorkerOptions& options);
 
   /// Puts the cursor at the start of a run. The plan must be made.
   void rewind();

@@ -36,7 +36,7 @@ Worker::State::State(const Model& network, const WorkerOptions& settings, const 
       tables(heap),
       plan(Asset(model.bytes()), heap, *choice.kernels, options.jobs ? options.jobs->threads() : 1, options.max_work),
       carried(plan),
-      executor(plan, *choice.kernels, options) {}
+      executor(plan, choice, options) {}
 
 Worker::State::~State() {
   for (Input& input : inputs) input.copy.discard(heap);

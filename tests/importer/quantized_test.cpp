@@ -99,7 +99,7 @@ TEST_CASE("a chain of quantized operators runs without casts") {
     y = DequantizeLinear(s, 0.03, uint8{120})
   })"));
   CHECK(count_layers(model, "Cast") == 0);
-  CHECK(count_layers(model, "Conv") == 2);
+  CHECK(count_layers(model, "QuantizedConv") == 2);
 }
 
 TEST_CASE("malformed quantized nodes are errors") {

@@ -2,7 +2,7 @@
 
 #include "legalize/call.h"
 
-// Exact integer convolutions and matrix products, on the float32 kernels.
+// Exact integer convolutions and matrix products on the float32 kernels, for those that the integer layers do not take.
 namespace sennet::importer {
 
 /// Whole numbers held as float32, all of them in [-below, above].
@@ -21,11 +21,6 @@ struct Bilinear {
   /// How many axes of the result follow its channels.
   int axes_after_channels = 0;
 };
-
-/// The highest level of a uint8, and so the furthest that any 8-bit level lies from its zero point.
-inline constexpr int kHighestByte = 255;
-/// The most terms that a sum of float32 whole numbers of 8 bits may have and still be exact.
-inline constexpr int64_t kMostExactBytes = (1 << 24) / kHighestByte;
 
 /// The exact result, as float32 where that is sure to hold it and as int32 otherwise. `bias` is int32, or absent.
 Expr exact_product(Call& call, const Bilinear& form, const WholeNumbers& x, const WholeNumbers& any_weights, Expr bias);

@@ -77,24 +77,27 @@ Quantization per_tensor(Call& call, int input, DataType fallback) {
   return {.scale = single_number(call, input), .zero = as_scalar(zero_point(call, input + 1, type)), .type = type};
 }
 
-Expr dequantized(Call& call, int input) {
-  const Expr zero = as_scalar(zero_point(call, input + 2, call.declared(input)));
-  const Expr steps = centered(call, input, zero).value;
-  return steps * single_number(call, input + 1);
+Expr bytes_at(Call& call, int input) {
+  const DataType type = call.declared(input);
+  call.require(is_8_bit(type), "input {} has type {}, expected int8 or uint8", input, type);
+  return call.in(input);
 }
 
-WholeNumbers centered(Call& call, int input, Expr zero) {
-  const DataType type = call.declared(input);
-  call.require(type == DataType::uint8 || type == DataType::int8, "input {} has type {}, expected int8 or uint8", input,
-               type);
-  const LevelRange range = range_of(type);
+Expr dequantized(Call& call, int input) {
+  const Expr levels = bytes_at(call, input);
+  const Expr zero = as_scalar(zero_point(call, input + 2, call.declared(input)));
+  return dequantize(levels, {.scale = single_number(call, input + 1), .zero = zero});
+}
+
+WholeNumbers centered(const Levels& levels) {
+  const LevelRange range = range_of(levels.values.type());
   LevelRange zeros = range;
-  if (const auto known = zero.reals(); known && !known->empty()) {
+  if (const auto known = levels.zero.reals(); known && !known->empty()) {
     const auto [lowest, highest] = std::minmax_element(known->begin(), known->end());
     zeros = {*lowest, *highest};
   }
-  const Expr levels = levels_of(call, input);
-  return {.value = zero.scalar() == 0 ? levels : levels - zero,
+  const Expr numbers = to_float(levels.values);
+  return {.value = levels.zero.scalar() == 0 ? numbers : numbers - levels.zero,
           .below = zeros.highest - range.lowest,
           .above = range.highest - zeros.lowest};
 }
@@ -104,25 +107,20 @@ void out_levels(Call& call, int output, Expr levels, DataType type) {
   call.bind(output, {.value = cast(levels, compute_type(type)), .declared = type, .twin = levels});
 }
 
-void out_saturated(Call& call, Expr levels, DataType type) {
-  out_levels(call, kFirstOutput, saturated(levels, type), type);
-}
-
 void out_steps(Call& call, Expr steps, const Quantization& to) {
-  out_saturated(call, rounded_and_shifted(steps, to.zero), to.type);
+  if (is_8_bit(to.type) && to.zero.rank() == 0) {
+    out_quantized(call, steps, {.scale = call.graph.scalar(1), .zero = to.zero, .type = to.type});
+  } else {
+    out_levels(call, kFirstOutput, saturated(rounded_and_shifted(steps, to.zero), to.type), to.type);
+  }
 }
 
-Quantization fitted_to(Expr x) {
-  const Expr all = x.graph().absent();
-  const Expr zero = like(x, 0);
-  const Expr lowest = minimum(reduce(ReduceParams::minimum, x, all, false), zero);
-  const Expr width = maximum(reduce(ReduceParams::maximum, x, all, false), zero) - lowest;
-  // Any scale serves a tensor of zeros, but for 0.
-  const Expr scale = where(equal(width, zero), like(x, 1), width / kHighestByte);
-  const Expr zero_level = saturated(apply(Op::round, 0.0 - lowest / scale), DataType::uint8);
-  return {.scale = scale, .zero = zero_level, .type = DataType::uint8};
+void out_quantized(Call& call, Expr x, const Quantization& to) {
+  if (is_8_bit(to.type) && to.scale.rank() == 0 && to.zero.rank() == 0) {
+    call.out_as(quantize(x, to), to.type);
+  } else {
+    out_steps(call, x / to.scale, to);
+  }
 }
-
-Expr quantize(Expr x, const Quantization& to) { return saturated(rounded_and_shifted(x / to.scale, to.zero), to.type); }
 
 }  // namespace sennet::importer

@@ -1,5 +1,6 @@
 #include "graph/build_convolution.h"
 #include "graph/build_pool.h"
+#include "graph/build_quantized.h"
 #include "legalize/operators.h"
 #include "legalize/shared.h"
 
@@ -53,24 +54,11 @@ void read_transposed_output(Call& call, int rank, ConvolutionSpec& spec) {
   }
 }
 
-Expr read_convolution(Call& call, Expr image, Expr weights, Expr bias, bool is_transposed) {
-  const Axes kernel = call.ints("kernel_shape");
-  const int rank = spatial_rank(call, kernel, weights, image);
-  weights = with_rank(weights, rank + kBatchAndChannelAxes);
-  check_kernel_shape(call, kernel, weights);
-
-  ConvolutionSpec spec = {
-      .channels = ChannelOrder::first, .groups = call.integer("group", 1), .is_transposed = is_transposed};
-  spec.window = read_window(call, rank);
-  if (is_transposed) read_transposed_output(call, rank, spec);
-  return build_convolution(image, weights, bias, spec);
-}
-
 Expr convolve_inputs(Call& call, bool is_transposed) {
   const Expr bias = call.optional(OnnxConvInput::kBias);
   const Expr weights = call.in(OnnxConvInput::kWeights);
   const Expr image = call.in(OnnxConvInput::kImage);
-  return read_convolution(call, image, weights, bias, is_transposed);
+  return build_convolution(image, weights, bias, read_convolution_spec(call, image, weights, is_transposed));
 }
 
 void legalize_conv(Call& call) { call.out(convolve_inputs(call, /*is_transposed=*/false)); }
@@ -102,17 +90,20 @@ PoolParams read_pool(Call& call, Expr image, PoolParams::Kind kind) {
 
 void legalize_average_pool(Call& call) { call.out(pool(call, call.in(kOnlyInput), PoolParams::average)); }
 
-/// ONNX also allows int8 and uint8, which float32 holds exactly. The result keeps that form as its twin.
+/// ONNX also allows int8 and uint8. Those are pooled as quantized tensors whose numbers are their levels.
+Quantization plain_levels(Call& call, DataType type) { return {call.graph.scalar(1), call.graph.scalar(0), type}; }
+
 void bind_maxima(Call& call, const Binding& input, Expr maxima) {
-  Binding result = {.value = cast(maxima, input.value.type()), .declared = input.declared};
-  if (!is_float(input.declared)) result.twin = maxima;
-  call.bind(0, result);
+  const DataType type = input.value.type();
+  const Expr result = is_8_bit(type) ? quantize(maxima, plain_levels(call, type)) : cast(maxima, type);
+  call.bind(0, {.value = result, .declared = input.declared});
 }
 
 void legalize_max_pool(Call& call) {
   constexpr int kIndicesOutput = 1;
   const Binding& input = call.binding(kOnlyInput);
-  const Expr image = converted(input, is_float(input.declared) ? input.declared : DataType::float32).value;
+  const DataType type = input.value.type();
+  const Expr image = is_8_bit(type) ? dequantize(input.value, plain_levels(call, type)) : to_float(input.value);
   PoolParams params = read_pool(call, image, PoolParams::maximum);
   params.column_major_indices = call.flag("storage_order");
   if (!call.wants(kIndicesOutput)) {
@@ -181,8 +172,16 @@ Window read_window(Call& call, int rank) {
   return window;
 }
 
-Expr convolve(Call& call, Expr x, Expr weights, Expr bias) {
-  return read_convolution(call, x, weights, bias, /*is_transposed=*/false);
+ConvolutionSpec read_convolution_spec(Call& call, Expr image, Expr weights, bool is_transposed) {
+  const Axes kernel = call.ints("kernel_shape");
+  const int rank = spatial_rank(call, kernel, weights, image);
+  check_kernel_shape(call, kernel, with_rank(weights, rank + kBatchAndChannelAxes));
+
+  ConvolutionSpec spec = {
+      .channels = ChannelOrder::first, .groups = call.integer("group", 1), .is_transposed = is_transposed};
+  spec.window = read_window(call, rank);
+  if (is_transposed) read_transposed_output(call, rank, spec);
+  return spec;
 }
 
 Expr pool(Call& call, Expr x, PoolParams::Kind kind) {

@@ -14,6 +14,8 @@ class Granularity {
     call.require(in_range(block_, 0, kMaxSize), "block_size is {}", block_);
   }
 
+  bool has_blocks() const { return block_ > 0; }
+
   /// A scale or zero point, as float32 that broadcasts against the tensor.
   Expr spread(Expr parameter) const {
     if (block_ == 0 || parameter.count() == 1) {
@@ -46,10 +48,8 @@ void quantize_linear(Call& call) {
   const DataType type = call.type("output_dtype", call.has(kZero) ? call.declared(kZero) : DataType::uint8);
   const DataType precision = call.type("precision", call.declared(kScale));
   // A division in 16 bits may land on another level than one in float32, so its roundings are kept.
-  const auto narrowed = [&](Expr value) {
-    const bool is_narrow = precision == DataType::float16 || precision == DataType::bfloat16;
-    return is_narrow ? converted(Binding::of(value), precision).value : value;
-  };
+  const bool is_narrow = precision == DataType::float16 || precision == DataType::bfloat16;
+  const auto narrowed = [&](Expr value) { return is_narrow ? converted(Binding::of(value), precision).value : value; };
   const Expr x = narrowed(to_float(call.in(kValues)));
   const Granularity granularity(call, x);
   const Quantization to = {
@@ -57,13 +57,24 @@ void quantize_linear(Call& call) {
       .zero = granularity.spread(zero_point(call, kZero, type)),
       .type = type,
   };
-  out_steps(call, narrowed(x / to.scale), to);
+  if (is_narrow) {
+    out_steps(call, narrowed(x / to.scale), to);
+  } else {
+    out_quantized(call, x, to);
+  }
 }
 
 void dequantize_linear(Call& call) {
   enum : uint8_t { kValues, kScale, kZero };
   const Expr x = call.in(kValues);
   const Granularity granularity(call, x);
+  const DataType type = call.type("output_dtype", call.declared(kScale));
+  call.require(is_float(type), "cannot dequantize to {}", type);
+  if (is_8_bit(call.declared(kValues)) && !granularity.has_blocks()) {
+    const Expr zero = granularity.spread(zero_point(call, kZero, x.type()));
+    call.out_as(dequantize(x, {.scale = granularity.spread(call.in(kScale)), .zero = zero}), type);
+    return;
+  }
   // int32 has no zero point but 0, and is too wide to travel as float32.
   const bool is_wide = x.type() == DataType::int32;
   Expr steps = is_wide ? to_float(x) : levels_of(call, kValues);
@@ -71,8 +82,6 @@ void dequantize_linear(Call& call) {
     const Expr zero = is_wide ? call.in(kZero) : zero_point(call, kZero, call.declared(kValues));
     if (zero.scalar() != 0) steps = steps - granularity.spread(zero);
   }
-  const DataType type = call.type("output_dtype", call.declared(kScale));
-  call.require(is_float(type), "cannot dequantize to {}", type);
   call.out_as(steps * granularity.spread(call.in(kScale)), type);
 }
 
@@ -80,10 +89,10 @@ void dynamic_quantize_linear(Call& call) {
   enum : uint8_t { kLevels, kScale, kZero };
   const Expr x = call.in(kFirstInput);
   if (!call.require(x.type() == DataType::float32, "the input has type {}, expected a float", x.type())) return;
-  const Quantization to = fitted_to(x);
-  out_quantized(call, x, to);
-  call.out(kScale, to.scale);
-  out_levels(call, kZero, to.zero, to.type);
+  const DynamicLevels fitted = quantize_dynamically(x);
+  call.out_as(fitted.levels, DataType::uint8);
+  call.out(kScale, fitted.quantization.scale);
+  out_levels(call, kZero, fitted.quantization.zero, DataType::uint8);
 }
 
 constexpr OperatorDef kOperators[] = {

@@ -2,8 +2,8 @@
 #include "legalize/operators.h"
 #include "legalize/shared.h"
 
-// The other operators that ONNX Runtime's quantizer writes. No specification fixes how they round, so each has the
-// order of operations that gives ONNX Runtime's levels at a tie.
+// The other operators that ONNX Runtime's quantizer writes. No specification fixes how they round, so each turns
+// an exact tie the way that ONNX Runtime does.
 namespace sennet::importer {
 namespace {
 
@@ -17,30 +17,34 @@ struct QLinearPair {
   enum : uint8_t { kLeft, kLeftScale, kLeftZero, kRight, kRightScale, kRightZero, kResultScale, kResultZero };
 };
 
-/// Rounds after the zero point is added, so that an odd zero point turns ties the other way.
-void out_rounded(Call& call, Expr levels, const Quantization& to) {
-  out_saturated(call, apply(Op::round, levels), to.type);
+/// Rounds after the zero point is added, so that an odd zero point turns ties the other way. An even one makes no
+/// difference, so only the odd rest is added first.
+void out_rounded(Call& call, Expr steps, const Quantization& to) {
+  const Expr even_zero = apply(Op::floor, to.zero * 0.5) * 2;
+  out_steps(call, steps + (to.zero - even_zero), {.scale = to.scale, .zero = even_zero, .type = to.type});
+}
+
+/// The steps of the tensor at `input`, times a factor.
+Expr scaled_steps(Call& call, int input, const Quantization& from, Expr factor) {
+  return dequantize(bytes_at(call, input), {.scale = factor, .zero = from.zero});
 }
 
 void qlinear_add(Call& call) {
   const Quantization a = per_tensor(call, QLinearPair::kLeftScale, call.declared(QLinearPair::kLeft));
   const Quantization b = per_tensor(call, QLinearPair::kRightScale, call.declared(QLinearPair::kRight));
   const Quantization to = per_tensor(call, QLinearPair::kResultScale, a.type);
-  const Expr a_ratio = a.scale / to.scale;
-  const Expr b_ratio = b.scale / to.scale;
-  const Expr b_offset = b_ratio * b.zero;
-  const Expr offset = to.zero - scale_bias(a_ratio, a.zero, b_offset);
-  const Expr b_share = scale_bias(levels_of(call, QLinearPair::kRight), b_ratio, offset);
-  out_rounded(call, scale_bias(levels_of(call, QLinearPair::kLeft), a_ratio, b_share), to);
+  const Expr left = scaled_steps(call, QLinearPair::kLeft, a, a.scale / to.scale);
+  out_rounded(call, left + scaled_steps(call, QLinearPair::kRight, b, b.scale / to.scale), to);
 }
 
 void qlinear_mul(Call& call) {
   const Quantization a = per_tensor(call, QLinearPair::kLeftScale, call.declared(QLinearPair::kLeft));
   const Quantization b = per_tensor(call, QLinearPair::kRightScale, call.declared(QLinearPair::kRight));
   const Quantization to = per_tensor(call, QLinearPair::kResultScale, a.type);
-  const Expr left = centered(call, QLinearPair::kLeft, a.zero).value;
-  const Expr product = left * centered(call, QLinearPair::kRight, b.zero).value;
-  out_rounded(call, product * (a.scale * b.scale / to.scale) + to.zero, to);
+  const Expr one = call.graph.scalar(1);
+  const Expr left = scaled_steps(call, QLinearPair::kLeft, a, one);
+  const Expr product = left * scaled_steps(call, QLinearPair::kRight, b, one);
+  out_rounded(call, product * (a.scale * b.scale / to.scale), to);
 }
 
 void out_unary(Call& call, Expr y) {
@@ -64,16 +68,11 @@ void qlinear_softmax(Call& call) {
   out_unary(call, reshape(rows, shape_of(x)));
 }
 
-/// Sums the levels exactly, and rounds once.
 void out_mean(Call& call, const Axes& axes, bool keeps_axes) {
   const Quantization from = per_tensor(call, QLinearInput::kScale, call.declared(QLinearInput::kLevels));
   const Quantization to = per_tensor(call, QLinearInput::kResultScale, from.type);
-  const Expr x = centered(call, QLinearInput::kLevels, from.zero).value;
-  Expr count = call.graph.scalar_int(1);
-  for (const int64_t axis : axes) count = count * size_of(x, axis);
-  const bool fits_float = count.scalar().value_or(kMostExactBytes + 1) <= kMostExactBytes;
-  const Expr sums = to_float(reduce(ReduceParams::sum, fits_float ? x : to_int64(x), axes, keeps_axes));
-  out_steps(call, sums * (from.scale / (to.scale * to_float(count))), to);
+  const Expr steps = scaled_steps(call, QLinearInput::kLevels, from, call.graph.scalar(1));
+  out_steps(call, reduce(ReduceParams::mean, steps, axes, keeps_axes) * (from.scale / to.scale), to);
 }
 
 void reduce_mean(Call& call) {
@@ -113,14 +112,15 @@ void average_pool(Call& call) {
   }
   if (channels_last) y = to_channels_last(y, rank);
   const Quantization to = per_tensor(call, QLinearInput::kResultScale, call.declared(QLinearInput::kLevels));
-  out_rounded(call, y / to.scale + to.zero, to);
+  out_rounded(call, y / to.scale, to);
 }
 
 /// The levels of the tensor at `input`, whose scale and zero point follow it, in another quantization.
 Expr requantized(Call& call, int input, const Quantization& to) {
+  if (!call.require(is_8_bit(to.type), "cannot quantize to {}", to.type)) return call.graph.absent();
   const Quantization from = per_tensor(call, input + 1, call.declared(input));
   const bool is_same = from.scale == to.scale && from.zero == to.zero && from.type == to.type;
-  return is_same ? levels_of(call, input) : quantize(dequantized(call, input), to);
+  return is_same ? bytes_at(call, input) : quantize(dequantized(call, input), to);
 }
 
 void qlinear_concat(Call& call) {
@@ -135,7 +135,7 @@ void qlinear_concat(Call& call) {
   for (int input = kFirstTensor; input < count; input += kInputsPerTensor) {
     parts.push_back(requantized(call, input, to));
   }
-  out_levels(call, kFirstOutput, concat(parts, call.integer("axis")), to.type);
+  call.out_as(concat(parts, call.integer("axis")), to.type);
 }
 
 void qlinear_where(Call& call) {
@@ -153,7 +153,7 @@ void qlinear_where(Call& call) {
   const Quantization to = per_tensor(call, kResultScale, call.declared(kIfTrue));
   const Expr yes = requantized(call, kIfTrue, to);
   const Expr no = requantized(call, kIfFalse, to);
-  out_levels(call, kFirstOutput, where(call.in(kCondition), yes, no), to.type);
+  call.out_as(where(call.in(kCondition), yes, no), to.type);
 }
 
 constexpr OperatorDef kOperators[] = {

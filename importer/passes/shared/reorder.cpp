@@ -104,14 +104,17 @@ size_t free_layout_inputs(const Node& node) {
     case LayerType::Integer:
     case LayerType::Compare:
     case LayerType::Where:
+    case LayerType::Dequantize:
     case LayerType::Concat: return node.inputs.size();
     case LayerType::Slice:
     case LayerType::Pad:
     case LayerType::Resize:
     case LayerType::Reduce:
     case LayerType::Softmax:
+    case LayerType::Quantize:
     case LayerType::ArgMax: return 1;
     // A Transpose cannot move elements that share a byte.
+    case LayerType::BitCast:
     case LayerType::Cast: return is_4_bit(node.in(kOnlyInput).type()) || is_4_bit(node.out().type()) ? 0 : 1;
     // Any other indices change the rank.
     case LayerType::Gather: return node.in(GatherInput::kIndices).rank() == 1 ? 1 : 0;

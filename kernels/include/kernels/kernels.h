@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/bytes.h"
 #include "kernels/op.h"
 #include "kernels/pixels.h"
 
@@ -170,6 +171,15 @@ struct Kernels {
   /// Turns `count` groups of [taps][taps][kPanel] weights into [count][kPanel] at each position.
   void (*winograd_weights)(int m, int side, const float* taps, int64_t count, float* positions,
                            int64_t position_stride);
+  void (*byte_gemm)(const ByteGemm&);
+  void (*byte_depthwise)(const ByteDepthwise&);
+  void (*byte_pool)(const BytePool&);
+  void (*interleave)(const Interleave&);
+  void (*requantize)(const Requantize&);
+  void (*scale_sums)(const ScaleSums&);
+  void (*quantize)(const Quantize&);
+  void (*dequantize)(const Dequantize&);
+  void (*find_range)(const FindRange&);
   const PixelKernels* pixels;
 };
 

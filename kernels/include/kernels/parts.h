@@ -16,7 +16,11 @@ namespace sennet::kernels {
   X(dot, void(const Gemm&)) X(depthwise, void(const Depthwise&)) X(pool, void(const Pool&))                          \
   X(blend, void(const Blend&)) X(reduce, void(const Reduce&))                                                        \
   X(winograd_input, void(const WinogradInput&)) X(winograd_output, void(const WinogradOutput&))                      \
-  X(winograd_weights, void(int, int, const float*, int64_t, float*, int64_t))
+  X(winograd_weights, void(int, int, const float*, int64_t, float*, int64_t))                                        \
+  X(byte_gemm, void(const ByteGemm&)) X(byte_depthwise, void(const ByteDepthwise&))                                  \
+  X(byte_pool, void(const BytePool&)) X(interleave, void(const Interleave&))                                         \
+  X(requantize, void(const Requantize&)) X(scale_sums, void(const ScaleSums&))                                       \
+  X(quantize, void(const Quantize&)) X(dequantize, void(const Dequantize&)) X(find_range, void(const FindRange&))
 // clang-format on
 
 enum class Kernel : uint8_t {
@@ -28,8 +32,8 @@ enum class Kernel : uint8_t {
 /// Where each kind of part starts in the table. Each has room to grow, so that a table outlives a release.
 inline constexpr int kKernelLookupSlot = 0;
 inline constexpr int kFirstLayerSlot = 1;
-inline constexpr int kFirstKernelSlot = 80;
-inline constexpr int kFirstOperationSlot = 96;
+inline constexpr int kFirstKernelSlot = 96;
+inline constexpr int kFirstOperationSlot = 160;
 inline constexpr int kPartSlots = kFirstOperationSlot + 200;
 
 constexpr int slot_of(Kernel kernel) { return kFirstKernelSlot + static_cast<int>(kernel); }

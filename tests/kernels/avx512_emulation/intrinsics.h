@@ -112,7 +112,7 @@ inline __v16si signed_words(__m512i v) { return same_bits<__v16si>(v); }
 
 #define _mm512_cvtph_ps(v) avx512_emulation::from_float16(v)
 #define _mm512_cvtepi8_epi32(v) __m512i(__builtin_convertvector(__v16qs(v), __v16si))
-#define _mm512_cvtepi32_ps(v) __builtin_convertvector(__v16si(v), __m512)
+#define _mm512_cvtepi32_ps(v) __builtin_convertvector(__v16si(__m512i(v)), __m512)
 
 #define _mm512_add_ps(a, b) (__m512(a) + __m512(b))
 #define _mm512_sub_ps(a, b) (__m512(a) - __m512(b))
@@ -133,6 +133,8 @@ inline __v16si signed_words(__m512i v) { return same_bits<__v16si>(v); }
 #define _mm512_xor_si512(a, b) (__m512i(a) ^ __m512i(b))
 #define _mm512_slli_epi32(a, count) __m512i(avx512_emulation::words(a) << (count))
 #define _mm512_srai_epi32(a, count) __m512i(avx512_emulation::signed_words(a) >> (count))
+
+#include "byte_intrinsics.h"
 
 #define __AVX512F__ 1
 #define __AVX512CD__ 1

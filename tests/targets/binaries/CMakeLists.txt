@@ -32,10 +32,10 @@ if(TARGET sennet_importer_shared AND SENNET_PROTOBUF_SOURCE)
   sennet_check_binary(importer_hides_protobuf mentions_none google $<TARGET_FILE:sennet_importer_shared>)
 endif()
 
-# Only on x86 does a set use instructions that some CPUs lack.
-set(x86_sets ${SENNET_KERNEL_SETS})
-list(FILTER x86_sets INCLUDE REGEX "^(sse|avx)")
-foreach(set IN LISTS x86_sets)
+# The kernels that use instructions which some CPUs lack.
+set(special_sets ${SENNET_KERNEL_NAMESPACES})
+list(FILTER special_sets INCLUDE REGEX "^(sse|avx)|_product$")
+foreach(set IN LISTS special_sets)
   sennet_check_binary(kernels_${set}_share_nothing unshared sennet::kernels::${set}::
                       "$<FILTER:$<TARGET_OBJECTS:sennet_kernels_${set}>,INCLUDE,[.]o$>")
 endforeach()
