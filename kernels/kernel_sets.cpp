@@ -1,6 +1,7 @@
 #include <type_traits>
 
 #include "kernels/parts.h"
+#include "kernels/shuffles.h"
 #include "platform/assert.h"
 
 // The kernel sets of this build, in two forms: whole, and as parts that a game's table may name (see parts.h).
@@ -54,6 +55,7 @@ namespace sennet::kernels {
   SENNET_OPTIONAL_KERNELS(SENNET_DECLARE_KERNEL)                            \
   SENNET_OPERATIONS(SENNET_DECLARE_OPERATION)                               \
   void transpose(const float*, int64_t, float*, int64_t, int64_t, int64_t); \
+  extern const ShuffleKernels kShuffleKernels;                              \
   extern const PixelKernels kPixelKernels;                                  \
   extern const Kernels kKernels;                                            \
   }
@@ -139,6 +141,12 @@ const Kernels* listed_kernels(KernelSet set) {
 const Kernels* compiled_kernels(KernelSet set) {
   static constexpr const Kernels* kWholeSets[] = SENNET_IN_EACH_SET(kKernels);
   return kWholeSets[static_cast<int>(set)];
+}
+
+const ShuffleKernels& shuffle_kernels() {
+#define SENNET_OTHER_SET SENNET_IF_NEON(neon, SENNET_IF_NEON_UNFUSED(neon_unfused, wasm))
+  return SENNET_IF_SSE4_2(sse4_2, SENNET_IF_AVX2(avx2, SENNET_IF_AVX512(avx512, SENNET_OTHER_SET)))::kShuffleKernels;
+#undef SENNET_OTHER_SET
 }
 
 constinit const KernelLookup sennet_part_kernel_lookup = {.find = listed_kernels, .is_whole = false};

@@ -19,17 +19,6 @@ struct Console {
   bool interactive = false;
 };
 
-/// The -i files, and how pictures among them become tensors.
-struct InputFlags {
-  /// Each is [NAME=]FILE.
-  std::vector<std::string> files;
-  /// One number for all channels, or one for each.
-  std::vector<float> pixel_scale;
-  std::vector<float> pixel_bias;
-  bool letterbox = false;
-  bool bgr = false;
-};
-
 struct ImportFlags {
   /// The switches and limits. ModelSource parses the lists below into a copy.
   ImportOptions options;
@@ -39,10 +28,6 @@ struct ImportFlags {
   std::vector<std::string> renames;
   std::vector<std::string> states;
   std::vector<std::string> keep_inputs;
-  std::vector<std::string> keep_float;
-  /// The folder or file of --calibrate, and how pictures there become tensors.
-  std::string calibrate;
-  InputFlags pictures;
   bool verbose = false;
   /// One of these flags that was given, for the complaint that an asset is already imported.
   std::string given;
@@ -51,6 +36,17 @@ struct ImportFlags {
 struct WorkerFlags {
   WorkerOptions options;
   int threads = 1;
+};
+
+/// The -i files, and how pictures among them become tensors.
+struct InputFlags {
+  /// Each is [NAME=]FILE.
+  std::vector<std::string> files;
+  /// One number for all channels, or one for each.
+  std::vector<float> pixel_scale;
+  std::vector<float> pixel_bias;
+  bool letterbox = false;
+  bool bgr = false;
 };
 
 /// The command line, parsed. Each command reads the fields that it has flags for.

@@ -1,138 +1,132 @@
 #include "layers/copy.h"
 
-#include "layers/walk.h"
+#include <limits>
 
-// Strided copies. A Walk reduces any number of axes to blocks of rows and columns, and copy_block picks the fastest way
-// to move one: a kernel, memcpy for each row, or one element at a time.
+#include "kernels/shuffles.h"
+#include "layers/block_moves.h"
+
+// Copies of one block of rows and columns. Each picks the fastest way to move it: a kernel, a move for each row, or one
+// element at a time. Floats have an entry of their own, so that a model that moves nothing else links no more.
 namespace sennet::runtime {
 namespace {
 
-/// Elements that copy_spaced moves in one turn of its loop, since the loop's own steps cost as much as one move.
+/// Blocks that a spaced copy moves in one turn of its loop, since the loop's own steps cost as much as one move.
 constexpr int64_t kCopiesPerTurn = 4;
 
-/// Gaps count bytes.
-template <int64_t kSize>
-void copy_spaced(const std::byte* from, int64_t from_gap, std::byte* to, int64_t to_gap, int64_t count) {
+template <int64_t kBytes>
+void move_spaced(ExactMove<kBytes> move, int64_t count, const std::byte* from, int64_t from_gap, std::byte* to,
+                 int64_t to_gap) {
   int64_t i = 0;
   for (; i + kCopiesPerTurn <= count; i += kCopiesPerTurn) {
-    std::memcpy(to + i * to_gap, from + i * from_gap, kSize);
-    std::memcpy(to + (i + 1) * to_gap, from + (i + 1) * from_gap, kSize);
-    std::memcpy(to + (i + 2) * to_gap, from + (i + 2) * from_gap, kSize);
-    std::memcpy(to + (i + 3) * to_gap, from + (i + 3) * from_gap, kSize);
+    move(to + i * to_gap, from + i * from_gap);
+    move(to + (i + 1) * to_gap, from + (i + 1) * from_gap);
+    move(to + (i + 2) * to_gap, from + (i + 2) * from_gap);
+    move(to + (i + 3) * to_gap, from + (i + 3) * from_gap);
   }
-  for (; i < count; ++i) std::memcpy(to + i * to_gap, from + i * from_gap, kSize);
+  for (; i < count; ++i) move(to + i * to_gap, from + i * from_gap);
 }
 
-template <int64_t kSize>
-void copy_row_by_row(int64_t rows, int64_t columns, const std::byte* from, Steps from_step, std::byte* to,
-                     Steps to_step) {
-  const int64_t from_gap = from_step.column * kSize;
-  const int64_t to_gap = to_step.column * kSize;
-  for (int64_t row = 0; row < rows; ++row) {
-    const std::byte* source = from + row * from_step.row * kSize;
-    std::byte* target = to + row * to_step.row * kSize;
-    if (from_gap == kSize && to_gap == kSize) {
-      std::memcpy(target, source, columns * kSize);
-    } else {
-      copy_spaced<kSize>(source, from_gap, target, to_gap, columns);
+template <class Move>
+void move_spaced(Move move, int64_t count, const std::byte* from, int64_t from_gap, std::byte* to, int64_t to_gap) {
+  for (int64_t i = 0; i < count; ++i) move(to + i * to_gap, from + i * from_gap);
+}
+
+/// Makes the long side the inner loop. A true transpose stays as it is, for its kernel.
+void turn_if_narrow(int64_t& rows, int64_t& columns, Steps& from_step, Steps& to_step) {
+  const bool is_transpose = from_step.row == 1 && from_step.column != 0;
+  if (columns >= kCopiesPerTurn || rows <= columns || is_transpose) return;
+  std::swap(rows, columns);
+  std::swap(from_step.row, from_step.column);
+  std::swap(to_step.row, to_step.column);
+}
+
+/// The kernels only move bits, so this serves every 4-byte type.
+void copy_words(const Tile& tile, int64_t rows, int64_t columns, const float* from, Steps from_step, float* to,
+                Steps to_step) {
+  turn_if_narrow(rows, columns, from_step, to_step);
+  if (to_step.column == 1 && (from_step.column == 0 || from_step.column == 1)) {
+    tile.kernels->map({.op = Op::copy,
+                       .rows = rows,
+                       .columns = columns,
+                       .in = {{.data = from, .row_stride = from_step.row, .splat = from_step.column == 0}},
+                       .out = to,
+                       .out_stride = to_step.row});
+  } else if (to_step.column == 1 && from_step.row == 1) {
+    tile.kernels->transpose(from, from_step.column, to, to_step.row, columns, rows);
+  } else {
+    constexpr int64_t kSize = sizeof(float);
+    for (int64_t row = 0; row < rows; ++row) {
+      move_spaced(ExactMove<kSize>{}, columns, reinterpret_cast<const std::byte*>(from + row * from_step.row),
+                  from_step.column * kSize, reinterpret_cast<std::byte*>(to + row * to_step.row),
+                  to_step.column * kSize);
     }
   }
 }
 
-/// Whether the elements lie one after another, in order. The stride of an axis of size 1 is never used.
-bool has_dense_strides(const Shape& shape, const Shape& strides) {
-  int64_t expected = 1;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    if (shape[axis] != 1 && strides[axis] != expected) return false;
-    expected *= shape[axis];
-  }
-  return true;
+/// Repeats an element over at least kShuffleBytes.
+void fill_row(const std::byte* element, int64_t size, std::byte* to, int64_t bytes) {
+  uint64_t word = 0;
+  with_element_size(size, [&]<class T>(T value) {
+    std::memcpy(&value, element, sizeof value);
+    word = value * (UINT64_MAX / std::numeric_limits<T>::max());
+  });
+  const uint64_t pattern[] = {word, word};
+  constexpr int64_t kBytes = sizeof pattern;
+  for (int64_t at = 0; at + kBytes < bytes; at += kBytes) std::memcpy(to + at, pattern, kBytes);
+  std::memcpy(to + bytes - kBytes, pattern, kBytes);
 }
 
-/// Adds a phase that copies adjacent bytes.
+}  // namespace
+
+void copy_spaced(int64_t bytes, int64_t count, const std::byte* from, int64_t from_gap, std::byte* to, int64_t to_gap) {
+  SENNET_ASSERT(bytes > 0);
+  with_block_move(bytes, [=](auto move) { move_spaced(move, count, from, from_gap, to, to_gap); });
+}
+
+void copy_floats(const Tile& tile, int64_t rows, int64_t columns, const float* from, Steps from_step, float* to,
+                 int64_t to_stride) {
+  copy_words(tile, rows, columns, from, from_step, to, {to_stride, 1});
+}
+
+void copy_block(const Tile& tile, int64_t size, int64_t rows, int64_t columns, const std::byte* from, Steps from_step,
+                std::byte* to, Steps to_step) {
+  SENNET_ASSERT(size == 1 || size == 2 || size == 4 || size == 8);
+  if (columns <= 0) return;
+  const int64_t row_bytes = columns * size;
+  const bool writes_rows = to_step.column == 1;
+  // The kernel's wide vectors pay from a cache line on.
+  const bool suits_kernel = size == sizeof(float) && row_bytes > int64_t{kAlignment};
+  if (writes_rows && from_step.column == 1 && !suits_kernel) {
+    copy_spaced(row_bytes, rows, from, from_step.row * size, to, to_step.row * size);
+  } else if (size == sizeof(float)) {
+    copy_words(tile, rows, columns, reinterpret_cast<const float*>(from), from_step, reinterpret_cast<float*>(to),
+               to_step);
+  } else if (writes_rows && from_step.column == 0 && row_bytes >= kernels::kShuffleBytes) {
+    for (int64_t row = 0; row < rows; ++row) {
+      fill_row(from + row * from_step.row * size, size, to + row * to_step.row * size, row_bytes);
+    }
+  } else if (writes_rows && from_step.row == 1 && size <= 2) {
+    kernels::shuffle_kernels().transpose({.element_bytes = size,
+                                          .rows = columns,
+                                          .columns = rows,
+                                          .from = from,
+                                          .from_stride = from_step.column,
+                                          .to = to,
+                                          .to_stride = to_step.row});
+  } else {
+    turn_if_narrow(rows, columns, from_step, to_step);
+    for (int64_t row = 0; row < rows; ++row) {
+      copy_spaced(size, columns, from + row * from_step.row * size, from_step.column * size,
+                  to + row * to_step.row * size, to_step.column * size);
+    }
+  }
+}
+
 void copy_adjacent(Prepare& prepare, int64_t bytes, Place from, int64_t from_byte, Place to, int64_t to_byte) {
   const auto body = [=](const Tile& tile, int64_t begin, int64_t end) {
     std::memmove(to.in(tile) + to_byte + begin, from.in(tile) + from_byte + begin, end - begin);
   };
   prepare.ranges(bytes, kCopiedByteWork, body, kAlignment);
-}
-
-struct StridedCopy {
-  /// The walk's tensors.
-  enum : uint8_t { kSource, kTarget };
-
-  Walk walk;
-  int64_t element_bytes;
-  Place source;
-  int64_t source_offset;
-  Place target;
-  int64_t target_offset;
-
-  void operator()(const Tile& tile, int64_t index) const {
-    walk.for_each_block(index, [&](const Walk::Block& block) {
-      const std::byte* from = source.in(tile) + (source_offset + block.offsets[kSource]) * element_bytes;
-      std::byte* to = target.in(tile) + (target_offset + block.offsets[kTarget]) * element_bytes;
-      copy_block(tile, element_bytes, block.rows, block.columns, from, steps_of(kSource), to, steps_of(kTarget));
-    });
-  }
-
-  Steps steps_of(int tensor) const { return {walk.row_stride(tensor), walk.column_stride(tensor)}; }
-};
-
-}  // namespace
-
-void copy_block(const Tile& tile, int64_t size, int64_t rows, int64_t columns, const std::byte* from, Steps from_step,
-                std::byte* to, Steps to_step) {
-  SENNET_ASSERT(size == 1 || size == 2 || size == 4 || size == 8);
-
-  // The long side makes the better inner loop. A true transpose stays as it is, for its kernel.
-  const bool is_transpose = from_step.row == 1 && from_step.column != 0;
-  if (columns < kCopiesPerTurn && rows > columns && !is_transpose) {
-    std::swap(rows, columns);
-    std::swap(from_step.row, from_step.column);
-    std::swap(to_step.row, to_step.column);
-  }
-
-  // These kernels only move bits, so they serve every 4-byte type.
-  if (size == sizeof(float) && to_step.column == 1) {
-    const auto* source = reinterpret_cast<const float*>(from);
-    auto* target = reinterpret_cast<float*>(to);
-    if (from_step.column == 0 || from_step.column == 1) {
-      tile.kernels->map({.op = Op::copy,
-                         .rows = rows,
-                         .columns = columns,
-                         .in = {{.data = source, .row_stride = from_step.row, .splat = from_step.column == 0}},
-                         .out = target,
-                         .out_stride = to_step.row});
-      return;
-    }
-    if (from_step.row == 1) {
-      tile.kernels->transpose(source, from_step.column, target, to_step.row, columns, rows);
-      return;
-    }
-  }
-
-  with_element_size(size, [=]<class T>(T) { copy_row_by_row<sizeof(T)>(rows, columns, from, from_step, to, to_step); });
-}
-
-void copy_strided(Prepare& prepare, const Shape& shape, int64_t element_size, const Strided& from, const Strided& to) {
-  SENNET_ASSERT(from.strides.rank() >= shape.rank() && to.strides.rank() >= shape.rank());
-  if (shape.count() == 0) return;
-  if (has_dense_strides(shape, from.strides) && has_dense_strides(shape, to.strides)) {
-    copy_adjacent(prepare, shape.count() * element_size, from.place, from.offset * element_size, to.place,
-                  to.offset * element_size);
-    return;
-  }
-
-  // With gaps on either side, an element counts as twice the work.
-  const Shape strides[] = {from.strides, to.strides};
-  const StridedCopy copy = {.walk = Walk(prepare, shape, strides, 2 * kElementWork, /*transposing=*/true),
-                            .element_bytes = element_size,
-                            .source = from.place,
-                            .source_offset = from.offset,
-                            .target = to.place,
-                            .target_offset = to.offset};
-  prepare.phase(copy.walk.tiles(), copy.walk.work(), copy);
 }
 
 void copy_bytes(Prepare& prepare) {

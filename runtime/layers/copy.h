@@ -8,6 +8,8 @@ namespace sennet::runtime {
 
 /// The work of copying one byte: a quarter of a float's.
 inline constexpr int64_t kCopiedByteWork = kElementWork / 4;
+/// The work of moving a short block on its own, beside that of its bytes.
+inline constexpr int64_t kMovedBlockWork = kScalarWork / 2;
 
 /// An input, an output, a part of the layer's scratch, or a single zero of any type. A phase holds this in place of a
 /// pointer, since the address is known only when it runs.
@@ -46,13 +48,13 @@ struct Steps {
 /// Copies a block of elements of `size` bytes: 1, 2, 4 or 8.
 void copy_block(const Tile& tile, int64_t size, int64_t rows, int64_t columns, const std::byte* from, Steps from_step,
                 std::byte* to, Steps to_step);
+void copy_floats(const Tile& tile, int64_t rows, int64_t columns, const float* from, Steps from_step, float* to,
+                 int64_t to_stride);
+/// Copies `count` runs of `bytes` each, which start a gap of bytes apart.
+void copy_spaced(int64_t bytes, int64_t count, const std::byte* from, int64_t from_gap, std::byte* to, int64_t to_gap);
 
-inline void copy_floats(const Tile& tile, int64_t rows, int64_t columns, const float* from, Steps from_step, float* to,
-                        int64_t to_stride) {
-  copy_block(tile, sizeof(float), rows, columns, reinterpret_cast<const std::byte*>(from), from_step,
-             reinterpret_cast<std::byte*>(to), {to_stride, 1});
-}
-
+/// Adds a phase that copies adjacent bytes.
+void copy_adjacent(Prepare& prepare, int64_t bytes, Place from, int64_t from_byte, Place to, int64_t to_byte);
 /// Adds a phase that copies a tensor of that shape. Source strides may be 0 or negative.
 void copy_strided(Prepare& prepare, const Shape& shape, int64_t element_size, const Strided& from, const Strided& to);
 /// Adds a phase that copies the bytes of the first input to the first output.

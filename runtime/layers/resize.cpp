@@ -3,7 +3,8 @@
 #include "layers/resize_axis.h"
 
 // Resize takes either a scale or a size for each listed axis. Nearest is one mapped copy. The other filters are
-// separable, so they are one pass for each axis that changes. resize_axis.cpp has what happens along an axis.
+// separable, so they are one pass for each axis that changes. resize_axis.cpp finds the taps along an axis, and
+// resize_pass.cpp applies them.
 namespace sennet::runtime {
 namespace {
 
@@ -39,6 +40,12 @@ bool check_resize(const Layer& layer) {
          up_to(params.aspect, ResizeParams::not_smaller);
 }
 
+bool can_resize(const ResizeParams& params, DataType type) {
+  if (params.filter == ResizeParams::nearest || type == DataType::float32) return true;
+  return type == DataType::uint8 && params.filter == ResizeParams::linear && !params.antialias &&
+         params.mapping != ResizeParams::tf_crop_and_resize;
+}
+
 /// `size` times entry `index` of the scales.
 Dim size_by_scale(Infer& infer, Dim size, int index) {
   const auto* scales = static_cast<const std::byte*>(infer.data(ResizeInput::kScales));
@@ -62,8 +69,8 @@ Dim size_by_aspect(Infer& infer, ResizeParams::Aspect aspect, const Dims& in_siz
 void infer_resize(Infer& infer) {
   const auto params = infer.layer.as<ResizeParams>();
   Dims shape = infer.in(ResizeInput::kValues);
-  infer.require(params.filter == ResizeParams::nearest || infer.type(ResizeInput::kValues) == DataType::float32,
-                "only floats can be interpolated");
+  infer.require(can_resize(params, infer.type(ResizeInput::kValues)), "elements of type {} cannot take this filter",
+                infer.type(ResizeInput::kValues));
   const bool has_scales = has_entries(infer, ResizeInput::kScales);
   const bool has_sizes = has_entries(infer, ResizeInput::kSizes);
   if (!infer.require(has_scales || has_sizes, "neither scales nor sizes are given")) return;
@@ -131,15 +138,17 @@ int find_changed_axes(const Prepare& prepare, const ResizeParams& params, Resize
 void resize_to_nearest(Prepare& prepare, const ResizeParams& params, std::span<const ResizedAxis> axes) {
   IndexMaps maps;
   for (const ResizedAxis& resized : axes) maps.axes[resized.axis] = nearest_map(prepare, params, resized);
+  if (prepare.out_of_memory) return;
   uint64_t fill = 0;
   convert(&params.outside_value, DataType::float64, &fill, prepare.output().type, 1);
   copy_mapped(prepare, maps, fill);
 }
 
-/// Each pass but the last writes to scratch, for the next one to read.
+/// Each pass but the last writes floats to scratch, for the next one to read.
 void resize_in_passes(Prepare& prepare, const ResizeParams& params, std::span<const ResizedAxis> axes) {
   Shape shape = prepare.in(ResizeInput::kValues);
-  Place from = kFirstInput;
+  const PassTensor output = {kFirstOutput, element_size(prepare.output().type)};
+  PassTensor from = {kFirstInput, output.element_bytes};
   for (const ResizedAxis& resized : axes) {
     const Lines lines(shape, resized.axis);
     shape[resized.axis] = resized.out_size;
@@ -147,8 +156,11 @@ void resize_in_passes(Prepare& prepare, const ResizeParams& params, std::span<co
       prepare.refuse("the partly resized tensor is too large");
       return;
     }
-    const Place to = &resized == &axes.back() ? kFirstOutput : Place{Place::scratch, prepare.scratch(shape.count())};
-    add_filter_pass(prepare, params, resized, lines, from, to);
+    const AxisTaps taps = filter_taps(prepare, params, resized);
+    if (!taps.indices) return;
+    PassTensor to = output;
+    if (&resized != &axes.back()) to = {{Place::scratch, prepare.scratch(shape.count())}, sizeof(float)};
+    add_filter_pass(prepare, taps, lines, from, to);
     from = to;
   }
 }

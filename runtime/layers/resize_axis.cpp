@@ -9,9 +9,6 @@
 namespace sennet::runtime {
 namespace {
 
-/// Fewer channels than the floats of a typical vector cost as much to blend as a full one.
-constexpr int64_t kBlendedPerVector = 8;
-
 /// Where an output index lies in the input, whose elements stand at whole numbers.
 double source_coordinate(const ResizedAxis& axis, ResizeParams::Mapping mapping, int64_t out_index) {
   const auto index = static_cast<double>(out_index);
@@ -83,41 +80,6 @@ AxisFilter filter_along(const ResizeParams& params, const ResizedAxis& axis) {
           .taps = 2 * static_cast<int64_t>(std::ceil(reach / narrowing))};
 }
 
-/// Its items are the output's rows of `lines.inner` floats.
-struct FilterPass {
-  Place from;
-  Place to;
-  Lines lines;
-  int64_t out_size;
-  int64_t taps;
-  /// Both are [out_size, taps].
-  const int32_t* indices;
-  const float* weights;
-  /// For each output index, whether it takes the outside value. Null if none does.
-  const bool* is_outside;
-  float outside_value;
-
-  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
-    while (begin < end) {
-      const int64_t first = begin % out_size;
-      const int64_t count = std::min(out_size - first, end - begin);
-      float* out = to.in<float>(tile) + begin * lines.inner;
-      tile.kernels->blend({.count = count,
-                           .taps = taps,
-                           .channels = lines.inner,
-                           .x = from.in<float>(tile) + begin / out_size * lines.length * lines.inner,
-                           .stride = lines.inner,
-                           .indices = indices + first * taps,
-                           .weights = weights + first * taps,
-                           .out = out});
-      for (int64_t i = 0; is_outside && i < count; ++i) {
-        if (is_outside[first + i]) std::fill_n(out + i * lines.inner, lines.inner, outside_value);
-      }
-      begin += count;
-    }
-  }
-};
-
 }  // namespace
 
 const int32_t* nearest_map(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis) {
@@ -136,14 +98,12 @@ const int32_t* nearest_map(Prepare& prepare, const ResizeParams& params, const R
   return map;
 }
 
-void add_filter_pass(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis, const Lines& lines,
-                     Place from, Place to) {
-  SENNET_ASSERT(lines.length == axis.in_size);
+AxisTaps filter_taps(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis) {
   const AxisFilter filter = filter_along(params, axis);
   int32_t* indices = prepare.table<int32_t>(axis.out_size * filter.taps);
   float* weights = prepare.table<float>(axis.out_size * filter.taps);
   bool* is_outside = prepare.table<bool>(axis.out_size);
-  if (prepare.out_of_memory) return;
+  if (prepare.out_of_memory) return {};
 
   // An index that lies outside still gets valid taps, and is overwritten after the blend.
   bool any_outside = false;
@@ -153,19 +113,12 @@ void add_filter_pass(Prepare& prepare, const ResizeParams& params, const Resized
     any_outside |= is_outside[i];
     filter.write_taps(is_outside[i] ? 0 : coordinate, indices + i * filter.taps, weights + i * filter.taps);
   }
-
-  const FilterPass pass = {.from = from,
-                           .to = to,
-                           .lines = lines,
-                           .out_size = axis.out_size,
-                           .taps = filter.taps,
-                           .indices = indices,
-                           .weights = weights,
-                           .is_outside = any_outside ? is_outside : nullptr,
-                           .outside_value = static_cast<float>(params.outside_value)};
-  // Each tap is a load and a multiply-add.
-  const int64_t row_work = capped_product({round_up(lines.inner, kBlendedPerVector), 2 * filter.taps + kElementWork});
-  prepare.ranges(lines.outer * axis.out_size, row_work, pass);
+  return {.out_size = axis.out_size,
+          .count = filter.taps,
+          .indices = indices,
+          .weights = weights,
+          .is_outside = any_outside ? is_outside : nullptr,
+          .outside_value = static_cast<float>(params.outside_value)};
 }
 
 }  // namespace sennet::runtime

@@ -26,8 +26,28 @@ struct ResizedAxis {
 /// The axis's map for copy_mapped, or null if there is no memory.
 const int32_t* nearest_map(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis);
 
-/// Adds a phase that interpolates floats along the axis. `lines` describes the tensor at `from`.
-void add_filter_pass(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis, const Lines& lines,
-                     Place from, Place to);
+/// What each output index of an axis blends. Both tables are [out_size, count].
+struct AxisTaps {
+  int64_t out_size;
+  int64_t count;
+  int32_t* indices;
+  const float* weights;
+  /// For each output index, whether it takes the outside value. Null if none does.
+  const bool* is_outside;
+  float outside_value;
+};
+
+/// Its tables are null if there is no memory.
+AxisTaps filter_taps(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis);
+
+/// Where a pass reads or writes, and the size of an element there: that of a float, or 1 for uint8.
+struct PassTensor {
+  Place place;
+  int64_t element_bytes;
+};
+
+/// Adds a phase that interpolates along the axis, and may rewrite the indices for it. `lines` describes the tensor at
+/// `from`.
+void add_filter_pass(Prepare& prepare, const AxisTaps& taps, const Lines& lines, PassTensor from, PassTensor to);
 
 }  // namespace sennet::runtime
