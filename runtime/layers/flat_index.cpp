@@ -1,12 +1,10 @@
 #include "layers/indices.h"
+#include "layers/rectangles.h"
 
 // FlatIndex turns coordinates into row-major positions. Gather and Scatter take those, and so also serve ONNX's
 // variants that index single elements or tuples of axes.
 namespace sennet::runtime {
 namespace {
-
-/// Taking a position apart costs a division on each axis.
-constexpr int64_t kCoordinateWork = 4 * kScalarWork;
 
 bool check_flat_index(const Layer& layer) { return up_to(layer.as<FlatIndexParams>().kind, FlatIndexParams::tuples); }
 
@@ -45,36 +43,67 @@ struct TuplePositions {
   int64_t tuples_per_batch;
 
   void operator()(const Tile& tile, int64_t begin, int64_t end) const {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t* tuple = tile.in<int64_t>(FlatIndexInput::kIndices) + i * tuple_length;
-      int64_t position = i / tuples_per_batch;
-      for (int j = 0; j < tuple_length; ++j) {
-        const int64_t size = data[batch_axes + j];
-        position = position * size + checked_index(tile, tuple[j], size);
+    for_each_rectangle(begin, end, tuples_per_batch, 1, [&](int64_t batch, int64_t, int64_t first, int64_t count) {
+      first += batch * tuples_per_batch;
+      const int64_t length = tuple_length;
+      const int64_t* sizes = data.begin() + batch_axes;
+      const int64_t* tuples = tile.in<int64_t>(FlatIndexInput::kIndices) + first * length;
+      int64_t* out = tile.out<int64_t>() + first;
+      for (int64_t i = 0; i < count; ++i) {
+        int64_t position = batch;
+        for (int64_t j = 0; j < length; ++j) {
+          position = position * sizes[j] + checked_index(tile, tuples[i * length + j], sizes[j]);
+        }
+        out[i] = position;
       }
-      tile.out<int64_t>()[i] = position;
-    }
+    });
   }
 };
 
-/// Each index keeps its own coordinates, but for the one on `indexed_axis`, which it replaces.
-struct ElementPositions {
+/// Each index keeps its own coordinates, but for the one on the indexed axis, which it replaces.
+struct IndexedElements {
   Shape indices;
-  Shape data_strides;
-  int indexed_axis;
+  /// Of the data, but 0 on the indexed axis.
+  Shape strides;
   int64_t axis_size;
+  int64_t axis_stride;
 
-  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t index = checked_index(tile, tile.in<int64_t>(FlatIndexInput::kIndices)[i], axis_size);
-      int64_t position = 0;
-      int64_t rest = i;
-      for (int axis = indices.rank() - 1; axis >= 0; --axis) {
-        position += data_strides[axis] * (axis == indexed_axis ? index : rest % indices[axis]);
-        rest /= indices[axis];
+  IndexedElements(const Shape& indices_shape, const Shape& data, int axis)
+      : indices(indices_shape), strides(dense_strides(data)), axis_size(data[axis]), axis_stride(strides[axis]) {
+    strides[axis] = 0;
+  }
+
+  int64_t work() const { return kScalarWork + 2 * kScalarWork / indices[indices.rank() - 1]; }
+
+  /// Calls visit(i, position in the data) for the indices [begin, end).
+  template <class Visitor>
+  void for_each(const Tile& tile, const int64_t* given, int64_t begin, int64_t end, Visitor visit) const {
+    // Copies that the stores cannot alias.
+    const int last = indices.rank() - 1;
+    const int64_t size = axis_size;
+    const int64_t index_stride = axis_stride;
+    const int64_t column_stride = strides[last];
+    const int64_t row_stride = last > 0 ? strides[last - 1] : 0;
+    const int64_t row_length = indices[last];
+    const auto visit_rectangle = [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
+      int64_t i = row * row_length + column;
+      int64_t start = column * column_stride;
+      for (int axis = last - 1; axis >= 0; --axis) {
+        start += row % indices[axis] * strides[axis];
+        row /= indices[axis];
       }
-      tile.out<int64_t>()[i] = position;
-    }
+      for (; rows > 0; --rows) {
+        int64_t position = start;
+        for (const int64_t stop = i + columns; i < stop; ++i) {
+          const int64_t index = checked_index(tile, given[i], size);
+          if (index < 0) return;
+          visit(i, position + index * index_stride);
+          position += column_stride;
+        }
+        start += row_stride;
+      }
+    };
+    for_each_rectangle(begin, end, row_length, last > 0 ? indices[last - 1] : 1, visit_rectangle);
   }
 };
 
@@ -86,17 +115,19 @@ void prepare_flat_index(Prepare& prepare) {
   }
   const Shape& indices = prepare.in(FlatIndexInput::kIndices);
   const int axis = Prepare::wrapped(params.axis, data.rank());
-  const int64_t work = indices.rank() * kCoordinateWork;
   if (params.kind == FlatIndexParams::tuples) {
     const TuplePositions body = {.data = data,
                                  .batch_axes = axis,
                                  .tuple_length = static_cast<int>(indices[indices.rank() - 1]),
                                  .tuples_per_batch = product(indices, axis, indices.rank() - 1)};
+    const int64_t work = (body.tuple_length + 1) * kScalarWork + 4 * kScalarWork / body.tuples_per_batch;
     prepare.ranges(prepare.out().count(), work, body);
   } else {
-    const ElementPositions body = {
-        .indices = indices, .data_strides = dense_strides(data), .indexed_axis = axis, .axis_size = data[axis]};
-    prepare.ranges(prepare.out().count(), work, body);
+    const IndexedElements elements(indices, data, axis);
+    prepare.ranges(indices.count(), elements.work(), [elements](const Tile& tile, int64_t begin, int64_t end) {
+      elements.for_each(tile, tile.in<int64_t>(FlatIndexInput::kIndices), begin, end,
+                        [out = tile.out<int64_t>()](int64_t i, int64_t position) { out[i] = position; });
+    });
   }
 }
 

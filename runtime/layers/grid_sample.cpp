@@ -1,124 +1,106 @@
-#include "layers/filter.h"
+#include "layers/grid_axis.h"
 #include "layers/prepare.h"
 
 // GridSample reads an image at the points that a grid lists. The filters are separable, so each axis gives a few
 // indices with weights, and all their combinations are the pixels to blend. A sample outside the image is left out,
-// which is the same as reading a zero.
+// which is the same as reading a zero. Points with equally many pixels are blended in one call.
 namespace sennet::runtime {
 namespace {
 
-/// Of the cubic filter, along one axis and in three.
-constexpr int kMostGridTaps = 4;
-constexpr int kMostGridPixels = kMostGridTaps * kMostGridTaps * kMostGridTaps;
-/// ONNX fixes the cubic filter's parameter for this operator.
-constexpr double kGridCubicA = -0.75;
-/// In pixels. Coordinates are held within this, so that infinite and undefined ones simply lie far outside.
-constexpr float kFarOutside = 1e9f;
-/// The scalar work of finding one point's pixels and weights.
-constexpr int64_t kGridPointWork = 32 * kScalarWork;
-
-int grid_taps(ResizeParams::Filter filter) {
-  if (filter == ResizeParams::nearest) return 1;
-  return filter == ResizeParams::linear ? 2 : kMostGridTaps;
-}
-
-/// A coordinate of the grid as a position among pixels whose centres lie at 0 to `last`.
-float grid_position(GridSampleParams::Units units, float coordinate, float last) {
-  float position = coordinate;
-  if (units == GridSampleParams::corner_centers) {
-    position = (coordinate + 1) / 2 * last;
-  } else if (units == GridSampleParams::image_edges) {
-    position = ((coordinate + 1) * (last + 1) - 1) / 2;
-  }
-  return position > -kFarOutside ? std::min(position, kFarOutside) : -kFarOutside;
-}
-
-/// Where the border's rule sends a position. With zeros for a border, it may stay outside.
-double within_border(const GridSampleParams& params, double position, float last) {
-  if (params.border == GridSampleParams::zeros) return position;
-  if (params.border == GridSampleParams::reflection) {
-    // The mirrors stand at the image's edges, or at the centres of its outermost pixels.
-    const double margin = params.units == GridSampleParams::image_edges ? 0.5 : 0;
-    const double span = last + 2 * margin;
-    const double folded = span > 0 ? std::fmod(std::fabs(position + margin), 2 * span) : 0;
-    position = std::min(folded, 2 * span - folded) - margin;
-  }
-  return std::clamp<double>(position, 0, last);
-}
-
-/// The samples along one axis that lie in the image.
-struct AxisSamples {
-  int count = 0;
-  int64_t indices[kMostGridTaps];
-  float weights[kMostGridTaps];
-
-  AxisSamples(const GridSampleParams& params, float coordinate, int64_t size) {
-    const auto last = static_cast<float>(size - 1);
-    const float point = grid_position(params.units, coordinate, last);
-    const bool is_nearest = params.filter == ResizeParams::nearest;
-    const bool is_cubic = params.filter == ResizeParams::cubic;
-
-    // The cubic filter applies the border to each tap, and the others to the point itself.
-    const double center = is_cubic ? point : within_border(params, point, last);
-    double first = is_nearest ? std::nearbyint(center) : std::floor(center);
-    if (is_cubic) first -= 1;
-    const int taps = grid_taps(params.filter);
-    for (int tap = 0; tap < taps; ++tap) {
-      const double position = is_cubic ? within_border(params, first + tap, last) : first + tap;
-      if (position < 0 || position >= static_cast<double>(size)) continue;
-      indices[count] = static_cast<int64_t>(position);
-      weights[count] =
-          is_nearest ? 1 : static_cast<float>(filter_weight(params.filter, first + tap - center, kGridCubicA));
-      ++count;
-    }
-  }
-};
-
-/// The pixels that one point blends, over the axes so far.
-struct PointSamples {
-  int count = 1;
-  int32_t indices[kMostGridPixels] = {};
-  float weights[kMostGridPixels] = {1};
-
-  /// Combines each pixel with each sample of the next axis. Going backwards reads every entry before it is replaced.
-  void add_axis(const AxisSamples& along, int64_t size) {
-    count *= along.count;
-    SENNET_ASSERT(count <= kMostGridPixels);
-    for (int i = count - 1; i >= 0; --i) {
-      const int pixel = i / along.count;
-      const int sample = i % along.count;
-      indices[i] = static_cast<int32_t>(indices[pixel] * size + along.indices[sample]);
-      weights[i] = weights[pixel] * along.weights[sample];
-    }
-  }
-};
+/// The scalar work of finding one tap along one axis, and of listing one pixel.
+constexpr int64_t kGridTapWork = 4 * kScalarWork;
+constexpr int64_t kGridPixelWork = kScalarWork;
+/// Pixels that are listed before they are blended: 4 KB of stack.
+constexpr int kListedGridPixels = 512;
 
 struct GridPoints {
   GridSampleParams params;
-  Shape image;
+  int axes;
+  int32_t sizes[3];
+  int64_t channels;
   int64_t pixels_per_image;
   int64_t points_per_image;
 
-  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
-    const int axes = image.rank() - 2;
-    const int64_t channels = image[axes + 1];
+  /// Lists the pixels of a point, and returns how many they are. The grid gives the innermost axis first.
+  template <ResizeParams::Filter kFilter>
+  int list_pixels(const float* point, int32_t* indices, float* weights) const {
+    int pixels = 1;
+    indices[0] = 0;
+    weights[0] = 1;
+    for (int axis = 0; axis < axes; ++axis) {
+      const AxisSamples<kFilter> along(params, point[axes - 1 - axis], sizes[axis]);
+      pixels = along.spread(pixels, sizes[axis], indices, weights);
+    }
+    return pixels;
+  }
+
+  /// The same for the usual point, which lies between four pixels of a picture. False for any other.
+  bool list_four_pixels(const float* point, int32_t* indices, float* weights) const {
+    const auto last_y = static_cast<float>(sizes[0] - 1);
+    const auto last_x = static_cast<float>(sizes[1] - 1);
+    const double y = within_border(params, grid_position(params.units, point[1], last_y), last_y);
+    const double x = within_border(params, grid_position(params.units, point[0], last_x), last_x);
+    if (y < 0 || y >= sizes[0] - 1 || x < 0 || x >= sizes[1] - 1) return false;
+    const auto row = static_cast<int32_t>(y);
+    const auto column = static_cast<int32_t>(x);
+    const auto above = static_cast<float>(1 - (y - row));
+    const auto below = static_cast<float>(1 - (row + 1 - y));
+    const auto left = static_cast<float>(1 - (x - column));
+    const auto right = static_cast<float>(1 - (column + 1 - x));
+    const int32_t first = row * sizes[1] + column;
+    const int32_t pixels[] = {first, first + 1, first + sizes[1], first + sizes[1] + 1};
+    const float shares[] = {above * left, above * right, below * left, below * right};
+    std::memcpy(indices, pixels, sizeof pixels);
+    std::memcpy(weights, shares, sizeof shares);
+    return true;
+  }
+
+  /// Of one image.
+  template <ResizeParams::Filter kFilter>
+  void sample(const Tile& tile, int64_t begin, int64_t end) const {
+    int32_t indices[kListedGridPixels + kMostGridPixels];
+    float weights[kListedGridPixels + kMostGridPixels];
+    kernels::Blend run = {
+        .channels = channels,
+        .x = tile.in(GridSampleInput::kImage) + begin / points_per_image * pixels_per_image * channels,
+        .stride = channels,
+        .indices = indices,
+        .weights = weights,
+        .out = tile.out() + begin * channels};
+    const float* grid = tile.in(GridSampleInput::kGrid);
+    int listed = 0;
     for (int64_t point = begin; point < end; ++point) {
-      const float* coordinates = tile.in(GridSampleInput::kGrid) + point * axes;
-      PointSamples samples;
-      for (int axis = 0; axis < axes; ++axis) {
-        // The grid lists the innermost axis first.
-        const int64_t size = image[axis + 1];
-        samples.add_axis(AxisSamples(params, coordinates[axes - 1 - axis], size), size);
+      const float* coordinates = grid + point * axes;
+      const bool has_four = kFilter == ResizeParams::linear && axes == 2 &&
+                            list_four_pixels(coordinates, indices + listed, weights + listed);
+      const int pixels = has_four ? 4 : list_pixels<kFilter>(coordinates, indices + listed, weights + listed);
+      // A point that the run cannot take starts the next.
+      if (pixels != run.taps || listed + pixels > kListedGridPixels) {
+        tile.kernels->blend(run);
+        run.out += run.count * channels;
+        run.count = 0;
+        run.taps = pixels;
+        if (listed + pixels > kListedGridPixels) {
+          std::copy_n(indices + listed, pixels, indices);
+          std::copy_n(weights + listed, pixels, weights);
+          listed = 0;
+        }
+        run.indices = indices + listed;
+        run.weights = weights + listed;
       }
-      const float* pixels = tile.in(GridSampleInput::kImage) + point / points_per_image * pixels_per_image * channels;
-      tile.kernels->blend({.count = 1,
-                           .taps = samples.count,
-                           .channels = channels,
-                           .x = pixels,
-                           .stride = channels,
-                           .indices = samples.indices,
-                           .weights = samples.weights,
-                           .out = tile.out() + point * channels});
+      ++run.count;
+      listed += pixels;
+    }
+    tile.kernels->blend(run);
+  }
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    while (begin < end) {
+      const int64_t stop = std::min(end, (begin / points_per_image + 1) * points_per_image);
+      if (params.filter == ResizeParams::nearest) sample<ResizeParams::nearest>(tile, begin, stop);
+      if (params.filter == ResizeParams::linear) sample<ResizeParams::linear>(tile, begin, stop);
+      if (params.filter == ResizeParams::cubic) sample<ResizeParams::cubic>(tile, begin, stop);
+      begin = stop;
     }
   }
 };
@@ -142,18 +124,25 @@ void infer_grid_sample(Infer& infer) {
 void prepare_grid_sample(Prepare& prepare) {
   const Shape& image = prepare.in(GridSampleInput::kImage);
   const int axes = image.rank() - 2;
-  const GridPoints body = {.params = prepare.layer.as<GridSampleParams>(),
-                           .image = image,
-                           .pixels_per_image = product(image, 1, axes + 1),
-                           .points_per_image = product(prepare.out(), 1, axes + 1)};
+  GridPoints body = {.params = prepare.layer.as<GridSampleParams>(),
+                     .axes = axes,
+                     .channels = image[axes + 1],
+                     .pixels_per_image = product(image, 1, axes + 1),
+                     .points_per_image = product(prepare.out(), 1, axes + 1)};
   // The blend kernel takes indices of 32 bits.
   if (body.pixels_per_image > INT32_MAX) {
     prepare.refuse("the image is too large to sample");
     return;
   }
-  int64_t reads_per_point = image[axes + 1];
-  for (int axis = 0; axis < axes; ++axis) reads_per_point *= grid_taps(body.params.filter);
-  prepare.ranges(image[0] * body.points_per_image, 2 * reads_per_point + kGridPointWork, body);
+  const int taps = grid_taps(body.params.filter);
+  int64_t pixels = 1;
+  for (int axis = 0; axis < axes; ++axis) {
+    body.sizes[axis] = static_cast<int32_t>(image[axis + 1]);
+    pixels *= taps;
+  }
+  const int64_t work =
+      axes * taps * kGridTapWork + pixels * (kGridPixelWork + 2 * body.channels) + body.channels * kElementWork;
+  prepare.ranges(image[0] * body.points_per_image, work, body);
 }
 
 void needs_of_grid_sample(Needs& needs) { needs.add(Kernel::blend); }

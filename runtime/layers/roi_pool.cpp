@@ -1,7 +1,7 @@
-#include <cmath>
 #include <limits>
 
 #include "layers/program.h"
+#include "layers/roi_span.h"
 
 // RoiPool cuts each box into a grid of cells, and pools the image within each. ONNX's RoiAlign samples a cell at evenly
 // spaced points between pixels, and its MaxRoiPool takes the whole pixels that a cell touches. Boxes are data, so no
@@ -9,74 +9,18 @@
 namespace sennet::runtime {
 namespace {
 
-/// Along one axis of one cell. It bounds the time of a tile, whatever the box.
-constexpr int64_t kMostRoiSamples = 4096;
-/// The samples that a cell is expected to have where the box decides: two along each axis.
-constexpr int64_t kUsualRoiSamples = 4;
 /// A cell with no more samples than this is too small to be worth a payment of its own.
 constexpr int64_t kUnpaidRoiSamples = 16;
 
-/// Four corners, each a kernel call that loads, multiplies, adds and stores every channel.
-int64_t roi_sample_work(int64_t channels) { return 16 * (channels + 4 * kScalarWork); }
+/// Finding a cell's place takes several divisions, and its kernels a call each.
+constexpr int64_t kRoiCellWork = 32 * kScalarWork;
+/// Corners that are listed for one call of a kernel: 8 KB of stack.
+constexpr int64_t kListedRoiCorners = 1024;
+/// Floats of weighted corners that wait for their maximum to be taken. 16 KB stay in the first-level cache.
+constexpr int64_t kWeightedRoiFloats = 4096;
 
-/// The two pixels around a sample, along one axis.
-struct PixelPair {
-  int64_t indices[2] = {};
-  float weights[2] = {};
-};
-
-/// One cell along one axis, in pixels.
-struct CellSpan {
-  float start;
-  float size;
-  /// For max_of_pixels, these are whole pixels from `start` on.
-  int64_t samples;
-  int64_t image_size;
-
-  /// Cell `index` of the `cells` between the box's `low` and `high` edges.
-  CellSpan(const RoiPoolParams& params, float low, float high, int64_t index, int64_t cells, int64_t pixels)
-      : image_size(pixels) {
-    const bool takes_pixels = params.kind == RoiPoolParams::max_of_pixels;
-    const auto scale = static_cast<float>(params.scale);
-    const float shift = params.half_pixel ? 0.5f : 0;
-    low = low * scale - shift;
-    high = high * scale - shift;
-    if (takes_pixels) {
-      low = std::round(low);
-      high = std::round(high) + 1;
-    }
-    size = (params.half_pixel ? high - low : std::max(high - low, 1.0f)) / static_cast<float>(cells);
-
-    if (takes_pixels) {
-      start = clamped(std::floor(static_cast<float>(index) * size) + low);
-      const float end = clamped(std::ceil(static_cast<float>(index + 1) * size) + low);
-      samples = std::min(static_cast<int64_t>(end), image_size) - static_cast<int64_t>(start);
-    } else {
-      start = low + static_cast<float>(index) * size;
-      samples = params.samples ? params.samples : one_sample_per_pixel();
-    }
-  }
-
-  /// To the image. NaN becomes 0.
-  float clamped(float position) const { return position > 0 ? std::min(position, static_cast<float>(image_size)) : 0; }
-
-  /// At most one more than the limit, which is enough to be refused.
-  int64_t one_sample_per_pixel() const {
-    return size > 0 ? static_cast<int64_t>(std::min<float>(std::ceil(size), kMostRoiSamples + 1)) : 0;
-  }
-
-  /// A sample that lies more than a pixel outside the image weighs nothing.
-  PixelPair around(int64_t sample) const {
-    const float position = start + (static_cast<float>(sample) + 0.5f) * size / static_cast<float>(samples);
-    const bool is_near = position >= -1 && position <= static_cast<float>(image_size);
-    if (!is_near) return {};
-    const float inside = std::max(position, 0.0f);
-    const int64_t low = std::min(static_cast<int64_t>(inside), image_size - 1);
-    const int64_t high = std::min(low + 1, image_size - 1);
-    const float share = low == high ? 0 : inside - static_cast<float>(low);
-    return {.indices = {low, high}, .weights = {1 - share, share}};
-  }
-};
+/// Finding a sample's four corners, and weighing every channel of each.
+int64_t roi_sample_work(int64_t channels) { return 4 * (4 * channels + 2 * kScalarWork); }
 
 struct RoiCell {
   CellSpan rows;
@@ -102,33 +46,94 @@ void pool_whole_pixels(const Tile& tile, const RoiCell& cell) {
                       .out = cell.out});
 }
 
-/// As in ONNX, the maximum is that of the weighted corners, and not of the interpolated samples.
-void pool_samples(const Tile& tile, const RoiCell& cell, bool averages, float* spare) {
-  const Mapper map = {*tile.kernels, 1, cell.channels};
-  const Mapper::Rows total = {cell.out, 0};
-  for (int64_t sample = 0; sample < cell.samples(); ++sample) {
-    const PixelPair rows = cell.rows.around(sample / cell.columns.samples);
-    const PixelPair columns = cell.columns.around(sample % cell.columns.samples);
-    for (int corner = 0; corner < 4; ++corner) {
-      const kernels::Source pixel = {.data = cell.pixel(rows.indices[corner / 2], columns.indices[corner % 2])};
-      const float weight = rows.weights[corner / 2] * columns.weights[corner % 2];
-      if (averages) {
-        map(total, Op::mul_add, pixel, {.data = &weight, .splat = true}, total);
-      } else {
-        map.unary({spare, 0}, Op::affine, pixel, weight);
-        map(total, Op::max, total, {spare});
+/// The four corners of each of some samples.
+struct RoiCorners {
+  int64_t count = 0;
+  int32_t pixels[kListedRoiCorners];
+  float weights[kListedRoiCorners];
+
+  /// Lists up to `most` samples, from `first` on.
+  void list(const RoiCell& cell, int64_t first, int64_t most) {
+    count = 4 * std::min(most, cell.samples() - first);
+    int64_t row = first / cell.columns.samples;
+    int64_t column = first % cell.columns.samples;
+    for (int64_t i = 0; i < count; ++row) {
+      const PixelPair rows = cell.rows.around(row);
+      for (; i < count && column < cell.columns.samples; ++column) {
+        const PixelPair columns = cell.columns.around(column);
+        for (int y = 0; y < 2; ++y) {
+          for (int x = 0; x < 2; ++x) {
+            pixels[i] = static_cast<int32_t>(rows.indices[y] * cell.columns.image_size + columns.indices[x]);
+            weights[i] = rows.weights[y] * columns.weights[x];
+            ++i;
+          }
+        }
       }
+      column = 0;
     }
   }
-  if (averages) map.unary(total, Op::affine, total, 1 / static_cast<float>(cell.samples()));
+
+  /// Gives the sum of each `taps` of them.
+  void blend(const Tile& tile, const RoiCell& cell, int64_t taps, float* out) const {
+    tile.kernels->blend({.count = count / taps,
+                         .taps = taps,
+                         .channels = cell.channels,
+                         .x = cell.image,
+                         .stride = cell.channels,
+                         .indices = pixels,
+                         .weights = weights,
+                         .out = out});
+  }
+};
+
+void average_samples(const Tile& tile, const RoiCell& cell) {
+  constexpr int64_t kSamplesAtOnce = kListedRoiCorners / 4;
+  const Mapper map = {*tile.kernels, 1, cell.channels};
+  const Mapper::Rows total = {cell.out, 0};
+  RoiCorners corners;
+  corners.list(cell, 0, kSamplesAtOnce);
+  corners.blend(tile, cell, corners.count, cell.out);
+  // A blend cannot resume a sum, so a huge cell goes on corner by corner.
+  for (int64_t first = kSamplesAtOnce; first < cell.samples(); first += kSamplesAtOnce) {
+    corners.list(cell, first, kSamplesAtOnce);
+    for (int64_t i = 0; i < corners.count; ++i) {
+      const kernels::Source pixel = {.data = cell.image + corners.pixels[i] * cell.channels};
+      map(total, Op::mul_add, pixel, {.data = &corners.weights[i], .splat = true}, total);
+    }
+  }
+  map.unary(total, Op::affine, total, 1 / static_cast<float>(cell.samples()));
 }
 
-/// `spare` has room for one pixel.
+/// Samples whose weighted corners are held together.
+int64_t weighted_samples(int64_t channels) {
+  return std::clamp<int64_t>(kWeightedRoiFloats / (4 * channels), 1, kListedRoiCorners / 4);
+}
+
+/// As in ONNX, the maximum is that of the weighted corners, and not of the interpolated samples.
+void maximum_of_samples(const Tile& tile, const RoiCell& cell, float* spare) {
+  const int64_t at_once = weighted_samples(cell.channels);
+  const Mapper::Rows total = {cell.out, 0};
+  RoiCorners corners;
+  for (int64_t first = 0; first < cell.samples(); first += at_once) {
+    corners.list(cell, first, at_once);
+    corners.blend(tile, cell, 1, spare);
+    // Each round joins neighbours, which settles ties as one pass in order would.
+    for (int64_t gap = 1; gap < corners.count; gap *= 2) {
+      const Mapper::Rows earlier = {spare, 2 * gap * cell.channels};
+      const Mapper map = {*tile.kernels, divide_up(corners.count - gap, 2 * gap), cell.channels};
+      map(earlier, Op::max, earlier, {spare + gap * cell.channels, earlier.stride});
+    }
+    Mapper{*tile.kernels, 1, cell.channels}(total, Op::max, total, {spare});
+  }
+}
+
+/// `spare` has room for the corners of weighted_samples.
 void pool_roi_cell(const Tile& tile, RoiPoolParams::Kind kind, const RoiCell& cell, float* spare) {
-  const bool averages = kind == RoiPoolParams::align_average;
   const bool takes_pixels = kind == RoiPoolParams::max_of_pixels;
   const bool is_empty = cell.rows.samples <= 0 || cell.columns.samples <= 0;
-  std::fill_n(cell.out, cell.channels, is_empty || averages ? 0 : -std::numeric_limits<float>::infinity());
+  if (is_empty || kind == RoiPoolParams::align_max) {
+    std::fill_n(cell.out, cell.channels, is_empty ? 0 : -std::numeric_limits<float>::infinity());
+  }
   if (is_empty) return;
   if (!takes_pixels && std::max(cell.rows.samples, cell.columns.samples) > kMostRoiSamples) {
     tile.fail("a box is too large to sample");
@@ -141,8 +146,10 @@ void pool_roi_cell(const Tile& tile, RoiPoolParams::Kind kind, const RoiCell& ce
   }
   if (takes_pixels) {
     pool_whole_pixels(tile, cell);
+  } else if (kind == RoiPoolParams::align_average) {
+    average_samples(tile, cell);
   } else {
-    pool_samples(tile, cell, averages, spare);
+    maximum_of_samples(tile, cell, spare);
   }
 }
 
@@ -197,18 +204,29 @@ void prepare_roi_pool(Prepare& prepare) {
   const auto params = prepare.layer.as<RoiPoolParams>();
   const Shape& image = prepare.in(RoiPoolInput::kImage);
   const int64_t channels = image[3];
+  // The blend kernel takes indices of 32 bits.
+  if (image[1] * image[2] > INT32_MAX) {
+    prepare.refuse("the image is too large to sample");
+    return;
+  }
   const RoiCells body = {.params = params,
                          .batch = image[0],
                          .height = image[1],
                          .width = image[2],
                          .channels = channels,
-                         .spare_offset = prepare.local(channels)};
-  const int64_t samples = params.samples ? params.samples * params.samples : kUsualRoiSamples;
-  prepare.ranges(product(prepare.out(), 0, 3), samples * roi_sample_work(channels), body);
+                         .spare_offset = prepare.local(4 * weighted_samples(channels) * channels)};
+  // Where the box decides, a cell inside the image has from one sample to its share of all pixels. The geometric mean
+  // is never far from either.
+  int64_t samples = params.samples * params.samples;
+  if (samples == 0) samples = divide_up(divide_up(image[1], params.height) + divide_up(image[2], params.width), 2);
+  const int64_t cell_work =
+      kRoiCellWork + channels * kElementWork + capped_product({samples, roi_sample_work(channels)});
+  prepare.ranges(product(prepare.out(), 0, 3), cell_work, body);
 }
 
 void needs_of_roi_pool(Needs& needs) {
   needs.add(Kernel::pool);
+  needs.add(Kernel::blend);
   needs.add({Op::mul_add, Op::affine, Op::max});
 }
 

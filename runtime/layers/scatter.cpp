@@ -1,5 +1,7 @@
+#include "layers/block_moves.h"
 #include "layers/copy.h"
 #include "layers/indices.h"
+#include "layers/rectangles.h"
 
 // Scatter copies its input, and then replaces some of its rows with updates, or combines the two. Updates are applied
 // in their order, so the result is the same on every machine even where a row is named twice.
@@ -20,60 +22,106 @@ void infer_scatter(Infer& infer) {
   infer.set(0, values);
 }
 
-template <class T>
-T updated_element(ScatterParams::Kind kind, T value, T update) {
-  if (kind == ScatterParams::add) return plus(value, update);
-  if (kind == ScatterParams::mul) return times(value, update);
-  return kind == ScatterParams::maximum ? std::max(value, update) : std::min(value, update);
+template <ScatterParams::Kind kKind, class T>
+T updated_element(T value, T update) {
+  if constexpr (kKind == ScatterParams::add) return plus(value, update);
+  if constexpr (kKind == ScatterParams::mul) return times(value, update);
+  return kKind == ScatterParams::maximum ? std::max(value, update) : std::min(value, update);
 }
 
-/// Applies one round's share of the updates.
-struct ScatterRound {
-  ScatterParams::Kind kind;
-  DataType type;
-  Split updates;
-  int64_t rows;
-  int64_t row_length;
-  int64_t row_bytes;
+template <ScatterParams::Kind kKind, class T>
+struct CombineRow {
+  int64_t length;
 
-  template <class T>
-  void combine(std::byte* to, const std::byte* from) const {
+  void operator()(std::byte* to, const std::byte* from) const {
     T* row = reinterpret_cast<T*>(to);
     const T* update = reinterpret_cast<const T*>(from);
-    for (int64_t i = 0; i < row_length; ++i) row[i] = updated_element(kind, row[i], update[i]);
-  }
-
-  void operator()(const Tile& tile, int64_t) const {
-    const int64_t end = updates.end(tile.round);
-    for (int64_t i = updates.begin(tile.round); i < end; ++i) {
-      const int64_t row = checked_index(tile, tile.in<int64_t>(ScatterInput::kRows)[i], rows);
-      if (row < 0) return;
-      std::byte* to = tile.out<std::byte>() + row * row_bytes;
-      const std::byte* from = tile.in<std::byte>(ScatterInput::kUpdates) + i * row_bytes;
-      if (kind == ScatterParams::replace) {
-        copy_indexed_block(to, from, row_bytes);
-      } else {
-        with_number_type(type, [&]<class T>(T) { combine<T>(to, from); });
+    int64_t i = 0;
+    // Compilers make one vector of four floats that are all read before any is written.
+    if constexpr (std::is_same_v<T, float> && kKind <= ScatterParams::mul) {
+      for (; i + 4 <= length; i += 4) {
+        float values[4];
+        float updates[4];
+        std::memcpy(values, row + i, sizeof values);
+        std::memcpy(updates, update + i, sizeof updates);
+        for (int lane = 0; lane < 4; ++lane) values[lane] = updated_element<kKind>(values[lane], updates[lane]);
+        std::memcpy(row + i, values, sizeof values);
       }
     }
+    for (; i < length; ++i) row[i] = updated_element<kKind>(row[i], update[i]);
   }
 };
 
-void prepare_scatter(Prepare& prepare) {
+/// Applies one round's share of the updates' elements.
+struct ScatterRound {
+  ScatterParams::Kind kind;
+  DataType type;
+  Split elements;
+  int64_t rows;
+  int64_t row_length;
+  int64_t element_bytes;
+
+  /// Calls apply(to, from) for the updates [begin, end), at `column` of each row.
+  template <class Apply>
+  void for_each_update(const Tile& tile, int64_t begin, int64_t end, int64_t column, Apply apply) const {
+    // Copies that the stores cannot alias.
+    const int64_t size = rows;
+    const int64_t row_bytes = row_length * element_bytes;
+    const int64_t* indices = tile.in<int64_t>(ScatterInput::kRows);
+    const std::byte* from = tile.in<std::byte>(ScatterInput::kUpdates) + column * element_bytes;
+    std::byte* to = tile.out<std::byte>() + column * element_bytes;
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t row = checked_index(tile, indices[i], size);
+      if (row < 0) return;
+      apply(to + row * row_bytes, from + i * row_bytes);
+    }
+  }
+
+  void update(const Tile& tile, int64_t begin, int64_t end, int64_t column, int64_t length) const {
+    const auto each = [&](auto apply) { for_each_update(tile, begin, end, column, apply); };
+    if (kind == ScatterParams::replace) {
+      const int64_t bytes = length * element_bytes;
+      if (bytes == 1) return each(ExactMove<1>{});
+      if (bytes == 4) return each(ExactMove<4>{});
+      if (in_range(bytes, 8, 16)) return each(EndsMove<8>{bytes});
+      return each(LongMove{bytes});
+    }
+    with_number_type(type, [&]<class T>(T) {
+      if (kind == ScatterParams::add) return each(CombineRow<ScatterParams::add, T>{length});
+      if (kind == ScatterParams::mul) return each(CombineRow<ScatterParams::mul, T>{length});
+      if (kind == ScatterParams::maximum) return each(CombineRow<ScatterParams::maximum, T>{length});
+      return each(CombineRow<ScatterParams::minimum, T>{length});
+    });
+  }
+
+  void operator()(const Tile& tile, int64_t) const {
+    for_each_rectangle(elements.begin(tile.round), elements.end(tile.round), row_length,
+                       [&](int64_t first, int64_t count, int64_t column, int64_t length) {
+                         update(tile, first, first + count, column, length);
+                       });
+  }
+};
+
+/// Rows may repeat, so the updates go in order, in rounds of one tile.
+void apply_updates(Prepare& prepare) {
   const auto params = prepare.layer.as<ScatterParams>();
   const int axis = Prepare::wrapped(params.axis, prepare.out().rank());
   const DataType type = prepare.output().type;
   const int64_t row_length = product(prepare.out(), axis);
-  const int64_t row_work = kScalarWork + row_length * kElementWork;
+  const int64_t work = 2 * kElementWork + kScalarWork / row_length;
   const ScatterRound body = {.kind = params.kind,
                              .type = type,
-                             .updates = Split::by_work(prepare.in(ScatterInput::kRows).count(), row_work),
+                             .elements = Split::by_work(prepare.in(ScatterInput::kUpdates).count(), work,
+                                                        tile_step_for_rows(row_length, work)),
                              .rows = product(prepare.out(), 0, axis),
                              .row_length = row_length,
-                             .row_bytes = row_length * element_size(type)};
+                             .element_bytes = element_size(type)};
+  prepare.phase(1, body.elements.size * work, body, body.elements.tiles);
+}
+
+void prepare_scatter(Prepare& prepare) {
   copy_bytes(prepare);
-  // Rows may repeat, so the updates go in order, in rounds of one tile.
-  prepare.phase(1, body.updates.size * row_work, body, body.updates.tiles);
+  apply_updates(prepare);
 }
 
 }  // namespace
