@@ -1,26 +1,27 @@
+#include "depthwise.h"
+
 #include "bounds.h"
 #include "kernel_set.h"
 
-// One row of a depthwise convolution. Lanes are channels. Each sum starts from the bias and takes its taps by plane,
+// Some rows of a depthwise convolution. Lanes are channels. Each sum starts from the bias and takes its taps by plane,
 // row and column, and a tap in the padding multiplies a zero. All three ways keep that order, so they give equal bits:
 //
-//   convolve_small  A window three taps wide, whose weights stay in registers.
-//   slide           Common widths and strides, where neighbouring pixels share the loads of their columns.
-//   convolve_any    Everything else.
+//   depthwise_small  A window three taps wide, whose weights stay in registers.
+//   slide            Common widths and strides, where neighbouring pixels share the loads of their columns.
+//   convolve_any     Everything else.
+//
+// Pixels with few channels are first joined, so that they fill whole vectors.
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
 /// Pixels that are summed side by side: enough to hide the latency of a multiply-add.
 constexpr int kPixels = 8;
-/// The taps along each axis, at most, of a window whose weights fit in registers.
-constexpr int kSmallTaps = 3;
-/// In convolve_small each sum is one long chain, which only a CPU that looks far ahead overlaps with the next. Those
-/// with wide vectors do. The others slide where they can.
-constexpr bool kPrefersSmall = kLanes >= 8;
+/// The bias and the weights of joined pixels: 10 KB of stack, which is enough for 7 x 7 taps on three channels.
+constexpr int kMostRepeatedFloats = 2560;
+/// Repeating them takes as long as joining saves on about this many pixels, for each float of a joined pixel.
+constexpr int kPixelsPerRepeatedFloat = 4;
 
-SENNET_INLINE bool is_inside(int64_t column, int64_t width) {
-  return static_cast<uint64_t>(column) < static_cast<uint64_t>(width);  // A negative column wraps around.
-}
+SENNET_INLINE bool can_slide(const Depthwise& call) { return call.channels >= kLanes && call.dilation == 1; }
 
 /// One vector of channels for a block of pixels. The Window's add_row adds one row of taps to the sums.
 template <class Lanes, class Window>
@@ -132,74 +133,6 @@ void slide(const Depthwise& call) {
   }
 }
 
-/// The sum of one pixel, whose window starts at `x`, in `column`.
-template <int kRows, bool kAtEdge, class Lanes>
-SENNET_INLINE Vec sum_small_window(const Depthwise& call, const float* x, int64_t column,
-                                   const Vec (&weights)[kRows][kSmallTaps], Vec bias, Lanes lanes) {
-  const int64_t tap_step = call.dilation * call.column_step;
-  Vec sum = bias;
-  unrolled<kRows, kSmallTaps>([&]<int kRow, int kTap>() SENNET_INLINE_LAMBDA {
-    const int64_t offset = kRow * call.rows.x_step + kTap * tap_step;
-    if constexpr (kAtEdge) {
-      const bool inside = is_inside(column + kTap * call.dilation, call.width);
-      sum = mul_add(inside ? lanes.get(x + offset) : Vec(0.0f), weights[kRow][kTap], sum);
-    } else {
-      sum = mul_add(lanes.get(x + offset), weights[kRow][kTap], sum);
-    }
-  });
-  return sum;
-}
-
-/// A window of kRows x kSmallTaps, at any stride and dilation.
-template <int kRows, class Lanes>
-SENNET_KERNEL void convolve_small(const Depthwise& arguments, Lanes lanes) {
-  const Depthwise call = arguments;  // A copy that the stores cannot alias.
-  const int64_t end = call.first_column + call.pixels * call.stride;
-  const int64_t end_of_inside = least(end, call.width - (kSmallTaps - 1) * call.dilation);
-  const int64_t pixel_step = call.stride * call.column_step;
-  const Bounds bounds = Bounds::or_infinite(call.finish);
-  for (int64_t next = 0; next < call.channels; next += kLanes) {
-    // The last vector overlaps the one before, if there is one.
-    const int64_t channel = next == 0 ? 0 : least(next, call.channels - kLanes);
-    const Vec bias = lanes.get(call.bias + channel);
-    Vec weights[kRows][kSmallTaps];
-    unrolled<kRows, kSmallTaps>([&]<int kRow, int kTap>() SENNET_INLINE_LAMBDA {
-      weights[kRow][kTap] =
-          lanes.get(call.weights + kRow * call.rows.weight_step + kTap * call.tap_weight_step + channel);
-    });
-
-    int64_t column = call.first_column;
-    const float* x = call.x + channel + column * call.column_step;
-    float* out = call.out + channel;
-    const auto finish_pixel = [&](Vec sum) SENNET_INLINE_LAMBDA {
-      lanes.put(out, bounds.clamp_sum(sum));
-      x += pixel_step;
-      out += call.out_stride;
-      column += call.stride;
-    };
-    while (column < end) {
-      if (column < 0 || column >= end_of_inside) {
-        finish_pixel(sum_small_window<kRows, true>(call, x, column, weights, bias, lanes));
-      } else {
-        do {
-          finish_pixel(sum_small_window<kRows, false>(call, x, column, weights, bias, lanes));
-        } while (column < end_of_inside);
-      }
-    }
-  }
-}
-
-template <class Lanes>
-SENNET_INLINE void convolve_small_rows(const Depthwise& call, Lanes lanes) {
-  if (call.rows.count == 3) {
-    convolve_small<3>(call, lanes);
-  } else if (call.rows.count == 2) {
-    convolve_small<2>(call, lanes);
-  } else {
-    convolve_small<1>(call, lanes);
-  }
-}
-
 /// Loads each tap of each pixel by itself.
 template <class Lanes>
 struct AnyWindow {
@@ -236,31 +169,100 @@ SENNET_INLINE bool try_slide(const Depthwise& call) {
   return true;
 }
 
-}  // namespace
-
-void depthwise(const Depthwise& call) {
-  SENNET_ASSERT(call.pixels >= 0 && call.channels >= 0 && call.width >= 0);
-  SENNET_ASSERT(call.stride >= 1 && call.dilation >= 1);
-  SENNET_ASSERT(!call.finish.residual);
-  const bool can_slide = call.channels >= kLanes && call.dilation == 1;
-  bool takes_small =
-      call.taps == kSmallTaps && call.planes.count == 1 && call.rows.count >= 1 && call.rows.count <= kSmallTaps;
-  if constexpr (!kPrefersSmall) takes_small = takes_small && !can_slide;
-  if (takes_small) {
-    if (call.channels >= kLanes) {
-      convolve_small_rows(call, AllLanes{});
-    } else {
-      convolve_small_rows(call, FirstLanes{call.channels});
-    }
-    return;
-  }
-  if (can_slide) {
+void convolve_line(const Depthwise& call) {
+  if (can_slide(call)) {
     if (try_slide<3, 1>(call) || try_slide<5, 1>(call) || try_slide<5, 2>(call) || try_slide<7, 1>(call)) return;
     if constexpr (!kPrefersSmall) {
       if (try_slide<3, 2>(call)) return;
     }
   }
   convolve_any(call);
+}
+
+void convolve_lines(const Depthwise& call) {
+  bool takes_small =
+      call.taps == kSmallTaps && call.planes.count == 1 && call.rows.count >= 1 && call.rows.count <= kSmallTaps;
+  if constexpr (!kPrefersSmall) takes_small = takes_small && !(can_slide(call) && call.stride <= 2);
+  if (takes_small) {
+    depthwise_small(call);
+    return;
+  }
+  Depthwise line = call;
+  for (int64_t index = 0; index < call.lines; ++index) {
+    line.x = call.x + index * call.line_x_step;
+    line.out = call.out + index * call.line_out_step;
+    convolve_line(line);
+  }
+}
+
+/// The pixels [first, end) of each line.
+Depthwise some_pixels(const Depthwise& call, int64_t first, int64_t end) {
+  Depthwise part = call;
+  part.pixels = end - first;
+  part.first_column += first * call.stride;
+  part.out += first * call.out_stride;
+  return part;
+}
+
+void repeat_channels(const float* from, int64_t channels, float* to, int64_t count) {
+  for (int64_t first = 0; first < count; first += channels) {
+    for (int64_t channel = 0; channel < channels; ++channel) to[first + channel] = from[channel];
+  }
+}
+
+/// Takes so many pixels as one, with all their channels. The pixels [first, end) must have their windows inside.
+SENNET_KERNEL void convolve_joined(const Depthwise& call, int64_t joined, int64_t first, int64_t end) {
+  const int64_t floats = joined * call.channels;
+  float repeated[kMostRepeatedFloats];
+  repeat_channels(call.bias, call.channels, repeated, floats);
+  for (int64_t row = 0; row < call.rows.count; ++row) {
+    for (int64_t tap = 0; tap < call.taps; ++tap) {
+      const float* weights = call.weights + row * call.rows.weight_step + tap * call.tap_weight_step;
+      repeat_channels(weights, call.channels, repeated + (1 + row * call.taps + tap) * floats, floats);
+    }
+  }
+  // What is left over goes with the pixels before it, which get the same values again.
+  for (int64_t next = first; next < end;) {
+    const int64_t start = least(next, end - joined);
+    Depthwise wide = some_pixels(call, start, end);
+    wide.pixels /= joined;
+    wide.channels = floats;
+    wide.bias = repeated;
+    wide.weights = repeated + floats;
+    wide.rows.weight_step = call.taps * floats;
+    wide.tap_weight_step = floats;
+    wide.stride = joined;
+    wide.width -= joined - 1;
+    wide.out_stride = floats;
+    convolve_lines(wide);
+    next = start + wide.pixels * joined;
+  }
+  if (first > 0) convolve_lines(some_pixels(call, 0, first));
+  if (end < call.pixels) convolve_lines(some_pixels(call, end, call.pixels));
+}
+
+/// Joins pixels if their channels leave many lanes idle, and says whether it did.
+bool try_joined(const Depthwise& call) {
+  if (call.channels % kLanes == 0 || call.channels > 2 * kLanes || call.stride != 1) return false;
+  if (call.column_step != call.channels || call.out_stride != call.channels || call.planes.count != 1) return false;
+  int64_t joined = 2;
+  while (joined * call.channels % kLanes != 0) joined *= 2;
+  const int64_t floats = joined * call.channels;
+  const int64_t first = -least(call.first_column, 0);
+  const int64_t end = least(call.pixels, call.width - (call.taps - 1) * call.dilation - call.first_column);
+  const bool fits = (1 + call.rows.count * call.taps) * floats <= kMostRepeatedFloats;
+  if (!fits || end - first < joined || (end - first) * call.lines < kPixelsPerRepeatedFloat * floats) return false;
+  convolve_joined(call, joined, first, end);
+  return true;
+}
+
+}  // namespace
+
+void depthwise(const Depthwise& call) {
+  SENNET_ASSERT(call.pixels >= 0 && call.channels >= 0 && call.width >= 0);
+  SENNET_ASSERT(call.stride >= 1 && call.dilation >= 1 && call.lines >= 1);
+  SENNET_ASSERT(!call.finish.residual);
+  if (!try_joined(call)) convolve_lines(call);
 }
 
 }  // namespace sennet::kernels::SENNET_ISA

@@ -31,6 +31,10 @@ SENNET_INLINE void pool_vectors(const Pool& call, const float* x, int64_t x_step
                                 Lanes lanes) {
   Vec results[kCount];
   unrolled<kCount>([&]<int kVector>() SENNET_INLINE_LAMBDA { results[kVector] = Vec(Kind::kStart); });
+  if (call.resumes) {
+    unrolled<kCount>([&]<int kVector>()
+                         SENNET_INLINE_LAMBDA { results[kVector] = lanes.get(out + kVector * out_step); });
+  }
   for (int64_t planes_left = call.counts[0]; planes_left > 0; --planes_left) {
     const float* row = x;
     for (int64_t rows_left = call.counts[1]; rows_left > 0; --rows_left) {
@@ -87,7 +91,7 @@ SENNET_KERNEL void pool_pixels(const Pool& arguments) {
 }  // namespace
 
 void pool(const Pool& call) {
-  SENNET_ASSERT(call.pixels >= 0 && call.channels >= 0);
+  SENNET_ASSERT(call.pixels >= 0 && call.channels >= 0 && (!call.resumes || call.pixels == 1));
   if (call.takes_max) {
     pool_pixels<Maximum>(call);
   } else {

@@ -6,6 +6,9 @@
 namespace sennet::runtime {
 namespace {
 
+/// As many as share their loads in the kernel.
+constexpr int64_t kDepthwiseRows = 4;
+
 struct DepthwiseConv {
   Epilogue epilogue;
 
@@ -46,8 +49,11 @@ struct DepthwiseConv {
         .finish = epilogue.finish(tile, run.index, 0),
         .out = epilogue.out(tile, run.index, 0),
         .out_stride = epilogue.out_stride(),
+        .lines = run.rows,
+        .line_x_step = y.stride * y.step,
+        .line_out_step = x.out * epilogue.out_stride(),
     });
-    epilogue.apply(tile, run.index, 0, run.count, geometry.channels);
+    epilogue.apply(tile, run.index, 0, run.rows * run.count, geometry.channels);
   }
 };
 
@@ -57,7 +63,7 @@ void prepare_depthwise_conv(Prepare& prepare, const Sliding& geometry) {
   const DepthwiseConv conv = {Epilogue(prepare, Epilogue::kClamp)};
   // A tap counts twice, since it shares its loads with fewer sums than in a matrix product.
   const int64_t element_work = 2 * geometry.taps() + kElementWork + conv.epilogue.work();
-  geometry.for_each_run(prepare, capped_product({geometry.channels, element_work}), conv);
+  geometry.for_each_run(prepare, capped_product({geometry.channels, element_work}), conv, kDepthwiseRows);
 }
 
 }  // namespace sennet::runtime

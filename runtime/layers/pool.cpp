@@ -1,16 +1,22 @@
-#include "layers/window.h"
+#include "layers/pool.h"
 
-// Pool takes the maximum, the average or the sum under a sliding window. Padding is never read: each window is cut down
-// to its taps inside the image, and neighbours that are cut alike go to the kernel together.
+#include "layers/copy.h"
+
+// Pool takes the maximum, the average or the sum under a sliding window. Neighbours whose windows are cut alike by
+// the image's edges go to the kernel together: the middle of some rows, and each column beside it.
 namespace sennet::runtime {
 namespace {
 
 /// Along one axis. The product of three such counts does not overflow.
 constexpr int64_t kMostPoolTaps = 1 << 20;
-/// The work of one tap on one channel, which is a load and an addition or a maximum.
-constexpr int64_t kPoolTapWork = 3;
 /// What starting and storing a window costs, counted in taps.
 constexpr int64_t kWindowOverheadTaps = 4;
+/// As many as the kernel takes side by side.
+constexpr int64_t kRowsAtOnce = 4;
+/// With more channels than this, dropping windows costs more than idle lanes do.
+constexpr int64_t kMostSpreadChannels = 3;
+/// The results that wait to be dropped or kept (8 KB), which should stay in the first-level cache.
+constexpr int64_t kSpreadFloats = 2048;
 
 bool check_pool(const Layer& layer) {
   const auto params = layer.as<PoolParams>();
@@ -31,82 +37,92 @@ void infer_pool(Infer& infer) {
   infer.set(PoolOutput::kIndices, shape);
 }
 
-struct Pooling {
-  /// Indexes the arrays that have an entry for each spatial axis.
-  enum Axis : uint8_t { kZ, kY, kX, kAxes };
+/// How the kernel's lanes are filled.
+enum class PoolLanes : uint8_t {
+  channels,  ///< With those of one pixel.
+  row,       ///< With the floats of a row, where a stride of 1 makes the next pixel's window start behind this one's.
+  spread,    ///< The same for a larger stride. The windows between are pooled too, and then dropped.
+};
 
-  PoolParams::Kind kind;
-  bool writes_indices;
-  bool column_major;
-  int64_t out_stride;
+struct SmallWindows {
+  Pooling pooling;
+  PoolLanes lanes;
+  /// In the thread's scratch, kSpreadFloats.
+  size_t spread = 0;
 
-  /// Sets the taps and the divisor of `pool` along one axis. Returns the position of the first tap inside the image.
-  int64_t cut_window(const SlidingAxis& axis, int64_t output, Axis which, kernels::Pool& pool) const {
-    const SlidingAxis::Inside inside = axis.taps_inside(output);
-    pool.counts[which] = inside.count;
-    pool.steps[which] = axis.dilation * axis.step;
-    if (kind == PoolParams::average) {
-      pool.divisor *= static_cast<float>(inside.count);
-    } else if (kind == PoolParams::average_with_padding) {
-      // With ceil_mode, a window may reach beyond even the padding. That part does not count.
-      pool.divisor *= static_cast<float>(axis.taps_within(output, -axis.before, axis.in + axis.after).count);
+  /// `down` pools one column, and this also those to its right.
+  void pool_spread(const Tile& tile, kernels::Pool down, int64_t pixels, int64_t pixel_step) const {
+    const int64_t channels = down.channels;
+    const int64_t most_pixels = std::min(pixels, kSpreadFloats / kRowsAtOnce / pixel_step);
+    const int64_t most_rows = kSpreadFloats / (most_pixels * pixel_step);
+    for (int64_t row = 0; row < down.pixels; row += most_rows) {
+      for (int64_t pixel = 0; pixel < pixels; pixel += most_pixels) {
+        const int64_t count = std::min(most_pixels, pixels - pixel);
+        kernels::Pool all = down;
+        all.pixels = std::min(most_rows, down.pixels - row);
+        all.channels = (count - 1) * pixel_step + channels;
+        all.x += row * down.pixel_step + pixel * pixel_step;
+        all.out = tile.local(spread);
+        all.out_stride = count * pixel_step;
+        tile.kernels->pool(all);
+        float* out = down.out + row * down.out_stride + pixel * pooling.out_stride;
+        // Whole rows follow each other on both sides.
+        const int64_t joined = down.out_stride == count * pooling.out_stride ? all.pixels : 1;
+        for (int64_t i = 0; i < all.pixels; i += joined) {
+          copy_floats(tile, joined * count, channels, all.out + i * all.out_stride, {pixel_step, 1},
+                      out + i * down.out_stride, pooling.out_stride);
+        }
+      }
     }
-    return inside.count > 0 ? axis.origin(output) + inside.first * axis.dilation : 0;
   }
 
-  /// Finds where the maxima of one pixel came from. `origin` is the position of the first tap inside the image.
-  void write_indices(const Sliding& geometry, const kernels::Pool& pool, const int64_t* origin, int64_t* out) const {
-    const int64_t plane_taps = pool.counts[kY] * pool.counts[kX];
-    std::fill_n(out, geometry.channels, 0);
-    // Backwards, so that the first of equal maxima stays.
-    for (int64_t tap = pool.counts[kZ] * plane_taps - 1; tap >= 0; --tap) {
-      const int64_t i = tap / plane_taps;
-      const int64_t j = tap / pool.counts[kX] % pool.counts[kY];
-      const int64_t k = tap % pool.counts[kX];
-      const int64_t z = origin[kZ] + i * geometry.z.dilation;
-      const int64_t y = origin[kY] + j * geometry.y.dilation;
-      const int64_t x = origin[kX] + k * geometry.x.dilation;
-      const int64_t index =
-          column_major ? (x * geometry.y.in + y) * geometry.z.in + z : (z * geometry.y.in + y) * geometry.x.in + x;
-      const float* pixel = pool.x + i * pool.steps[kZ] + j * pool.steps[kY] + k * pool.steps[kX];
-      for (int64_t channel = 0; channel < geometry.channels; ++channel) {
-        out[channel] = pixel[channel] == pool.out[channel] ? index : out[channel];
+  /// `across` pools the first of these rows.
+  void pool_rows(const Tile& tile, const Sliding& geometry, kernels::Pool across, int64_t rows) const {
+    kernels::Pool down = across;
+    down.pixels = rows;
+    down.pixel_step = geometry.y.stride * geometry.y.step;
+    down.out_stride = geometry.x.out * across.out_stride;
+    if (across.pixels == 1 || lanes == PoolLanes::row) {
+      down.channels *= across.pixels;
+      tile.kernels->pool(down);
+    } else if (lanes == PoolLanes::spread) {
+      pool_spread(tile, down, across.pixels, across.pixel_step);
+    } else {
+      const kernels::Pool first = across;
+      for (int64_t row = 0; row < rows; ++row) {
+        across.x = first.x + row * down.pixel_step;
+        across.out = first.out + row * down.out_stride;
+        tile.kernels->pool(across);
       }
     }
   }
 
   void operator()(const Tile& tile, const Sliding& geometry, const PixelRun& run) const {
-    const SlidingAxis& x = geometry.x;
     for (int64_t done = 0; done < run.count;) {
-      const int64_t pixel = run.index + done;
-      kernels::Pool pool = {
-          .pixels = 1,
-          .channels = geometry.channels,
-          .pixel_step = x.stride * x.step,
-          .takes_max = kind == PoolParams::maximum,
-          .divisor = 1,
-          .out = tile.out(PoolOutput::kValues) + pixel * out_stride,
-          .out_stride = out_stride,
-      };
-      int64_t origin[kAxes];
-      origin[kZ] = cut_window(geometry.z, run.z, kZ, pool);
-      origin[kY] = cut_window(geometry.y, run.y, kY, pool);
-      origin[kX] = cut_window(x, run.x + done, kX, pool);
-      pool.x = tile.in(kOnlyInput) + run.image * geometry.image_step + origin[kZ] * geometry.z.step +
-               origin[kY] * geometry.y.step + origin[kX] * x.step;
-
-      // All windows from here that lie wholly inside the row are alike.
-      if (!writes_indices && pool.counts[kX] == x.taps) {
-        pool.pixels = std::min((x.in - x.reach() - origin[kX]) / x.stride + 1, run.count - done);
+      PoolWindow window = pooling.window_at(tile, geometry, run, done);
+      if (pooling.writes_indices) {
+        tile.kernels->pool(window.call);
+        int64_t* indices = tile.out<int64_t>(PoolOutput::kIndices) + (run.index + done) * geometry.channels;
+        std::fill_n(indices, geometry.channels, 0);
+        pooling.find_maxima(geometry, window, 0, window.taps(), indices);
+      } else {
+        window.call.pixels = std::clamp<int64_t>(geometry.x.unpadded_from(run.x + done), 1, run.count - done);
+        pool_rows(tile, geometry, window.call, run.rows);
       }
-      tile.kernels->pool(pool);
-      if (writes_indices) {
-        write_indices(geometry, pool, origin, tile.out<int64_t>(PoolOutput::kIndices) + pixel * geometry.channels);
-      }
-      done += pool.pixels;
+      done += window.call.pixels;
     }
   }
 };
+
+PoolLanes choose_lanes(const Sliding& geometry, const Pooling& pooling) {
+  const int64_t channels = geometry.channels;
+  if (pooling.writes_indices || geometry.x.step != channels || channels % kernels::kPanel == 0) {
+    return PoolLanes::channels;
+  }
+  if (geometry.x.stride == 1 && pooling.out_stride == channels) return PoolLanes::row;
+  const bool spreads = channels <= kMostSpreadChannels && geometry.x.stride * channels <= kCountedVectorFloats;
+  return spreads ? PoolLanes::spread : PoolLanes::channels;
+}
 
 void prepare_pool(Prepare& prepare) {
   const auto params = prepare.layer.as<PoolParams>();
@@ -120,9 +136,21 @@ void prepare_pool(Prepare& prepare) {
   const auto most_inside = [](const SlidingAxis& axis) { return std::min(axis.taps, axis.in); };
   const int64_t taps = capped_product({most_inside(geometry.z), most_inside(geometry.y), most_inside(geometry.x)});
   const int64_t tap_work = pooling.writes_indices ? kScalarWork : kPoolTapWork;
-  const int64_t pixel_work =
-      capped_product({round_up(geometry.channels, kCountedVectorFloats), taps + kWindowOverheadTaps, tap_work});
-  geometry.for_each_run(prepare, pixel_work, pooling);
+  const auto work_of = [&](int64_t floats) { return capped_product({floats, taps + kWindowOverheadTaps, tap_work}); };
+  const int64_t lone_pixel_work = work_of(round_up(geometry.channels, kCountedVectorFloats));
+  if (lone_pixel_work > TileWork::kMost && taps > 0) {
+    pool_large_windows(prepare, geometry, pooling, taps);
+    return;
+  }
+
+  SmallWindows body = {.pooling = pooling, .lanes = choose_lanes(geometry, pooling)};
+  if (body.lanes == PoolLanes::spread) body.spread = prepare.local(kSpreadFloats);
+  // Pixels at the edges go alone, so full lanes pay only in rows that are much longer than the window.
+  const bool fills_lanes =
+      body.lanes != PoolLanes::channels && geometry.x.out / kCountedVectorFloats >= geometry.x.reach();
+  const int64_t pixel_work = fills_lanes ? work_of(geometry.channels * geometry.x.stride) : lone_pixel_work;
+  const bool goes_down = body.lanes != PoolLanes::channels || geometry.x.pads();
+  geometry.for_each_run(prepare, pixel_work, body, goes_down && !pooling.writes_indices ? kRowsAtOnce : 1);
 }
 
 void needs_of_pool(Needs& needs) { needs.add(Kernel::pool); }

@@ -106,4 +106,18 @@ PixelRun Sliding::run_at(int64_t begin, int64_t end) const {
   };
 }
 
+PixelRun Sliding::rows_at(int64_t begin, int64_t end) const {
+  PixelRun run = run_at(begin, end);
+  if (end - begin >= 2 * x.out && run.x == 0) {
+    run.rows = std::max<int64_t>(std::min({(end - begin) / x.out, y.unpadded_from(run.y), y.out - run.y}), 1);
+  }
+  return run;
+}
+
+int64_t Sliding::pixel_step(int64_t pixel_work, int64_t rows_at_once) const {
+  const int64_t rows_that_fit = TileWork::kMost / std::max<int64_t>(capped_product({x.out, pixel_work}), 1);
+  if (rows_that_fit > 0) return std::min(rows_that_fit, rows_at_once) * x.out;
+  return std::clamp<int64_t>(TileWork::kMost / pixel_work, 1, kPixelStep);
+}
+
 }  // namespace sennet::runtime

@@ -50,6 +50,12 @@ struct SlidingAxis {
   /// The taps of an output that lie in [low, high).
   Inside taps_within(int64_t output, int64_t low, int64_t high) const;
   Inside taps_inside(int64_t output) const { return taps_within(output, 0, in); }
+  /// How many outputs from this one on have their whole window inside the image.
+  int64_t unpadded_from(int64_t output) const {
+    const int64_t slack = in - reach() - origin(output);
+    if (origin(output) < 0 || slack < 0) return 0;
+    return (stride == 1 ? slack : slack / stride) + 1;
+  }
 };
 
 /// `count` output pixels in one row.
@@ -61,6 +67,8 @@ struct PixelRun {
   int64_t count;
   /// Of the first one, among all the output's pixels.
   int64_t index;
+  /// Rows from `y` on that have the same run. Several are whole rows, whose windows reach no padding above or below.
+  int64_t rows = 1;
 };
 
 /// Always three axes: a window with fewer gets leading ones of size 1.
@@ -86,20 +94,26 @@ struct Sliding {
   int64_t pixels() const { return images * z.out * y.out * x.out; }
   /// The run that starts at pixel `begin` and ends with its row, or at `end`.
   PixelRun run_at(int64_t begin, int64_t end) const;
+  /// The same, with as many rows as it can have.
+  PixelRun rows_at(int64_t begin, int64_t end) const;
 
-  /// Adds a phase that calls body(tile, geometry, run) for all output pixels.
+  /// Adds a phase that calls body(tile, geometry, run) for all output pixels. A body that takes runs of several rows
+  /// says how many it likes to have, and gets multiples of that where the tiles allow it.
   template <class Body>
-  void for_each_run(Prepare& prepare, int64_t pixel_work, const Body& body) const {
-    const auto visit_runs = [geometry = *this, body](const Tile& tile, int64_t begin, int64_t end) {
+  void for_each_run(Prepare& prepare, int64_t pixel_work, const Body& body, int64_t rows_at_once = 1) const {
+    const auto visit_runs = [geometry = *this, body, rows_at_once](const Tile& tile, int64_t begin, int64_t end) {
       while (begin < end) {
-        const PixelRun run = geometry.run_at(begin, end);
+        const PixelRun run = rows_at_once > 1 ? geometry.rows_at(begin, end) : geometry.run_at(begin, end);
         body(tile, geometry, run);
-        begin += run.count;
+        begin += run.rows * run.count;
       }
     };
-    const bool row_fits_tile = capped_product({x.out, pixel_work}) <= TileWork::kMost;
-    prepare.ranges(pixels(), pixel_work, visit_runs, row_fits_tile ? x.out : kPixelStep);
+    prepare.ranges(pixels(), pixel_work, visit_runs, pixel_step(pixel_work, rows_at_once));
   }
+
+ private:
+  /// The pixels that a tile holds a multiple of.
+  int64_t pixel_step(int64_t pixel_work, int64_t rows_at_once) const;
 };
 
 }  // namespace sennet::runtime

@@ -55,7 +55,7 @@ struct Taps {
   int64_t count, x_step, weight_step;
 };
 
-/// One row of a depthwise convolution. `x` and `weights` are at the first plane and row of taps, and at column 0.
+/// Some rows of a depthwise convolution. `x` and `weights` are at the first plane and row of taps, and at column 0.
 struct Depthwise {
   int64_t pixels, channels;
   const float* x;
@@ -67,6 +67,8 @@ struct Depthwise {
   Finish finish;  ///< Without a residual.
   float* out;
   int64_t out_stride;
+  /// The rows of outputs, and how far `x` and `out` move from one to the next.
+  int64_t lines = 1, line_x_step = 0, line_out_step = 0;
 };
 
 /// A run of pixels whose windows have the same size and lie inside the image.
@@ -80,6 +82,8 @@ struct Pool {
   float divisor;
   float* out;
   int64_t out_stride;
+  /// Starts from what `out` holds. Only for a single pixel.
+  bool resumes = false;
 };
 
 /// out[i][c] = the sum over the taps t of weights[i][t] x[indices[i][t]][c].
