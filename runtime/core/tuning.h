@@ -47,6 +47,23 @@ inline constexpr int64_t kFewestWinogradSquares = 18;
 /// Squares are the rows of a block's products, so more than this would gain little.
 inline constexpr int64_t kMostWinogradSquares = kRowsPerWeightFetch;
 
+// Bands.
+
+/// Bytes of one image from which a tensor is kept out of memory. With its neighbour, it outgrows a second-level cache.
+inline constexpr int64_t kLargeImageBytes = 640 << 10;
+
+/// Bytes that a band should read and write, with the weights of its layers.
+inline constexpr int64_t kBandBytes = 640 << 10;
+
+/// A chain ends before its shortest band takes more bytes than this...
+inline constexpr int64_t kMostBandBytes = 768 << 10;
+
+/// ...unless its largest tensor is this many times larger than the band, which then at least fits in a later cache.
+inline constexpr int64_t kLeastBandSaving = 8;
+
+/// Pixels that each layer computes in a band, at least, since it fetches its weights anew for each.
+inline constexpr int64_t kFewestStripPixels = 192;
+
 // Other layers.
 
 /// Queries in a tile of Attention. It bounds their scores, which are written once and then read several times.

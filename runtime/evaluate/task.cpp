@@ -3,13 +3,10 @@
 namespace sennet::runtime {
 namespace {
 
-/// Beyond any machine, and small enough that prepare functions may multiply sizes by a window's stride.
-constexpr int64_t kMostElements = int64_t{1} << 36;
-
 /// Refuses a tensor that cannot fit, before any work goes into its layer.
 Status check_size(const Operand& tensor, const Heap& heap) {
   const int64_t count = tensor.shape.count();
-  if (count > kMostElements) {
+  if (count > kMostTaskElements) {
     return error(ErrorCode::limit_exceeded, "a tensor of shape {} is past the limit of 2^36 elements", tensor.shape);
   }
   if (byte_size(tensor.type, count) > heap.limit()) {

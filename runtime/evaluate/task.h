@@ -9,6 +9,9 @@ namespace sennet::runtime {
 /// The work of starting a task, however little it does. It keeps a loop of empty layers within a WorkLimit.
 inline constexpr int64_t kTaskWork = 512;
 
+/// Of a tensor. Beyond any machine, and small enough that prepare functions may multiply sizes by a window's stride.
+inline constexpr int64_t kMostTaskElements = int64_t{1} << 36;
+
 struct Task {
   /// Null if there is nothing to do.
   const Phase* phases = nullptr;

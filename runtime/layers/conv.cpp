@@ -1,6 +1,7 @@
 #include "layers/conv.h"
 
 #include "layers/product.h"
+#include "layers/rows.h"
 
 // The Conv layer: its shape rule, and the choice among the ways to compute it. The layout of the weights settles that
 // choice, but for panels, where a plain product and a direct convolution give the same bits.
@@ -54,6 +55,14 @@ void needs_of_conv(Needs& needs) {
   }
 }
 
+bool rows_of_conv(const Prepare& prepare, RowRule& rule) {
+  const auto params = prepare.layer.as<ConvParams>();
+  rule.in_axis = params.planar_input ? 2 : 1;
+  // Winograd's squares must keep their place in the image.
+  if (is_winograd_layout(params.layout)) rule.step = winograd_shape(params.layout).m;
+  return rows_of_window(params.window, conv_geometry(prepare, params), params.pad_mode, rule);
+}
+
 }  // namespace
 
 bool is_dense_over_pixels(const ConvParams& params, int64_t groups, Dim taps) {
@@ -74,6 +83,7 @@ const LayerDef kConvLayer = {
     .infer = infer_conv,
     .prepare = prepare_conv,
     .needs = needs_of_conv,
+    .rows = rows_of_conv,
 };
 
 }  // namespace sennet::runtime

@@ -1,5 +1,6 @@
 #include "layers/copy.h"
 #include "layers/program.h"
+#include "layers/rows.h"
 #include "layers/walk.h"
 
 // Elementwise and ScaleBias are nothing but a program, whose operands broadcast freely. A Walk cuts the output into
@@ -90,6 +91,7 @@ constexpr LayerDef kProgramOnly = {
     .check = check_elementwise,
     .infer = infer_broadcast,
     .prepare = prepare_elementwise,
+    .rows = rows_of_broadcast,
 };
 
 }  // namespace

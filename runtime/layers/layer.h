@@ -106,6 +106,7 @@ enum Trait : uint32_t {
 class Infer;
 class Needs;
 class Prepare;
+struct RowRule;
 
 /// All that there is to know about one type of layer.
 struct LayerDef {
@@ -122,6 +123,9 @@ struct LayerDef {
   /// Names the kernels and operations that its tiles may call, so that a game can leave out the others. Its program,
   /// copies and transposes go without saying. Called only after `check` has passed. May be null.
   void (*needs)(Needs&) = nullptr;
+  /// Says which input rows its output rows need, so that it can run in bands (see rows.h). False if it cannot, with
+  /// these shapes and parameters. Called only after `infer` has passed, and if no tensor is empty. May be null.
+  bool (*rows)(const Prepare&, RowRule&) = nullptr;
 
   bool has(uint32_t trait) const { return (traits & trait) != 0; }
   bool reads_value(size_t input) const {

@@ -1,6 +1,7 @@
 #include "layers/pool.h"
 
 #include "layers/copy.h"
+#include "layers/rows.h"
 
 // Pool takes the maximum, the average or the sum under a sliding window. Neighbours whose windows are cut alike by
 // the image's edges go to the kernel together: the middle of some rows, and each column beside it.
@@ -155,6 +156,11 @@ void prepare_pool(Prepare& prepare) {
 
 void needs_of_pool(Needs& needs) { needs.add(Kernel::pool); }
 
+bool rows_of_pool(const Prepare& prepare, RowRule& rule) {
+  const auto params = prepare.layer.as<PoolParams>();
+  return rows_of_window(params.window, Sliding(prepare, params.window, params.taps), PadMode::constant, rule);
+}
+
 }  // namespace
 
 const LayerDef kPoolLayer = {
@@ -165,6 +171,7 @@ const LayerDef kPoolLayer = {
     .infer = infer_pool,
     .prepare = prepare_pool,
     .needs = needs_of_pool,
+    .rows = rows_of_pool,
 };
 
 }  // namespace sennet::runtime

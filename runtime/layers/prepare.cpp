@@ -79,7 +79,9 @@ Shape strides_of(const Operand& operand) {
   int64_t stride = 1;
   for (int axis = last; axis >= 0; --axis) {
     strides[axis] = stride;
-    stride = axis == last ? row_stride(operand) : stride * operand.shape[axis];
+    const bool is_cut = operand.band && operand.band->axis == axis;
+    const int64_t size = is_cut ? operand.band->whole_rows : operand.shape[axis];
+    stride = axis == last ? row_stride(operand) : stride * size;
   }
   return strides;
 }

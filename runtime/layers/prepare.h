@@ -14,6 +14,15 @@ namespace sennet::runtime {
 
 /// A value at the shapes in force.
 struct Operand {
+  /// Says that the shape holds only some rows of an image. See rows.h.
+  struct Band {
+    int axis = 0;
+    int64_t whole_rows = 0;
+    /// Rows of padding, in place of those that the layer's window has.
+    int64_t before = 0;
+    int64_t after = 0;
+  };
+
   Shape shape;
   DataType type = DataType::undefined;
   /// Elements from one row to the next, or 0 where rows are dense.
@@ -21,6 +30,8 @@ struct Operand {
   /// The output of the Concat that this value is written straight into, and as which of its inputs.
   ValueId part_of = kAbsent;
   uint32_t part_index = 0;
+  /// Null for a whole tensor. It lasts only while the layer is being prepared.
+  const Band* band = nullptr;
 };
 
 /// A layer's inputs and outputs at the shapes in force.
@@ -159,7 +170,7 @@ class Prepare : public LayerOperands {
   Phase** next_phase_ = &first_phase;
 };
 
-/// Elements from one index to the next on each axis, with the pitch taken into account.
+/// Elements from one index to the next on each axis, with the pitch and the band taken into account.
 Shape strides_of(const Operand& operand);
 Shape dense_strides(const Shape& shape);
 

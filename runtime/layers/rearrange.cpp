@@ -1,4 +1,5 @@
 #include "layers/copy.h"
+#include "layers/rows.h"
 #include "layers/walk.h"
 
 // Transpose, DepthToSpace, Concat and Expand. Each is one strided copy for each input, so all that a layer does here is
@@ -156,6 +157,7 @@ const LayerDef kTransposeLayer = {
     .check = check_transpose,
     .infer = infer_transpose,
     .prepare = prepare_transpose,
+    .rows = rows_of_transpose,
 };
 
 const LayerDef kDepthToSpaceLayer = {
@@ -165,6 +167,7 @@ const LayerDef kDepthToSpaceLayer = {
     .check = check_depth_to_space,
     .infer = infer_depth_to_space,
     .prepare = prepare_depth_to_space,
+    .rows = rows_of_depth_to_space,
 };
 
 const LayerDef kConcatLayer = {
@@ -174,6 +177,7 @@ const LayerDef kConcatLayer = {
     .check = check_concat,
     .infer = infer_concat,
     .prepare = prepare_concat,
+    .rows = rows_of_concat,
 };
 
 const LayerDef kExpandLayer = {

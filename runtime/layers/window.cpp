@@ -76,10 +76,14 @@ Sliding::Sliding(const Prepare& prepare, const Window& window, const int64_t* ta
         .after = given.after,
         .step = strides[first_spatial_axis + i],
     };
-    if (window.auto_pad == AutoPad::none) continue;
-    const int64_t padding = std::max<int64_t>((axis.out - 1) * axis.stride + axis.reach() - axis.in, 0);
-    axis.before = padding_before(window.auto_pad, padding);
-    axis.after = padding - axis.before;
+    if (i == 0 && input.band) {
+      axis.before = input.band->before;
+      axis.after = input.band->after;
+    } else if (window.auto_pad != AutoPad::none) {
+      const int64_t padding = std::max<int64_t>((axis.out - 1) * axis.stride + axis.reach() - axis.in, 0);
+      axis.before = padding_before(window.auto_pad, padding);
+      axis.after = padding - axis.before;
+    }
   }
 }
 

@@ -41,7 +41,7 @@ struct Reservation {
 };
 
 /// If no piece is larger or lives longer than in the plan of `reservation`, the result fits in that. It may be null.
-void place_in_arena(const Asset& asset, const Frame& frame, const Aliases& aliases, const Tasks& tasks, int threads,
-                    const Reservation* reservation, Placement& result);
+void place_in_arena(const Asset& asset, const Frame& frame, const Aliases& aliases, const Bands& bands,
+                    const Tasks& tasks, int threads, const Reservation* reservation, Placement& result);
 
 }  // namespace sennet::runtime

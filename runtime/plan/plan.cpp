@@ -10,6 +10,13 @@ constexpr size_t kSpareBytesPerLayer = 256;
 /// For a layer that prepare may come to evaluate: two outputs of the widest type.
 constexpr size_t kBytesToEvaluate = 2 * kMostKnownElements * sizeof(int64_t);
 
+/// Null if the program leaves it out.
+const BandPlanner* linked_band_planner() {
+  const void* part = links_all_parts() ? kernels::linked_kernel_lookup().band_planner
+                                       : kernels::sennet_linked_parts[kernels::kBandPlannerSlot];
+  return static_cast<const BandPlanner*>(part);
+}
+
 }  // namespace
 
 Plan::Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kernels, int most_threads, int64_t max_work)
@@ -58,7 +65,7 @@ Status Plan::make(bool reserving) {
     if (Status status = plan_layers(); !status) return status;
   }
   const bool should_fit = !reserving && arena_.data();
-  place_in_arena(asset, frame, aliases_, tasks_, threads, should_fit ? &reservation_ : nullptr, placement_);
+  place_in_arena(asset, frame, aliases_, bands_, tasks_, threads, should_fit ? &reservation_ : nullptr, placement_);
   if (!fit_arena(reserving)) return heap.failure();
   enter_addresses();
   SENNET_ASSERT(find_plan_fault(*this) == nullptr);
@@ -73,7 +80,12 @@ Status Plan::plan_layers() {
   find_lifetimes(asset, blocks_, shapes_, clearing_, lifetimes_);
   find_aliases(asset, frame, shapes_, clearing_, lifetimes_, aliases_);
   enter_layouts();
-  return prepare_tasks(asset, blocks_, frame, shapes_, aliases_, resources, tasks_);
+  bands_ = {};
+  if (const BandPlanner* planner = linked_band_planner()) {
+    const BandSources sources = {asset, frame, shapes_, clearing_, aliases_, band_sizes};
+    if (Status status = planner->find(sources, resources, bands_); !status) return status;
+  }
+  return prepare_tasks(asset, blocks_, frame, shapes_, aliases_, bands_, resources, tasks_);
 }
 
 bool Plan::reserve_for_smaller_batches() {

@@ -10,6 +10,7 @@
 //   Clearing    what a run could read without having written it
 //   Lifetimes   when each value is needed
 //   Aliases     which values lie inside others
+//   Bands       which layers take large images a few rows at a time
 //   Tasks       each layer's phases
 //   Placement   where everything lies in the arena
 //
@@ -35,6 +36,7 @@ class Plan {
   const Clearing& clearing() const { return clearing_; }
   const Lifetimes& lifetimes() const { return lifetimes_; }
   const Aliases& aliases() const { return aliases_; }
+  const Bands& bands() const { return bands_; }
   const Tasks& tasks() const { return tasks_; }
   const Placement& placement() const { return placement_; }
 
@@ -62,6 +64,7 @@ class Plan {
 
   const Asset asset;
   const int threads;
+  BandSizes band_sizes;
 
   // A run changes these too.
   Heap& heap;
@@ -92,6 +95,7 @@ class Plan {
   Clearing clearing_;
   Lifetimes lifetimes_;
   Aliases aliases_;
+  Bands bands_;
   Tasks tasks_;
   Placement placement_;
 

@@ -19,6 +19,7 @@ enum class ValueKind : uint8_t {
 enum class Mode : uint8_t {
   skip,
   planned,  ///< Runs the task that the plan has for it.
+  banded,   ///< Runs the strips of the chain that starts here. The chain's other layers are skipped.
   dynamic,  ///< Prepares it each time that it is reached.
   control,  ///< Follows a marker of a branch or a loop.
   fails,    ///< Reports an error that prepare found in a block that may never be entered.

@@ -27,7 +27,7 @@ void link_active_steps(PlanTable<Step>& steps) {
 }  // namespace
 
 Status prepare_tasks(const Asset& asset, const Blocks& blocks, const Frame& frame, const Shapes& shapes,
-                     const Aliases& aliases, PlanResources resources, Tasks& result) {
+                     const Aliases& aliases, const Bands& bands, PlanResources resources, Tasks& result) {
   int64_t total_work = 0;
   // Of the layers that every run comes to.
   int64_t certain_cost = 0;
@@ -45,12 +45,19 @@ Status prepare_tasks(const Asset& asset, const Blocks& blocks, const Frame& fram
     if (step.mode == Mode::dynamic) total_work += tile_work(0);
     if (step.mode != Mode::planned) continue;
 
-    const Status status =
-        prepare_task(asset.layer(index), frame, resources.pool, resources.heap, resources.work, step.task);
-    if (!status) return asset.blame(index, status);
-    if (!step.task.phases) step.mode = Mode::skip;
-    has_shared_work = has_shared_work || has_phase_to_share(step.task);
-    total_work = capped_sum(total_work, step.task.work());
+    if (const Chain* chain = bands.chain_at(index)) {
+      step.task = bands.layers[index].total;
+      step.mode = index == chain->layers.first && chain->strips ? Mode::banded : Mode::skip;
+      has_shared_work = true;
+      if (step.mode == Mode::banded) total_work = capped_sum(total_work, chain->work);
+    } else {
+      const Status status =
+          prepare_task(asset.layer(index), frame, resources.pool, resources.heap, resources.work, step.task);
+      if (!status) return asset.blame(index, status);
+      if (!step.task.phases) step.mode = Mode::skip;
+      has_shared_work = has_shared_work || has_phase_to_share(step.task);
+      total_work = capped_sum(total_work, step.task.work());
+    }
 
     // A run that is sure to pass the limit is refused now, before it has an arena.
     if (index >= uncertain_until) certain_cost = capped_sum(certain_cost, step.task.cost);

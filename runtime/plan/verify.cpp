@@ -18,13 +18,13 @@ Piece piece_numbered(const Plan& plan, uint32_t number) {
   const uint32_t first_scratch = scratch_piece(plan.asset, 0);
   if (number < first_scratch) {
     return {.start = plan.frame.pointers[number],
-            .bytes = plan.bytes_of(number),
-            .lifetime = plan.aliases().values[number].lifetime};
+            .bytes = plan.bands().bytes_in_arena(plan.frame, number),
+            .lifetime = plan.bands().widened(plan.aliases().values[number].lifetime)};
   }
   const uint32_t layer = number - first_scratch;
   return {.start = plan.scratch_of(layer),
           .bytes = plan.tasks().steps[layer].task.scratch_bytes,
-          .lifetime = {layer, layer}};
+          .lifetime = plan.bands().widened({layer, layer})};
 }
 
 /// An address before `start` gives a huge distance.
@@ -80,7 +80,8 @@ const char* find_use_of_dead_value(const Plan& plan) {
   const Clearing& clearing = plan.clearing();
   for (uint32_t index = 0; index < plan.layer_count(); ++index) {
     const Mode mode = plan.tasks().steps[index].mode;
-    if (mode == Mode::skip || mode == Mode::fails) continue;
+    const bool is_in_chain = plan.bands().chain_at(index) && plan.shapes().layers[index].may_run();
+    if ((mode == Mode::skip && !is_in_chain) || mode == Mode::fails) continue;
     const Layer layer = plan.asset.layer(index);
     const auto is_live = [&](ValueId value) { return is_live_at(plan, value, index); };
     if (!std::all_of(layer.inputs.begin(), layer.inputs.end(), is_live)) return "a layer reads a dead value";
@@ -145,6 +146,7 @@ const char* find_plan_fault(const Plan& plan) {
   if (const char* fault = find_value_outside_its_root(plan)) return fault;
   if (const char* fault = find_use_of_dead_value(plan)) return fault;
   if (const char* fault = find_piece_outside_the_arena(plan)) return fault;
+  if (const char* fault = find_band_fault(plan)) return fault;
   return find_overlap(plan);
 }
 

@@ -12,6 +12,11 @@ namespace sennet::runtime {
 /// - Every root and all scratch lie inside the arena, behind the scratch of the threads.
 /// - A root has its memory whenever a layer or the caller uses one of its aliases.
 /// - Roots and scratch that are live at the same time do not overlap, so values do only as aliases of one root.
+/// - In a chain, the strips of each layer cover its rows once, stay inside their roots and windows, and find there the
+///   rows that they read.
 const char* find_plan_fault(const Plan& plan);
+
+/// The last of those points.
+const char* find_band_fault(const Plan& plan);
 
 }  // namespace sennet::runtime

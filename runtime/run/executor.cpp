@@ -17,8 +17,8 @@ Executor::Executor(Plan& plan, const KernelChoice& choice, const WorkerOptions& 
 }
 
 void Executor::rewind() {
-  tile_.pointers = plan_.frame.pointers;
   go_to(0);
+  strip_ = nullptr;
   phase_ = nullptr;
   layer_work_ = 0;
   fraction_ = 0;
@@ -64,16 +64,35 @@ Status Executor::begin_planned_layer() {
   return {};
 }
 
+Status Executor::begin_strip() {
+  if (!strip_) {
+    strip_ = plan_.bands().chain_at(layer_)->strips;
+    image_ = 0;
+  }
+  if (!plan_.work.spend(strip_->task->cost)) return plan_.work.failure();
+  for (size_t i = 0; i < strip_->tensors.size(); ++i) strip_pointers_[i + 1] = strip_->address(plan_.frame, i, image_);
+  begin_task(*strip_->task, plan_.scratch_of(strip_->layer), plan_.locals());
+  return {};
+}
+
+bool Executor::pass_strip() {
+  const Chain& chain = *plan_.bands().chain_at(layer_);
+  strip_ = strip_->next;
+  if (!strip_ && ++image_ < chain.images) strip_ = chain.strips;
+  return strip_ != nullptr;
+}
+
 void Executor::begin_task(const Task& task, std::byte* scratch, const Locals& locals) {
   phase_ = task.phases;
   next_tile_ = 0;
   locals_ = &locals;
+  tile_.pointers = strip_ ? strip_pointers_ : plan_.frame.pointers;
   tile_.inputs = task.inputs;
   tile_.outputs = task.outputs;
   tile_.layer_scratch = scratch;
   tile_.header = locals.of(0);
   tile_.round = 0;
-  if constexpr (SENNET_ASSERTS_ENABLED) write_guard_.watch(plan_, layer_);
+  if constexpr (SENNET_ASSERTS_ENABLED) write_guard_.watch(plan_, layer_, strip_, image_);
 }
 
 void Executor::pass_tiles(int64_t count) {
@@ -121,14 +140,15 @@ Status Executor::advance(Pacer* pacer) {
   Sharing sharing(plan_.tasks().is_worth_threads ? options_.jobs : nullptr);
   const Profiler& profiler = options_.profiler;
   while (!done()) {
-    const uint32_t index = layer_;
+    uint32_t index = layer_;
     const Mode mode = plan_.tasks().steps[index].mode;
     SENNET_ASSERT(mode != Mode::skip);
     if (mode == Mode::fails) return {ErrorCode::invalid_input, plan_.shapes().layers[index].failure};
 
     // Begin the layer, unless the cursor has rested inside it.
-    if (!phase_ && mode == Mode::planned) {
-      if (const Status status = begin_planned_layer(); !status) return plan_.asset.blame(index, status);
+    if (!phase_ && (mode == Mode::planned || mode == Mode::banded)) {
+      const Status status = mode == Mode::planned ? begin_planned_layer() : begin_strip();
+      if (!status) return plan_.asset.blame(index, status);
     } else if (!phase_) {
       if (pacer && pacer->allow(1, kBookkeepingWork, 1, true) == 0) return {};
       if (!plan_.work.spend(kBookkeepingWork)) return plan_.asset.blame(index, plan_.work.failure());
@@ -139,6 +159,7 @@ Status Executor::advance(Pacer* pacer) {
       if (mode == Mode::control) continue;
     }
 
+    if (strip_) index = strip_->layer;
     if (profiler.begin) profiler.begin(profiler.user, static_cast<int>(index));
     const bool finished = run_phases(pacer, sharing);
     if (profiler.end) profiler.end(profiler.user, static_cast<int>(index));
@@ -147,7 +168,8 @@ Status Executor::advance(Pacer* pacer) {
       return plan_.asset.blame(index, take_fault(state, plan_.asset.layer(index).type));
     }
     SENNET_ASSERT(write_guard_.find_stray_write(plan_) == nullptr);
-    go_to(index + 1);
+    if (strip_ && pass_strip()) continue;
+    go_to(layer_ + 1);
     layer_work_ = 0;
   }
   return {};

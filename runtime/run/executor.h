@@ -6,9 +6,9 @@
 #include "run/sharing.h"
 #include "run/write_guard.h"
 
-// A run is a cursor that moves through a plan: layer by layer, and within a layer by phase, round and tile. All of the
-// cursor is in the Executor and none on the stack, so a run can rest between any two tiles, and gives the same bits
-// wherever it rested. Only layers whose sizes depend on data may allocate.
+// A run is a cursor that moves through a plan: layer by layer or strip by strip, and then by phase, round and tile. All
+// of the cursor is in the Executor and none on the stack, so a run can rest between any two tiles, and gives the same
+// bits wherever it rested. Only layers whose sizes depend on data may allocate.
 namespace sennet::runtime {
 
 class Executor {
@@ -34,6 +34,7 @@ class Executor {
 
   // These start the layer at the cursor, each for one Mode.
   Status begin_planned_layer();
+  Status begin_strip();
   Status begin_dynamic_layer();
   Status follow_marker();
 
@@ -47,6 +48,8 @@ class Executor {
   bool run_phases(Pacer* pacer, Sharing& sharing);
   /// Moves the cursor past `count` tiles of the current round.
   void pass_tiles(int64_t count);
+  /// Moves the cursor to the chain's next strip. False after the last one of the last image.
+  bool pass_strip();
 
   Plan& plan_;
   const WorkerOptions& options_;
@@ -55,7 +58,12 @@ class Executor {
   const Locals* locals_ = nullptr;
 
   uint32_t layer_ = 0;
-  /// Null between layers.
+  /// Null outside a chain.
+  const Strip* strip_ = nullptr;
+  int64_t image_ = 0;
+  /// The addresses of the strip's tensors, by their numbers.
+  void* strip_pointers_[kMostStripTensors + 1] = {};
+  /// Null between layers, and between strips.
   const Phase* phase_ = nullptr;
   int64_t next_tile_ = 0;
 

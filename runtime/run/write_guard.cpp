@@ -15,13 +15,17 @@ struct WritableRows {
 /// Everything in the arena that one layer may write, handed out row by row from the front.
 class Writable {
  public:
-  Writable(const Plan& plan, uint32_t index) : arena_(plan.arena()) {
-    for (const ValueId output : plan.asset.layer(index).outputs) {
-      if (output != kAbsent) add_tensor(plan.frame, output);
+  Writable(const Plan& plan, uint32_t index, const Strip* strip, int64_t image) : arena_(plan.arena()) {
+    if (strip) {
+      add_tensor(*strip->output, strip->address(plan.frame, strip->tensors.size() - 1, image));
+    } else {
+      for (const ValueId output : plan.asset.layer(index).outputs) {
+        if (output != kAbsent) add_tensor(plan.frame.operands[output], plan.frame.pointers[output]);
+      }
     }
     // A dynamic layer has its scratch in the evaluator.
     const Step& step = plan.tasks().steps[index];
-    if (step.mode != Mode::planned) return;
+    if (step.mode == Mode::dynamic) return;
     add(plan.scratch_of(index), {.width = static_cast<size_t>(step.task.scratch_bytes), .count = 1});
     add(plan.locals().start, {.width = static_cast<size_t>(Locals::stride_for(step.task.local_bytes)),
                               .stride = plan.locals().stride,
@@ -42,16 +46,19 @@ class Writable {
   }
 
  private:
-  void add_tensor(const Frame& frame, ValueId value) {
-    const Operand& operand = frame.operands[value];
-    const size_t bytes = frame.bytes_of(value);
-    if (operand.pitch == 0 || bytes == 0) {
-      add(frame.pointers[value], {.width = bytes, .count = 1});
+  void add_tensor(const Operand& operand, const void* start) {
+    const size_t bytes = byte_size(operand.type, operand.shape.count());
+    // With channels first, a strip has some rows of each channel.
+    const bool is_planar = operand.band && operand.band->axis > 1;
+    if ((operand.pitch == 0 && !is_planar) || bytes == 0) {
+      add(start, {.width = bytes, .count = 1});
       return;
     }
-    const size_t width = byte_size(operand.type, operand.shape[operand.shape.rank() - 1]);
-    const size_t stride = byte_size(operand.type, operand.pitch);
-    add(frame.pointers[value], {.width = width, .stride = stride, .count = bytes / width});
+    const int axis = is_planar ? operand.band->axis : operand.shape.rank() - 1;
+    const Shape strides = strides_of(operand);
+    const size_t width = byte_size(operand.type, operand.shape[axis] * strides[axis]);
+    const size_t stride = byte_size(operand.type, is_planar ? strides[axis - 1] : operand.pitch);
+    add(start, {.width = width, .stride = stride, .count = static_cast<size_t>(product(operand.shape, 0, axis))});
   }
 
   /// Leaves out what is empty or lies elsewhere, such as an output that the caller has bound.
@@ -72,10 +79,12 @@ uint64_t hash_gap(std::span<const std::byte> gap, size_t reach) {
   return 3 * hash_bytes(gap.first(reach)) + hash_bytes(gap.last(reach));
 }
 
-uint64_t hash_gaps(const Plan& plan, uint32_t layer) {
+}  // namespace
+
+uint64_t WriteGuard::hash_gaps(const Plan& plan) const {
   const std::span<const std::byte> arena = plan.arena();
-  const size_t reach = arena.size() <= WriteGuard::kSmallArena ? arena.size() : WriteGuard::kReach;
-  Writable writable(plan, layer);
+  const size_t reach = arena.size() <= kSmallArena ? arena.size() : kReach;
+  Writable writable(plan, layer_, strip_, image_);
   uint64_t hash = 0;
   for (size_t passed = 0; passed < arena.size();) {
     const WritableRows row = writable.take_row();
@@ -86,17 +95,17 @@ uint64_t hash_gaps(const Plan& plan, uint32_t layer) {
   return hash;
 }
 
-}  // namespace
-
-void WriteGuard::watch(const Plan& plan, uint32_t layer) {
-  layer_ = layer;
-  hash_ = hash_gaps(plan, layer);
+void WriteGuard::watch(const Plan& plan, uint32_t layer, const Strip* strip, int64_t image) {
+  layer_ = strip ? strip->layer : layer;
+  strip_ = strip;
+  image_ = image;
+  hash_ = hash_gaps(plan);
 }
 
 const char* WriteGuard::find_stray_write(const Plan& plan) const {
   // A custom layer is the host's code, for which an assertion of Sennet's does not vouch.
   if (plan.asset.layer(layer_).type == LayerType::Custom) return nullptr;
-  if (hash_gaps(plan, layer_) == hash_) return nullptr;
+  if (hash_gaps(plan) == hash_) return nullptr;
   return "a layer has written outside its outputs and scratch";
 }
 

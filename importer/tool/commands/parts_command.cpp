@@ -1,5 +1,7 @@
 // `sennet parts`: writes the table of parts (see kernels/parts.h) for a program that loads only the given assets.
 // The source holds Sennet's own names, and nothing of an asset's.
+#include <algorithm>
+#include <array>
 #include <ostream>
 #include <string>
 
@@ -34,6 +36,13 @@ constexpr const char* kPartsClosing = R"(
 #endif
 )";
 
+/// Only layers that slide a window make the images for which bands are worth their code.
+bool wants_bands(const runtime::NeededParts& needed) {
+  using enum runtime::LayerType;
+  return std::ranges::any_of(std::array{Conv, Pool, QuantizedConv, QuantizedPool},
+                             [&](runtime::LayerType type) { return needed.slots[slot_of(type)]; });
+}
+
 std::string parts_source(const runtime::NeededParts& needed) {
   static_assert(kernels::kKernelLookupSlot == 0);
   std::string declarations = "extern const char sennet_part_kernel_lookup[];\n";
@@ -41,11 +50,12 @@ std::string parts_source(const runtime::NeededParts& needed) {
   // An array has no named slots in C++, so those between two parts are spelled out.
   std::string gap;
   for (int slot = kernels::kFirstLayerSlot; slot < kernels::kPartSlots; ++slot) {
-    if (!needed.slots[slot]) {
+    const bool is_planner = slot == kernels::kBandPlannerSlot;
+    if (is_planner ? !wants_bands(needed) : !needed.slots[slot]) {
       gap += " 0,";
       continue;
     }
-    const runtime::PartName part = runtime::part_name(slot);
+    const runtime::PartName part = is_planner ? runtime::PartName{"planner", "bands"} : runtime::part_name(slot);
     const std::string symbol = std::string("sennet_part_") + part.kind + '_' + part.name;
     declarations += "extern const char " + symbol + "[];\n";
     slots += gap + "\n  " + symbol + ',';
