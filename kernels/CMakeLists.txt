@@ -112,6 +112,8 @@ function(sennet_add_kernels name set)
   target_compile_definitions(${target} PRIVATE SENNET_ISA=${name} SENNET_ISA_${SET})
   # Optimized in every configuration: an xsimd helper left out of line could be shared between instruction sets.
   target_compile_options(${target} PRIVATE ${flags_${name}} ${optimization})
+  # Or GCC vectorizes no plain loop that chooses between floats. It changes no result, and is Clang's default.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-trapping-math>)
   sennet_library_flags(${target})
   if(clang_cl)
     sennet_compile_with_clang_cl(${target} "${clang_cl}")

@@ -1,5 +1,5 @@
+#include "double_math.h"
 #include "kernel_set.h"
-#include "kernels/scalar_math.h"
 #include "vector_math.h"
 
 // Element-wise operations. One loop serves every operation and every kind of broadcast, and each operation is one
@@ -83,36 +83,15 @@ SENNET_KERNEL void map_vectors(const Map& call, Formula formula) {
   }
 }
 
-SENNET_INLINE float element_of(const Source& source, int64_t row, int64_t column) {
-  return source.data[row * source.row_stride + (source.splat ? 0 : column)];
-}
-
-/// For operations that networks rarely use in bulk.
-SENNET_KERNEL void map_each_element(const Map& call) {
-  const bool is_binary = call.op == Op::pow || call.op == Op::fmod;
-  SENNET_ASSERT(is_binary || call.op < Op::end_of_unary);
-  for (int64_t row = 0; row < call.rows; ++row) {
-    for (int64_t column = 0; column < call.columns; ++column) {
-      const float first = element_of(call.in[0], row, column);
-      const float second = is_binary ? element_of(call.in[1], row, column) : 0;
-      call.out[row * call.out_stride + column] = scalar::evaluate(call.op, first, second);
-    }
-  }
-}
-
-/// The sine or the cosine. Lanes beyond the range of sine_of, which are rare, are computed one by one.
+/// The sine or the cosine. Lanes beyond the range of sine_of, which are rare, are computed in double.
 SENNET_KERNEL Vec sine_of_any(Vec x, Op op) {
   const Vec near_zero = sine_of(x, op == Op::cos ? 1 : 0);
   if (!xsimd::any(magnitude(x) > Vec(kSineRange))) return near_zero;
-  float angles[kLanes];
-  float results[kLanes];
-  store(angles, x);
-  store(results, near_zero);
-  for (int lane = 0; lane < kLanes; ++lane) {
-    const float angle = angles[lane];
-    if (angle > kSineRange || angle < -kSineRange) results[lane] = scalar::evaluate(op, angle, 0);
-  }
-  return load(results);
+  float lanes[kLanes];
+  store(lanes, x);
+  const Map call = {.op = op, .rows = 1, .columns = kLanes, .in = {{lanes}}, .out = lanes};
+  map_in_double(call, op == Op::cos ? estimate_cos : estimate_sin);
+  return select(magnitude(x) > Vec(kSineRange), load(lanes), near_zero);
 }
 
 SENNET_INLINE Vec hard_sigmoid_of(Vec x, Vec alpha, Vec beta) {
@@ -129,8 +108,8 @@ SENNET_INLINE Vec swish_of(Vec x, Vec gate) { return divide(x, Vec(1.0f) + exp_o
     map_vectors<Op::name>(                                                                                         \
         call, [](Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec c) SENNET_INLINE_LAMBDA { return formula; }); \
   }
-#define SENNET_MAP_RARE(name) \
-  void map_##name(const Map& call) { map_each_element(call); }
+#define SENNET_MAP_IN_DOUBLE(name) \
+  void map_##name(const Map& call) { map_in_double(call, estimate_##name); }
 
 // clang-format off
 SENNET_MAP(copy, a)
@@ -175,17 +154,17 @@ SENNET_MAP(prelu, select(a < Vec(0.0f), a * b, a))
 SENNET_MAP(exp_difference, exp_of(a - b))
 SENNET_MAP(mul_add, mul_add(a, b, c))
 SENNET_MAP(normalize, (a - b) * c)
-SENNET_MAP_RARE(tan)
-SENNET_MAP_RARE(asin)
-SENNET_MAP_RARE(acos)
-SENNET_MAP_RARE(atan)
-SENNET_MAP_RARE(sinh)
-SENNET_MAP_RARE(cosh)
-SENNET_MAP_RARE(asinh)
-SENNET_MAP_RARE(acosh)
-SENNET_MAP_RARE(atanh)
-SENNET_MAP_RARE(pow)
-SENNET_MAP_RARE(fmod)
+SENNET_MAP_IN_DOUBLE(tan)
+SENNET_MAP_IN_DOUBLE(asin)
+SENNET_MAP_IN_DOUBLE(acos)
+SENNET_MAP_IN_DOUBLE(atan)
+SENNET_MAP_IN_DOUBLE(sinh)
+SENNET_MAP_IN_DOUBLE(cosh)
+SENNET_MAP_IN_DOUBLE(asinh)
+SENNET_MAP_IN_DOUBLE(acosh)
+SENNET_MAP_IN_DOUBLE(atanh)
+SENNET_MAP_IN_DOUBLE(pow)
+SENNET_MAP_IN_DOUBLE(fmod)
 // clang-format on
 
 void map(const Map& call) {

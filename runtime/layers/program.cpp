@@ -12,10 +12,10 @@ namespace {
 constexpr int kSlotStepFloats = kAlignment / sizeof(float);
 
 // The work of an operation on one element, by how the kernels compute it.
-constexpr int64_t kPlainOpWork = 4;                  // A few vector instructions.
-constexpr int64_t kPolynomialOpWork = 24;            // About one polynomial.
-constexpr int64_t kLongOpWork = 48;                  // About two.
-constexpr int64_t kScalarOpWork = 32 * kScalarWork;  // A series in double, one element at a time.
+constexpr int64_t kPlainOpWork = 4;                 // A few vector instructions.
+constexpr int64_t kPolynomialOpWork = 24;           // About one polynomial.
+constexpr int64_t kLongOpWork = 48;                 // About two.
+constexpr int64_t kDoubleOpWork = 6 * kScalarWork;  // Series in double, and rarely one element at a time.
 
 int64_t work_of(Op op) {
   switch (op) {
@@ -29,20 +29,22 @@ int64_t work_of(Op op) {
     case Op::acosh:
     case Op::atanh:
     case Op::pow:
-    case Op::fmod: return kScalarOpWork;
+    case Op::fmod: return kDoubleOpWork;
+    case Op::sin:  // These two take longer for a large angle.
+    case Op::cos:
     case Op::erf:
     case Op::gelu:
     case Op::softplus:
     case Op::pow_fraction: return kLongOpWork;
     case Op::exp:
     case Op::log:
-    case Op::sin:
-    case Op::cos:
     case Op::tanh:
     case Op::sigmoid:
     case Op::gelu_tanh:
     case Op::mish:
     case Op::elu:
+    case Op::scaled_tanh:
+    case Op::exp_difference:
     case Op::swish: return kPolynomialOpWork;
     default: return kPlainOpWork;
   }
