@@ -27,6 +27,9 @@ constinit const Kernels kKernels = {
     .dequantize = dequantize,
     .find_range = find_range,
     .pixels = &kPixelKernels,
+    .thin_product = thin_product,
+    .weigh = weigh,
+    .cell = cell,
 };
 
 }  // namespace sennet::kernels::SENNET_ISA

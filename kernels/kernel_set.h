@@ -32,6 +32,9 @@ void scale_sums(const ScaleSums& call);
 void quantize(const Quantize& call);
 void dequantize(const Dequantize& call);
 void find_range(const FindRange& call);
+void thin_product(const ThinProduct& call);
+void weigh(const Weigh& call);
+void cell(const Cell& call);
 
 extern const PixelKernels kPixelKernels;
 extern const Kernels kKernels;

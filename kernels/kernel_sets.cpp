@@ -125,6 +125,9 @@ consteval Kernels listed_set() {
       .dequantize = call_listed<kSet, Kernel::dequantize, const Dequantize&>,
       .find_range = call_listed<kSet, Kernel::find_range, const FindRange&>,
       .pixels = kPixels[kIndex],
+      .thin_product = call_listed<kSet, Kernel::thin_product, const ThinProduct&>,
+      .weigh = call_listed<kSet, Kernel::weigh, const Weigh&>,
+      .cell = call_listed<kSet, Kernel::cell, const Cell&>,
   };
 }
 

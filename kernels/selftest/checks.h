@@ -78,6 +78,9 @@ void check_map(Bench& bench);
 void check_reduce(Bench& bench);
 void check_transpose(Bench& bench);
 void check_pixels(Bench& bench);
+void check_thin_product(Bench& bench);
+void check_weigh(Bench& bench);
+void check_cell(Bench& bench);
 void check_shuffles(Bench& bench);
 
 /// All of the above, in the runtime's floating-point mode.

@@ -1,12 +1,21 @@
+#include "core/tuning.h"
 #include "layers/matrices.h"
 #include "layers/product.h"
 
 // MatMul is a product whose right side is not a constant, so nobody has packed it. Each tile packs the part that it
-// needs into its thread's scratch, and from there on it is a Dense without a bias.
+// needs into its thread's scratch, and from there on it is a Dense without a bias. Where too few rows would share
+// the panels, it reads the right side in place instead, which gives the same bits.
 namespace sennet::runtime {
 namespace {
 
 using kernels::kPanel;
+
+/// Multiply-adds up to which a matrix costs less than the calls that would pack it and start a Gemm.
+constexpr int64_t kMostThinMultiplyAdds = 32 * 32 * 32;
+/// Steps of depth in one round of a thin product.
+constexpr int64_t kThinRoundDepth = 512;
+/// What starting a matrix of a thin product costs, in steps of depth.
+constexpr int64_t kThinOverheadSteps = 8;
 
 bool check_matmul(const Layer& layer) {
   const auto params = layer.as<MatMulParams>();
@@ -59,6 +68,80 @@ struct MatrixProduct {
   }
 };
 
+/// Tiles hold all rows: of many small matrices, or of some columns of a large one.
+struct ThinProducts {
+  Matrices left;
+  Matrices right;
+  Epilogue epilogue;
+  Split matrices = {};
+  Split columns = {};
+  Split depth = {};
+  /// Matrices in a run along which both sides move by a fixed step, so that one call takes them.
+  int64_t run = 1;
+  int64_t left_step = 0;
+  int64_t right_step = 0;
+
+  void find_runs() {
+    for (int axis = left.batch.rank() - 1; axis >= 0; --axis) {
+      if (run == 1) {
+        left_step = left.strides[axis];
+        right_step = right.strides[axis];
+      }
+      const bool goes_on = left.strides[axis] == run * left_step && right.strides[axis] == run * right_step;
+      if (!goes_on && left.batch[axis] > 1) return;
+      run *= left.batch[axis];
+    }
+  }
+
+  void operator()(const Tile& tile, int64_t index) const {
+    const ProductPart part(tile, columns, index % columns.tiles, depth);
+    const int64_t first = matrices.begin(index / columns.tiles);
+    const int64_t end = matrices.end(index / columns.tiles);
+    for (int64_t matrix = first; matrix < end;) {
+      const float* source = tile.in(BinaryInput::kRight) + right.offset(matrix, part.first_step, part.column);
+      kernels::ThinProduct call = right.thin_product(source, part.steps, part.width);
+      call.rows = left.rows;
+      call.a = tile.in(BinaryInput::kLeft) + left.offset(matrix, 0, part.first_step);
+      call.a_row_step = left.steps.row;
+      call.resumes = tile.round > 0;
+      call.out = epilogue.out(tile, matrix * left.rows, part.column);
+      call.out_stride = epilogue.out_stride();
+      call.matrices = std::min(end - matrix, run - matrix % run);
+      call.a_matrix_step = left_step;
+      call.b_matrix_step = right_step;
+      call.out_matrix_step = left.rows * epilogue.out_stride();
+      tile.kernels->thin_product(call);
+      matrix += call.matrices;
+    }
+    if (part.is_last_round) epilogue.apply(tile, first * left.rows, part.column, (end - first) * left.rows, part.width);
+  }
+};
+
+bool is_thin_product(const Matrices& left, const Matrices& right) {
+  if (!is_linked(Kernel::thin_product) || !right.suits_thin_product() || left.columns == 0) return false;
+  const bool has_few_rows = left.rows <= tuning::kRowsToHideWeights;
+  if (right.steps.column <= 1) {
+    return has_few_rows ||
+           capped_product({left.rows, left.columns, round_up(right.columns, kPanel)}) <= kMostThinMultiplyAdds;
+  }
+  // Turning a transposed right side costs more than reading panels, so one that is broadcast is packed.
+  const int last = right.batch.rank() - 1;
+  return has_few_rows && (last < 0 || right.batch[last] == 1 || right.strides[last] != 0);
+}
+
+void prepare_thin_products(Prepare& prepare, const Matrices& left, const Matrices& right) {
+  ThinProducts body = {.left = left, .right = right, .epilogue = Epilogue(prepare, Epilogue::kNothing)};
+  body.epilogue.set_out_stride(right.columns);
+  body.find_runs();
+  body.depth = Split::at_most(left.columns, kThinRoundDepth, kPanel);
+  const int64_t element_work = body.depth.size + kThinOverheadSteps + body.epilogue.work();
+  const int64_t column_work = std::max(left.rows, tuning::kRowsToHideWeights) * element_work;
+  body.columns = Split::at_most(right.columns, TileWork::kMost / column_work, kProductColumnStep);
+  const int64_t matrix_work = round_up(body.columns.size, kPanel) * column_work;
+  body.matrices = Split::by_work(left.batch.count(), matrix_work);
+  prepare.phase(body.matrices.tiles * body.columns.tiles, body.matrices.size * matrix_work, body, body.depth.tiles);
+}
+
 void prepare_matmul(Prepare& prepare) {
   const auto params = prepare.layer.as<MatMulParams>();
   const int rank = std::max(prepare.in(BinaryInput::kLeft).rank(), prepare.in(BinaryInput::kRight).rank());
@@ -67,6 +150,10 @@ void prepare_matmul(Prepare& prepare) {
   const Matrices right(prepare.input(BinaryInput::kRight), params.b, batch, /*vector_is_column=*/true);
   SENNET_ASSERT(left.columns == right.rows);
   prepare.multiply_adds = capped_product({prepare.out().count(), left.columns});
+  if (is_thin_product(left, right)) {
+    prepare_thin_products(prepare, left, right);
+    return;
+  }
 
   Epilogue epilogue(prepare, Epilogue::kResidualAndClamp);
   epilogue.set_out_stride(right.columns);  // A product with a vector has lost its last axis.
@@ -76,7 +163,10 @@ void prepare_matmul(Prepare& prepare) {
   prepare.phase(batch.count() * tiles.columns.tiles * tiles.rows.tiles, tiles.work, body, tiles.depth.tiles);
 }
 
-void needs_of_matmul(Needs& needs) { needs.add_gemm(); }
+void needs_of_matmul(Needs& needs) {
+  needs.add_gemm();
+  needs.add_if_linked(Kernel::thin_product);
+}
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/thin_product.h"
 #include "layers/copy.h"
 
 // MatMul and Attention read stacks of matrices where they lie. An AxisOrder stands in for a Transpose before the layer,
@@ -46,6 +47,19 @@ struct Matrices {
       matrix /= batch[axis];
     }
     return at;
+  }
+
+  /// Whether the elements of its rows, or those of its columns, are adjacent.
+  bool suits_thin_product() const { return steps.row <= 1 || steps.column <= 1; }
+  /// A product that has `depth` rows of `width` columns for its right side. The caller fills in the rest.
+  kernels::ThinProduct thin_product(const float* first, int64_t depth, int64_t width) const {
+    SENNET_ASSERT(suits_thin_product() && depth <= rows && width <= columns);
+    const bool is_transposed = steps.column > 1;
+    return {.columns = width,
+            .depth = depth,
+            .b = first,
+            .b_stride = is_transposed ? steps.column : steps.row,
+            .b_is_transposed = is_transposed};
   }
 
   /// Copies `depth` rows of `width` columns into panels. The lanes beyond `width` keep what they held: no result comes

@@ -20,6 +20,12 @@ SENNET_LAYER_TYPES(SENNET_DECLARE)
 constexpr int slot_of(LayerType type) { return kernels::kFirstLayerSlot + static_cast<int>(type); }
 static_assert(slot_of(LayerType::count) <= kernels::kFirstKernelSlot);
 
+/// Whether the program has the library's own table.
+inline bool links_all_parts() { return kernels::linked_kernel_lookup().is_whole; }
+inline bool is_linked(Kernel kernel) {
+  return links_all_parts() || kernels::sennet_linked_parts[kernels::slot_of(kernel)] != nullptr;
+}
+
 /// Whether each slot of the table is needed.
 struct NeededParts {
   bool slots[kernels::kPartSlots] = {};
@@ -31,6 +37,10 @@ class Needs {
   Needs(const Layer& subject, TypeLookup types, NeededParts& parts) : layer(subject), types_(types), parts_(parts) {}
 
   void add(Kernel kernel) { parts_.slots[kernels::slot_of(kernel)] = true; }
+  /// For a kernel that the layer can do without, and that an older table therefore need not name.
+  void add_if_linked(Kernel kernel) {
+    if (is_linked(kernel)) add(kernel);
+  }
   void add(std::initializer_list<Op> operations) {
     for (const Op op : operations) parts_.slots[kernels::slot_of(op)] = true;
   }
@@ -56,8 +66,6 @@ struct PartName {
 /// Of a slot that a layer can need.
 PartName part_name(int slot);
 
-/// Whether the program has the library's own table.
-inline bool links_all_parts() { return kernels::linked_kernel_lookup().is_whole; }
 /// These name a part that the program lacks.
 Status check_linked(int slot);
 Status check_needs_are_linked(const Layer& layer, TypeLookup types);

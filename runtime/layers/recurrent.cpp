@@ -4,7 +4,7 @@
 
 // The Recurrent layer: an RNN, GRU or LSTM in one direction. The input's share of the gates does not depend on the
 // state, so it comes ready for all time steps, and only the state's share is left. There are three phases: one loads
-// the first state, one has a round for each time step, and one stores the last state.
+// the first state, one walks through the time steps, and one stores the last state.
 namespace sennet::runtime {
 namespace {
 
@@ -12,6 +12,8 @@ using kernels::kPanel;
 
 /// The work on one element of a gate beside its product: the activation, and its part in the new state.
 constexpr int64_t kGateWork = 64;
+/// The same in kernels::Cell.
+constexpr int64_t kFusedGateWork = 32;
 
 int gate_count(RecurrentParams::Cell cell) {
   switch (cell) {
@@ -99,14 +101,32 @@ void store_last_state(Prepare& prepare, const Recurrence& recurrence) {
                  });
 }
 
+/// Whether the cell is one that kernels::Cell computes.
+bool has_usual_gates(const Layer& layer) {
+  const auto params = layer.as<RecurrentParams>();
+  const auto is = [&](int index, Op op) { return params.activations[index].op == static_cast<int64_t>(op); };
+  if (params.cell == RecurrentParams::rnn || static_cast<float>(params.clip) > 0) return false;
+  if (!is(0, Op::sigmoid) || !is(1, Op::tanh)) return false;
+  return params.cell != RecurrentParams::lstm ||
+         (is(2, Op::tanh) && !params.couples_input_forget && !layer.has_input(RecurrentInput::kPeepholes));
+}
+
 /// Sets the splits, and returns the work of a tile. Every round ends in a wait for all threads, so tiles are as large
 /// as a frame's budget allows.
 int64_t cut_recurrence(Recurrence& recurrence) {
+  const int64_t gate_work = recurrence.is_fused ? kFusedGateWork : kGateWork;
+  const int64_t most_rows = std::clamp(recurrence.batch, tuning::kRowsToHideWeights, tuning::kRowsPerWeightFetch);
+  const int64_t narrowest_tile = most_rows * recurrence.gates * kProductColumnStep;
+  recurrence.depth = Split::at_most(recurrence.hidden, 2 * TileWork::kMost / narrowest_tile - gate_work, kPanel);
   recurrence.rows = Split::at_most(recurrence.batch, tuning::kRowsPerWeightFetch, kProductRowStep);
+
   const int64_t paid_rows = std::max(recurrence.rows.size, tuning::kRowsToHideWeights);
-  const int64_t column_work = paid_rows * recurrence.gates * (recurrence.hidden + kGateWork);
+  const int64_t column_work = paid_rows * recurrence.gates * (recurrence.depth.size + gate_work);
   recurrence.columns = Split::at_most(recurrence.hidden, TileWork::kMost / column_work, kProductColumnStep);
-  return column_work * recurrence.columns.size;
+  const int64_t turn_work = column_work * round_up(recurrence.columns.size, kPanel);
+  const int64_t turns = capped_product({recurrence.steps, recurrence.has_two_halves() ? 2 : 1, recurrence.depth.tiles});
+  recurrence.turns = Split::at_most(turns, recurrence.columns.tiles == 1 ? TileWork::kMost / turn_work : 1);
+  return turn_work * recurrence.turns.size;
 }
 
 void reserve_recurrent_scratch(Prepare& prepare, Recurrence& recurrence) {
@@ -118,7 +138,12 @@ void reserve_recurrent_scratch(Prepare& prepare, Recurrence& recurrence) {
   // Unlike a tile's size, this never shrinks as the batch grows, so reserving for the largest batch covers the others.
   const int64_t most_rows = std::min(recurrence.batch, tuning::kRowsPerWeightFetch);
   SENNET_ASSERT(recurrence.rows.size <= most_rows);
-  recurrence.gate_space = prepare.local(most_rows * recurrence.gates * recurrence.hidden);
+  const int64_t padded = round_up(recurrence.hidden, kPanel);
+  recurrence.gate_space = prepare.local(most_rows * recurrence.gates * padded);
+  recurrence.gate_step = round_up(recurrence.columns.size, kPanel);
+  if (recurrence.depth.tiles == 1) return;
+  recurrence.gate_space = prepare.scratch(capped_product({recurrence.batch, recurrence.gates, padded}));
+  recurrence.gate_step = padded;
 }
 
 void prepare_recurrent(Prepare& prepare) {
@@ -131,6 +156,7 @@ void prepare_recurrent(Prepare& prepare) {
       .batch = sequence[1],
       .hidden = sequence[2],
       .gates = gate_count(params.cell),
+      .is_fused = has_usual_gates(prepare.layer) && is_linked(Kernel::cell),
   };
   for (int input = 0; input < std::ssize(prepare.layer.inputs); ++input) {
     if (prepare.layer.has_input(input)) recurrence.given_inputs |= 1u << input;
@@ -140,13 +166,13 @@ void prepare_recurrent(Prepare& prepare) {
   reserve_recurrent_scratch(prepare, recurrence);
 
   load_first_state(prepare, recurrence);
-  const int64_t rounds = recurrence.has_two_rounds() ? 2 * recurrence.steps : recurrence.steps;
-  prepare.phase(recurrence.rows.tiles * recurrence.columns.tiles, work, recurrence, rounds);
+  prepare.phase(recurrence.rows.tiles * recurrence.columns.tiles, work, recurrence, recurrence.turns.tiles);
   store_last_state(prepare, recurrence);
 }
 
 void needs_of_recurrent(Needs& needs) {
   needs.add_gemm();
+  if (has_usual_gates(needs.layer)) needs.add_if_linked(Kernel::cell);
   needs.add({Op::clamp, Op::mul_add, Op::affine, Op::mul, Op::sub});
   const auto params = needs.layer.as<RecurrentParams>();
   for (const Activation& activation : params.activations) needs.add({static_cast<Op>(activation.op)});

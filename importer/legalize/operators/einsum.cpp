@@ -197,8 +197,50 @@ bool belongs_right(const Term& term, const Term& other, const Labels& result) {
   return !result.empty() && has(term.labels, result.back()) && !has(other.labels, result.back());
 }
 
+/// About how many elements the product of two of the terms has, once it is summed over what the others do not need.
+double product_size(const std::vector<Term>& terms, size_t first, size_t second, Labels kept) {
+  // A size that only a run knows is usually a batch or a length.
+  constexpr double kGuessedSize = 256;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    if (i != first && i != second) kept += terms[i].labels;
+  }
+  double size = 1;
+  for (const size_t term : {first, second}) {
+    const Labels& labels = terms[term].labels;
+    for (int axis = 0; axis < std::ssize(labels); ++axis) {
+      const Dim length = terms[term].x.size(axis);
+      const bool is_counted = term == second && has(terms[first].labels, labels[axis]);
+      if (is_counted || !has(kept, labels[axis])) continue;
+      size *= length.known() ? static_cast<double>(length.factor) : kGuessedSize;
+    }
+  }
+  return size;
+}
+
+/// Replaces the two terms whose product is the smallest by that product.
+void contract_smallest_pair(std::vector<Term>& terms, const Labels& result) {
+  // Only the first few are compared, so that an equation with many terms imports quickly.
+  constexpr size_t kComparedTerms = 8;
+  std::pair<size_t, size_t> best = {0, 1};
+  double smallest = product_size(terms, 0, 1, result);
+  for (size_t second = 2; second < std::min(terms.size(), kComparedTerms); ++second) {
+    for (size_t first = 0; first < second; ++first) {
+      const double size = product_size(terms, first, second, result);
+      if (size >= smallest) continue;
+      smallest = size;
+      best = {first, second};
+    }
+  }
+  Term left = terms[best.first];
+  Term right = terms[best.second];
+  terms.erase(terms.begin() + static_cast<ptrdiff_t>(best.second));
+  terms.erase(terms.begin() + static_cast<ptrdiff_t>(best.first));
+  if (belongs_right(left, right, result)) std::swap(left, right);
+  terms.insert(terms.begin(), contract(left, right, result + labels_of(terms)));
+}
+
 void einsum(Call& call) {
-  // Choosing the next term looks at all that are left, so the work grows with the square of their number.
+  // Choosing the next pair looks at all that are left, so the work grows with the square of their number.
   constexpr int kMostTerms = 64;
   if (call.input_count() > kMostTerms) {
     call.refuse("at most {} inputs are supported", kMostTerms);
@@ -214,18 +256,8 @@ void einsum(Call& call) {
   for (Term& term : terms) term = diagonal(term);
   match_sizes(call, terms);
 
-  Term sum = terms.front();
-  terms.erase(terms.begin());
-  while (!terms.empty() && !call.failed()) {
-    // The term that brings the fewest new axes keeps the product small.
-    const auto next =
-        std::ranges::min_element(terms, {}, [&](const Term& term) { return without(term.labels, sum.labels).size(); });
-    Term other = *next;
-    terms.erase(next);
-    if (belongs_right(sum, other, result)) std::swap(sum, other);
-    sum = contract(sum, other, result + labels_of(terms));
-  }
-  if (!call.failed()) call.out(summed_to(sum, result).arranged(result));
+  while (terms.size() > 1 && !call.failed()) contract_smallest_pair(terms, result);
+  if (!call.failed()) call.out(summed_to(terms.front(), result).arranged(result));
 }
 
 constexpr OperatorDef kOperators[] = {

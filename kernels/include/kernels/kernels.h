@@ -156,6 +156,11 @@ struct WinogradOutput {
   int64_t out_stride;
 };
 
+// Each of these has a header of its own.
+struct Cell;
+struct ThinProduct;
+struct Weigh;
+
 struct Kernels {
   bool fuses_multiply_add;
   void (*gemm)(const Gemm&);
@@ -185,6 +190,9 @@ struct Kernels {
   void (*dequantize)(const Dequantize&);
   void (*find_range)(const FindRange&);
   const PixelKernels* pixels;
+  void (*thin_product)(const ThinProduct&);
+  void (*weigh)(const Weigh&);
+  void (*cell)(const Cell&);
 };
 
 enum class KernelSet : uint8_t { sse4_2, avx2, avx512, neon, wasm, neon_unfused };

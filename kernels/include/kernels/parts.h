@@ -20,7 +20,8 @@ namespace sennet::kernels {
   X(byte_gemm, void(const ByteGemm&)) X(byte_depthwise, void(const ByteDepthwise&))                                  \
   X(byte_pool, void(const BytePool&)) X(interleave, void(const Interleave&))                                         \
   X(requantize, void(const Requantize&)) X(scale_sums, void(const ScaleSums&))                                       \
-  X(quantize, void(const Quantize&)) X(dequantize, void(const Dequantize&)) X(find_range, void(const FindRange&))
+  X(quantize, void(const Quantize&)) X(dequantize, void(const Dequantize&)) X(find_range, void(const FindRange&))    \
+  X(thin_product, void(const ThinProduct&)) X(weigh, void(const Weigh&)) X(cell, void(const Cell&))
 // clang-format on
 
 enum class Kernel : uint8_t {

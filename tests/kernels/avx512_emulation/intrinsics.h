@@ -82,6 +82,17 @@ inline __mmask16 compare(__m512 a, __m512 b) {
   return static_cast<__mmask16>(bits(0) | bits(8) << 8);
 }
 
+inline __m512 insert_quad(__m512 whole, __m128 quad, int place) {
+  for (int i = 0; i < 4; ++i) whole[4 * place + i] = quad[i];
+  return whole;
+}
+inline __m512 unpack_low(__m512 a, __m512 b) {
+  return from_halves([&](int i) { return _mm256_unpacklo_ps(half_of(a, i), half_of(b, i)); });
+}
+inline __m512 unpack_high(__m512 a, __m512 b) {
+  return from_halves([&](int i) { return _mm256_unpackhi_ps(half_of(a, i), half_of(b, i)); });
+}
+
 inline __m512 from_float16(__m256i v) {
   return from_halves([&](int i) { return _mm256_cvtph_ps(load<__m128i>(reinterpret_cast<const uint16_t*>(&v) + i)); });
 }
@@ -93,6 +104,7 @@ inline __v16si signed_words(__m512i v) { return same_bits<__v16si>(v); }
 
 // A compiler may have these as macros.
 #undef _mm512_cmp_ps_mask
+#undef _mm512_insertf32x4
 #undef _mm512_roundscale_ps
 #undef _mm512_roundscale_round_ps
 #undef _mm512_slli_epi32
@@ -109,6 +121,10 @@ inline __v16si signed_words(__m512i v) { return same_bits<__v16si>(v); }
 #define _mm512_mask_blend_ps(mask, a, b) avx512_emulation::blend(mask, a, b)
 #define _mm512_castps_si512(v) avx512_emulation::same_bits<__m512i, __m512>(v)
 #define _mm512_castsi512_ps(v) avx512_emulation::same_bits<__m512, __m512i>(v)
+#define _mm512_castps128_ps512(quad) avx512_emulation::insert_quad(__m512{}, quad, 0)
+#define _mm512_insertf32x4(whole, quad, place) avx512_emulation::insert_quad(whole, quad, place)
+#define _mm512_unpacklo_ps(a, b) avx512_emulation::unpack_low(a, b)
+#define _mm512_unpackhi_ps(a, b) avx512_emulation::unpack_high(a, b)
 
 #define _mm512_cvtph_ps(v) avx512_emulation::from_float16(v)
 #define _mm512_cvtepi8_epi32(v) __m512i(__builtin_convertvector(__v16qs(v), __v16si))
