@@ -66,9 +66,6 @@ inline constexpr int64_t kFewestStripPixels = 192;
 
 // Other layers.
 
-/// Queries in a tile of Attention. It bounds their scores, which are written once and then read several times.
-inline constexpr int64_t kMostAttentionQueries = 96;
-
 /// Rows of a panel that Pack reorders at a time. They take 16 KB, half of a small first-level cache.
 inline constexpr int64_t kPackStagingRows = 256;
 

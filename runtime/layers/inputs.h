@@ -10,7 +10,7 @@ namespace sennet::runtime {
 inline constexpr int kOnlyInput = 0;
 
 struct AttentionInput {
-  enum : uint8_t { kQueries, kKeys, kValues, kMask };
+  enum : uint8_t { kQueries, kKeys, kValues, kMask, kStarts, kEnds };
 };
 
 /// Integer, Double, Compare, MatMul, and an Elementwise of one instruction with two operands.

@@ -181,14 +181,31 @@ struct MatMulParams {
   AxisOrder b;
 };
 
-/// Attention(q, k, v, mask?) = softmax(scale q k + mask) v, where k is [..., depth, keys]. The leading axes broadcast.
-/// Axis i of the result is stored as axis out.order[i]. The last axes of q and of the result stay last.
+/// Attention(q, k, v, mask?, starts?, ends?) = softmax(scale q k + mask) v, where k is [..., depth, keys]. The leading
+/// axes broadcast. Axis i of the result is stored as axis out.order[i]. The last axes of q and of the result stay last.
+///
+/// `starts` and `ends` are int64 [..., queries, 1], and broadcast. A query sees only the keys from its start up to its
+/// end, both clamped to the keys that there are. They are read in the run, so they can state causality, a window, or
+/// how full a cache is. Keys and values beyond the ends of all queries of their head are never read.
 struct AttentionParams {
+  /// What a query gives whose softmax is NaN. With no keys at all it gives zeros.
+  enum Blind : int64_t {
+    nan,
+    zeros,          ///< Zeros if all its scores are -infinity, and else NaN.
+    zeros_for_nan,  ///< Zeros in any case.
+  };
   double scale;
   AxisOrder q;
   AxisOrder k;
   AxisOrder v;
   AxisOrder out;
+  /// The order of arithmetic of kernels::Weigh, and not that of whole rows. The ranges and all that follows need it.
+  Flag in_blocks;
+  /// If above 1, each matrix of k and v serves that many adjacent ones on the last of the leading axes.
+  int64_t group;
+  /// If above 0, a scaled product s becomes cap tanh(s / cap) before the mask.
+  double cap;
+  Blind blind;
 };
 
 /// An Op with one operand, and its constants.

@@ -92,9 +92,39 @@ Expr written_by_attention(const Node& attention, const Axes& order) {
   return graph.add({attention.type, attention.inputs, numbers(params)});
 }
 
+/// The axes whose size is not 1.
+Axes long_axes(const Dims& shape) {
+  Axes axes = identity_permutation(shape.rank());
+  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
+  return axes;
+}
+
+/// The same behind a Reshape that only drops or adds axes of size 1, such as a batch of one.
+Expr written_by_viewed_attention(const Node& attention, const Node& view, const Axes& order) {
+  Graph& graph = view.out().graph();
+  const Dims& written = attention.out().shape();
+  const Dims& viewed = view.out().shape();
+  const Axes written_axes = long_axes(written);
+  const Axes viewed_axes = long_axes(viewed);
+  const auto is_same_axis = [&](int64_t a, int64_t b) { return written[a] == viewed[b]; };
+  if (written.rank() == 0 || !std::ranges::equal(written_axes, viewed_axes, is_same_axis)) return graph.absent();
+
+  Axes own_order = identity_permutation(written.rank());
+  std::erase_if(own_order, [&](int64_t axis) { return written[axis] != 1; });
+  Dims shape;
+  for (const int64_t axis : order) {
+    shape.push_back(viewed[axis]);
+    const auto place = std::ranges::find(viewed_axes, axis);
+    if (place != viewed_axes.end()) own_order.push_back(written_axes[place - viewed_axes.begin()]);
+  }
+  return try_reshape(written_by_attention(attention, own_order), shape);
+}
+
 /// Two transposes with a Reshape between them are one.
 Expr merged_across_reshape(const Node& view, const Axes& order) {
   Graph& graph = view.out().graph();
+  const Node* attention = sole_producer_of(view.in(ReshapeInput::kValues), LayerType::Attention);
+  if (attention && view.out().has_rank()) return written_by_viewed_attention(*attention, view, order);
   const Node* first = sole_producer_of(view.in(ReshapeInput::kValues), LayerType::Transpose);
   if (!first || !view.out().has_rank()) return graph.absent();
   const std::optional<Regrouping> regrouping = Regrouping::of(*first, view.out().shape());

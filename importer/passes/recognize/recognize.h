@@ -11,7 +11,7 @@ int detach_shapes(Graph& graph);
 int recognize_activations(Graph& graph);
 /// LayerNorm, RMSNorm, GroupNorm and L2 normalization.
 int recognize_norms(Graph& graph);
-/// Scaled dot-product attention.
+/// Scaled dot-product attention, with its masks, its grouped heads and the rotary embeddings before it.
 int recognize_attention(Graph& graph);
 /// A Reshape, Transpose and Reshape that are a DepthToSpace.
 int recognize_pixel_shuffle(Graph& graph);

@@ -1,0 +1,90 @@
+#include "passes/recognize/attention_heads.h"
+
+#include "passes/shared/patterns.h"
+
+// What exporters do to queries, keys and values just before attention. They scale them, transpose them, and copy each
+// head of the keys and values for the heads that share it. The layer does all of that as it reads.
+namespace sennet::importer {
+namespace {
+
+/// Steps that the search goes back through, so that no model makes each search long.
+constexpr int kMostOperandSteps = 8;
+
+/// PyTorch's newer exporter merges the leading axes around a transposition of the last two. This is its input, or
+/// absent.
+Expr swapped_between_views(Expr value) {
+  Graph& graph = value.graph();
+  const Node* back = value.made_by(LayerType::Reshape);
+  const Node* swap = back ? back->in(ReshapeInput::kValues).made_by(LayerType::Transpose) : nullptr;
+  const Node* view = swap ? swap->in(kOnlyInput).made_by(LayerType::Reshape) : nullptr;
+  if (!view || swap->params != Axes{0, 2, 1}) return graph.absent();
+  const Expr x = view->in(ReshapeInput::kValues);
+  const int rank = x.rank();
+  if (rank < 2 || view->out().size(-2) != x.size(-2) || view->out().size(-1) != x.size(-1)) return graph.absent();
+  const Dims swapped = Dims().append(x.shape(), 0, rank - 2).append({x.size(-1), x.size(-2)});
+  return value.shape() == swapped ? x : graph.absent();
+}
+
+/// Whether all that the node can do to an axis of size 1 is to repeat it. A Tile arrives as a Pad that wraps.
+bool only_repeats(const Node& node) {
+  if (node.type == LayerType::Expand) return true;
+  if (node.type != LayerType::Pad || node.as<PadParams>().mode != PadMode::wrap) return false;
+  const std::optional<Axes> before = node.in(PadInput::kBefore).ints();
+  return before && std::ranges::count(*before, 0) == std::ssize(*before);
+}
+
+}  // namespace
+
+TracedOperand trace_operand(Expr operand, bool takes_scales) {
+  const int rank = operand.rank();
+  TracedOperand traced = {.x = operand, .order = identity_permutation(rank)};
+  const auto pass_transposition = [&](Expr input, const Axes& permutation) {
+    for (int64_t& axis : traced.order) axis = permutation[axis];
+    traced.x = input;
+  };
+  // A scale that stays for another reader would save nothing.
+  for (int steps = 0; steps < kMostOperandSteps; ++steps) {
+    takes_scales = takes_scales && traced.x.sole_producer();
+    const std::optional<Affine> step = takes_scales ? affine_step(traced.x) : std::nullopt;
+    const Node* moved = traced.x.made_by(LayerType::Transpose);
+    if (step && step->shift == 0) {
+      traced.scale *= step->scale;
+      traced.x = step->x;
+    } else if (moved && moved->in(kOnlyInput).has_rank()) {
+      pass_transposition(moved->in(kOnlyInput), moved->params);
+    } else if (const Expr swapped = swapped_between_views(traced.x)) {
+      pass_transposition(swapped, moving_axis(rank, rank - 1, rank - 2));
+    } else {
+      break;
+    }
+  }
+  return traced;
+}
+
+RepeatedHeads repeated_heads(const TracedOperand& traced) {
+  const RepeatedHeads none = {.x = traced.x, .group = 1};
+  const int rank = traced.x.rank();
+  const Node* view = traced.x.made_by(LayerType::Reshape);
+  const Expr wide = view ? view->in(ReshapeInput::kValues) : traced.x;
+  if (rank < 3 || !wide.producer() || !only_repeats(*wide.producer())) return none;
+  const Expr narrow = wide.producer()->inputs.front();
+  if (!wide.has_rank() || narrow.rank() != wide.rank()) return none;
+
+  // Exactly one axis grows, from 1, and what lies behind it is what lies behind the heads.
+  const auto axis = static_cast<int>(std::ranges::mismatch(narrow.shape(), wide.shape()).in1 - narrow.shape().begin());
+  if (axis == narrow.rank() || narrow.size(axis) != 1) return none;
+  const Dim group = wide.size(axis);
+  Dims repeated = narrow.shape();
+  repeated[axis] = group;
+  const auto head_axis = static_cast<int>(traced.order[rank - 3]);
+  Dims shape = traced.x.shape();
+  const Dim heads = shape[head_axis];
+  if (repeated != wide.shape() || repeated.product(axis + 1) != shape.product(head_axis + 1)) return none;
+  if (!group.known() || !heads.known() || group.factor < 2 || heads.factor % group.factor != 0) return none;
+
+  shape[head_axis] = heads.factor / group.factor;
+  const Expr shared = try_reshape(narrow, shape);
+  return shared ? RepeatedHeads{.x = shared, .group = group.factor} : none;
+}
+
+}  // namespace sennet::importer
