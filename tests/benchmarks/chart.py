@@ -4,10 +4,16 @@ from pathlib import Path
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
-from results import ORT, Results
+from results import ORT, XNNPACK, Results
 
 # The colours stay apart for colour-blind readers, and the shapes in print.
-MARKS = {ORT: ("o", "#0072b2"), "MNN": ("s", "#e69f00"), "ncnn": ("^", "#009e73"), "OpenVINO": ("D", "#cc79a7")}
+MARKS = {
+    ORT: ("o", "#0072b2"),
+    "MNN": ("s", "#e69f00"),
+    "ncnn": ("^", "#009e73"),
+    "OpenVINO": ("D", "#cc79a7"),
+    XNNPACK: ("v", "#d55e00"),
+}
 TICKS = [0.25, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 50]
 STYLE = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "sennet"}  # a small file, the same each time
 

@@ -11,8 +11,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from statistics import median
 
-from cases import Case
-from peers import PEERS, Session
+from cases import Case, Session
+from peers import PEERS
 from results import INEXACT, INEXACT_SLACK, Fault
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sennet-converted"
@@ -24,7 +24,12 @@ SETTLE_SECONDS = 0.02  # thread pools spin after their last job, which must not 
 def cache_folder(peer: str, case: Case) -> Path:
     """Is named after all that a conversion depends on."""
     shapes = [tensor.shape for tensor in case.inputs.values()]
-    recipe = [inspect.getsource(PEERS[peer].convert), *map(version, PEERS[peer].packages), shapes]
+    recipe = [
+        inspect.getsource(PEERS[peer].convert),
+        *map(version, PEERS[peer].packages),
+        PEERS[peer].converter,
+        shapes,
+    ]
     digest = hashlib.sha256(repr(recipe).encode())
     for file in case.model_files:
         digest.update(file.read_bytes())

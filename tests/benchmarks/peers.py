@@ -1,4 +1,4 @@
-"""Convert a case for ncnn, MNN or OpenVINO and load it, in float32 and with the input shapes fixed.
+"""Convert a case for ncnn, MNN, OpenVINO or XNNPACK and load it, in float32 and with the input shapes fixed.
 
 Each package is imported only by the function that needs it, so that their thread pools never share a process.
 """
@@ -13,14 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from cases import Case
-
-
-@dataclass
-class Session:
-    run: Callable[[], object]  # what is timed: it copies no more than the runtime demands
-    outputs: Callable[[], list[np.ndarray]]
-    kept_alive: object = None  # what the runtime points to without owning it
+from cases import Case, Session
+from results import XNNPACK
+from xnnpack import CONVERTER_VERSION, convert_xnnpack, load_xnnpack
 
 
 @dataclass
@@ -28,6 +23,7 @@ class Peer:
     packages: list[str]
     convert: Callable[[Case, Path], None]  # into a folder
     load: Callable[[Case, Path, int], Session]  # from that folder, for a number of threads
+    converter: str = ""  # its version, where that is not among the packages
 
 
 def narrowed(tensor: np.ndarray) -> np.ndarray:
@@ -170,4 +166,5 @@ PEERS = {
     "ncnn": Peer(["ncnn", "pnnx"], convert_ncnn, load_ncnn),
     "MNN": Peer(["MNN"], convert_mnn, load_mnn),
     "OpenVINO": Peer(["openvino"], lambda _case, _folder: None, load_openvino),  # reads ONNX itself
+    XNNPACK: Peer([], convert_xnnpack, load_xnnpack, CONVERTER_VERSION),
 }

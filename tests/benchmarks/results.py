@@ -7,6 +7,7 @@ from statistics import geometric_mean
 from typing import Self
 
 ORT = "ONNX Runtime"
+XNNPACK = "XNNPACK"
 SMALL_US = 100  # a network that ONNX Runtime runs faster than this is reported as small
 # A peer within this many tolerances is timed, and marked. Leaving out one that rounds worse would flatter Sennet.
 INEXACT_SLACK = 10
@@ -27,14 +28,16 @@ class Row:
     faults: dict[str, str]  # the kind of each fault, by runtime
     import_ratio: float
     load_ratio: float
+    channels_last_us: float = 0  # Sennet's time on the inputs that XNNPACK gets
 
     def ratio(self, runtime: str) -> float:
         """Is above 1 where Sennet is faster."""
-        return self.others_us[runtime] / self.sennet_us
+        return self.others_us[runtime] / (self.channels_last_us if runtime == XNNPACK else self.sennet_us)
 
     @property
     def has_peers(self) -> bool:
-        return len(self.others_us) + len(self.faults) > 1
+        """Whether the peers ran that take only the larger models."""
+        return bool({*self.others_us, *self.faults} - {ORT, XNNPACK})
 
     @property
     def lowest_ratio(self) -> float:

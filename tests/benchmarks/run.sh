@@ -8,7 +8,7 @@ readonly python=$cache/sennet-peers/bin/python
 
 usage() {
   cat <<'USAGE'
-usage: ./dev bench [DIR|FLAG]...          time Sennet beside ONNX Runtime, ncnn, MNN and OpenVINO
+usage: ./dev bench [DIR|FLAG]...          time Sennet beside ONNX Runtime, ncnn, MNN, OpenVINO and XNNPACK
        ./dev bench threads [DIR|FLAG]...  time two threads against one, on idle cores and beside a busy program
        ./dev bench memory [DIR|FLAG]...   measure the peak memory of an import
        ./dev bench peak [FLAG]...         time two large layers beside the multiply-add peak
@@ -36,6 +36,14 @@ set_up_python() {
   "$python" -m pip install -q --disable-pip-version-check --no-deps -r "$scripts/requirements.txt"
   "$python" -m pip install -q --disable-pip-version-check matplotlib==3.11.2
   cp "$scripts/requirements.txt" "$installed"
+}
+
+set_up_converter() {
+  local installed=$ONNX2TF_PREFIX/requirements.txt
+  if cmp -s "$scripts/requirements-converter.txt" "$installed"; then return; fi
+  "$cache/sennet-py/bin/python" -m venv "$ONNX2TF_PREFIX"
+  "$ONNX2TF_PREFIX/bin/python" -m pip install -q --disable-pip-version-check -r "$scripts/requirements-converter.txt"
+  cp "$scripts/requirements-converter.txt" "$installed"
 }
 
 # export_networks SCRIPT DIR
@@ -66,7 +74,10 @@ done
 
 set_up_python
 if [[ $script == report.py || $script == peak.py ]]; then exec "$python" -B "$scripts/$script" "$@"; fi
-export ORT_PREFIX=$cache/sennet-ort
-if [[ $script == versus.py ]]; then environment "$ORT_PREFIX" "onnxruntime-cpp=1.24.*=*cpu*"; fi
+export ORT_PREFIX=$cache/sennet-ort ONNX2TF_PREFIX=$cache/sennet-onnx2tf
+if [[ $script == versus.py ]]; then
+  environment "$ORT_PREFIX" "onnxruntime-cpp=1.24.*=*cpu*"
+  set_up_converter
+fi
 export_networks "$exporter" "$networks"
 exec "$python" -B "$scripts/$script" "$networks" "${arguments[@]}"

@@ -6,13 +6,16 @@ import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from cases import Case, numbered
 
 SENNET = os.environ.get("SENNET", "build/release/sennet").split()  # may start with an emulator
+CHANNELS_LAST = ("--io", "channels-last")
 
 
 def positive(text: str) -> int:
@@ -46,7 +49,32 @@ def checked_asset(case: Case, isa: str, threads: int) -> Iterator[Path]:
         yield asset
 
 
-def bench(model: Path, case: Case, isa: str, threads: int, seconds: float) -> dict[str, Any]:
-    inputs = [word for path in numbered(case.data_sets[0], "input") for word in ("-i", path)]
+@cache
+def image_inputs(model: Path) -> list[str]:
+    """The inputs whose channels CHANNELS_LAST moves."""
+    ports = json.loads(output_of(*SENNET, "inspect", model, "--json", *CHANNELS_LAST))["inputs"]
+    return [port["name"] for port in ports if port["layout"] == "channels-last"]
+
+
+def channels_last_inputs(case: Case) -> list[np.ndarray]:
+    images = image_inputs(case.model)
+    return [np.moveaxis(x, 1, -1).copy() if name in images else x for name, x in case.inputs.items()]
+
+
+def import_channels_last(case: Case, scratch: Path) -> tuple[Path, list[Path]]:
+    """Writes an asset that takes and gives its images channels-last, and its inputs."""
+    asset = scratch / "channels_last.sennet"
+    output_of(*SENNET, "import", case.model, *CHANNELS_LAST, "-o", asset)
+    files = [scratch / f"channels_last_{index}.npy" for index in range(len(case.inputs))]
+    for file, tensor in zip(files, channels_last_inputs(case), strict=True):
+        np.save(file, tensor)
+    return asset, files
+
+
+def bench(
+    model: Path, case: Case, isa: str, threads: int, seconds: float, files: list[Path] | None = None
+) -> dict[str, Any]:
+    """On the case's own inputs, unless there are other files."""
+    inputs = [word for path in files or numbered(case.data_sets[0], "input") for word in ("-i", path)]
     flags = ["--isa", isa, "--threads", threads, "--seconds", seconds, "--json"]
     return dict(json.loads(output_of(*SENNET, "bench", model, *inputs, *flags)))
