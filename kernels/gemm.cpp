@@ -8,6 +8,12 @@ namespace {
 
 /// The width of the tile that does most of the work, in vectors. It is whole panels, so the next strip starts at one.
 constexpr int kMainVectors = kLanes == 8 ? 2 : 4;
+/// One row waits for weights that outgrow the first-level cache, as 8 panels do from this depth on. They arrive faster
+/// from this many panels at a time than from more.
+constexpr int64_t kLeastStreamedDepth = 128;
+constexpr int kMostStreamedPanels = 4;
+/// Shallower panels are so small that walking them costs more than waiting for them.
+constexpr int64_t kLeastDepthToPrefetchWeights = 32;
 /// The widest tile that has more than one row, in vectors.
 constexpr int kMaxVectorsOfRows = 4;
 
@@ -52,14 +58,40 @@ struct TileTable {
 constexpr TileTable kTiles;
 
 /// The width of the next strip, in vectors. Only the last strip may end inside a panel.
-SENNET_INLINE int strip_vectors(int64_t rows, int64_t vectors_left) {
-  // One strip of three is faster than one of two and one of one.
+SENNET_INLINE int strip_vectors(const Gemm& call, int64_t vectors_left) {
+  // A strip of one vector has a load for every multiply-add, so the one before leaves it none or two.
   if (vectors_left == 3) return 3;
+  if constexpr (kLanes == kPanel) {
+    if (vectors_left == kMainVectors + 1 && call.rows > 1) return 3;
+  }
   // Few rows take several panels at once, to have enough independent sums.
   int widest = kMainVectors;
-  if (rows == 1) widest = kMaxVectors;
-  if (rows == 2) widest = kMaxVectorsOfRows;
+  if (call.rows == 1) widest = kMaxVectors;
+  if constexpr (kMaxVectors * kLanes > kMostStreamedPanels * kPanel) {
+    if (call.rows == 1 && call.depth >= kLeastStreamedDepth) widest = kMostStreamedPanels * kPanel / kLanes;
+  }
+  if (call.rows == 2) widest = kMaxVectorsOfRows;
   return static_cast<int>(least(widest, vectors_left));
+}
+
+/// Computes that many tiles, and moves the prefetch on from panel to panel.
+SENNET_KERNEL void multiply_tiles(Multiply multiply, const Gemm& call, Strip& strip, int64_t tiles) {
+  Lookahead& next = strip.next;
+  while (tiles > 0) {
+    const int64_t count = next.panels > 0 ? least(tiles, next.tiles_left) : tiles;
+    multiply(call, strip, count);
+    tiles -= count;
+    next.tiles_left -= count;
+    if (next.panels == 0 || next.tiles_left > 0) continue;
+    --next.panels;
+    next.tiles_left = next.tiles_per_panel;
+    if (next.panels > 0) {
+      next.panel += call.panel_stride * int64_t{sizeof(float)};
+    } else {
+      strip.ahead_step = 0;
+    }
+    strip.ahead = next.panel;
+  }
 }
 
 SENNET_INLINE void multiply_strip(const Gemm& call, Strip& strip, int vectors) {
@@ -72,14 +104,14 @@ SENNET_INLINE void multiply_strip(const Gemm& call, Strip& strip, int vectors) {
   const int64_t whole_tiles = call.rows / most_rows;
   const int64_t rest = call.rows % most_rows;
   if (rest == 0) {
-    multiply_rows[most_rows](call, strip, whole_tiles);
+    multiply_tiles(multiply_rows[most_rows], call, strip, whole_tiles);
     return;
   }
   // A thin last tile would wait on its own sums, so it shares the rows of the one before.
   const int64_t shared_rows = most_rows + rest;
-  multiply_rows[most_rows](call, strip, whole_tiles - 1);
-  multiply_rows[(shared_rows + 1) / 2](call, strip, 1);
-  multiply_rows[shared_rows / 2](call, strip, 1);
+  multiply_tiles(multiply_rows[most_rows], call, strip, whole_tiles - 1);
+  multiply_tiles(multiply_rows[(shared_rows + 1) / 2], call, strip, 1);
+  multiply_tiles(multiply_rows[shared_rows / 2], call, strip, 1);
 }
 
 template <class Weight>
@@ -113,11 +145,15 @@ SENNET_INLINE void look_ahead(const Gemm& call, int64_t next_column, int64_t wid
   const void* upcoming = next_column < call.columns ? panel_at<float>(call, next_column) : call.upcoming;
   strip.ahead = static_cast<const char*>(upcoming ? upcoming : strip.weights);
   strip.ahead_step = 0;
-  if (upcoming && call.rows > kMaxThinRows) {
-    // The strip's tiles share the walk, and none goes faster than it reads one panel.
+  strip.next = {};
+  if (upcoming && call.rows > kMaxThinRows && call.depth >= kLeastDepthToPrefetchWeights) {
+    // The strip's tiles share the panels out, and none goes faster than it reads one.
     constexpr int64_t kBytesOfPanel = int64_t{kDepthPerPrefetch} * kPanel * int64_t{sizeof(float)};
-    const int64_t bytes_of_strip = kBytesOfPanel * ((width + kPanel - 1) / kPanel);
-    strip.ahead_step = least(bytes_of_strip * kTiles.most_rows[vectors] / call.rows + 1, kBytesOfPanel);
+    const int64_t panels = (width + kPanel - 1) / kPanel;
+    const int64_t tiles = call.rows / (kTiles.most_rows[vectors] * panels);
+    const int64_t share = tiles > 0 ? tiles : 1;
+    strip.ahead_step = (kBytesOfPanel + share - 1) / share;
+    strip.next = {.panel = strip.ahead, .panels = panels, .tiles_per_panel = share, .tiles_left = share};
   }
   if (call.rows == 1 && call.bias) {
     // One row would wait for each strip's bias before its first sum.
@@ -130,7 +166,7 @@ void multiply_floats(const Gemm& call) {
   int64_t column = 0;
   while (column < call.columns) {
     const int64_t columns_left = call.columns - column;
-    const int vectors = strip_vectors(call.rows, (columns_left + kLanes - 1) / kLanes);
+    const int vectors = strip_vectors(call, (columns_left + kLanes - 1) / kLanes);
     const int64_t width = least(int64_t{vectors} * kLanes, columns_left);
     Strip strip;
     start_strip<float>(call, column, width, strip);

@@ -21,6 +21,17 @@ inline constexpr int kMaxThinRows = 2;
 inline constexpr bool kTakesFours = kLanes < 16;
 /// Steps of the depth from one prefetch of the next strip's weights to the next.
 inline constexpr int kDepthPerPrefetch = kTakesFours ? 2 : 1;
+/// AVX-512 loads and stores part of a vector as fast as a whole one.
+inline constexpr bool kMasksAreFree = kLanes == 16;
+
+/// The panels of the next strip that are still to be prefetched. They need not lie side by side.
+struct Lookahead {
+  const char* panel;
+  int64_t panels;
+  int64_t tiles_per_panel;
+  /// Until the next panel.
+  int64_t tiles_left;
+};
 
 /// A strip of columns, and how far down its rows the tiles have come.
 struct Strip {
@@ -38,6 +49,7 @@ struct Strip {
   /// Walks the next strip's weights, so that they arrive from memory while this strip computes.
   const char* ahead;
   int64_t ahead_step;
+  Lookahead next;
 };
 
 template <int kRows, int kVectors, class Weight>
@@ -151,7 +163,8 @@ class Tile {
       sums_[kRow][kVector] = mul_add(Vec(rows_[kRow][offset]), weights[kVector], sums_[kRow][kVector]);
     });
     walk.weights += kPanel;
-    if constexpr (!kTakesFours && !kIsThin) walk.prefetch_ahead();
+    // One vector has no load to spare.
+    if constexpr (!kTakesFours && !kIsThin && kVectors > 1) walk.prefetch_ahead();
   }
 
   SENNET_INLINE void add_four_steps(Walk& walk, int64_t offset) {
@@ -192,10 +205,26 @@ class Tile {
 
   enum class Reading { replaces, adds };
 
-  /// Takes a block of the tile's size into the sums. A ragged last vector goes through a buffer, which a loop fills, to
-  /// keep the code small.
+  /// Takes a block of the tile's size into the sums.
   template <Reading kReading>
   SENNET_INLINE void read(const float* block, int64_t stride, int64_t last_lanes) {
+    if constexpr (kMasksAreFree) {
+      unrolled<kRows, kVectors>([&]<int kRow, int kVector>() SENNET_INLINE_LAMBDA {
+        if constexpr (kVector < kLastVector) {
+          take<kReading>(sums_[kRow][kVector], load(block + kVector * kLanes));
+        } else {
+          take<kReading>(sums_[kRow][kVector], load_first(block + kVector * kLanes, last_lanes));
+          block += stride;
+        }
+      });
+    } else {
+      read_through_buffer<kReading>(block, stride, last_lanes);
+    }
+  }
+
+  /// A ragged last vector goes through a buffer, which a loop fills, to keep the code small.
+  template <Reading kReading>
+  SENNET_INLINE void read_through_buffer(const float* block, int64_t stride, int64_t last_lanes) {
     float edge[kMaxRows * kLanes];
     const float* last = block + kLastVector * kLanes;
     int64_t last_stride = stride;
@@ -225,6 +254,21 @@ class Tile {
   }
 
   SENNET_INLINE void write(float* block, int64_t stride, int64_t last_lanes) {
+    if constexpr (kMasksAreFree) {
+      unrolled<kRows, kVectors>([&]<int kRow, int kVector>() SENNET_INLINE_LAMBDA {
+        if constexpr (kVector < kLastVector) {
+          store(block + kVector * kLanes, sums_[kRow][kVector]);
+        } else {
+          store_first(block + kVector * kLanes, sums_[kRow][kVector], last_lanes);
+          block += stride;
+        }
+      });
+    } else {
+      write_through_buffer(block, stride, last_lanes);
+    }
+  }
+
+  SENNET_INLINE void write_through_buffer(float* block, int64_t stride, int64_t last_lanes) {
     float edge[kMaxRows * kLanes];  // At the size of one vector, GCC would keep that sum here throughout.
     const bool ragged = last_lanes < kLanes;
     float* next_row = block;
