@@ -8,6 +8,7 @@ constinit const Kernels kKernels = {
     .fuses_multiply_add = kFused,
     .gemm = gemm,
     .dot = dot,
+    .gemm_across_rows = gemm_across_rows,
     .depthwise = depthwise,
     .pool = pool,
     .blend = blend,

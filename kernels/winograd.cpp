@@ -1,5 +1,6 @@
 #include "bounds.h"
 #include "kernel_set.h"
+#include "widen.h"
 
 // Winograd's convolution F(m, taps) gets m outputs from m + taps - 1 products instead of m taps. It reads inputs and
 // weights as polynomials, evaluates both at a few points, multiplies the values and interpolates. These are the three
@@ -172,19 +173,23 @@ struct OutputSquare {
   }
 };
 
-template <int kM, int kTaps>
+/// As transform_square does it, but unrolled, since a run may do this for every few squares.
+template <int kM, int kTaps, class Weight>
 struct WeightSquare {
   static constexpr int kSide = kM + kTaps - 1;
-  const float* taps;
-  float* positions;
-  int64_t position_stride;
+  Vec halfway[kTaps][kSide];
 
-  SENNET_INLINE Vec read(int row, int column) const { return load(taps + (row * kTaps + column) * kPanel); }
-  static SENNET_INLINE void along_axis(const Vec (&from)[kTaps], Vec (&to)[kSide]) {
-    Transform<kM, kTaps>::weights(from, to);
+  SENNET_INLINE void read_row(int row, const Weight* taps, int64_t tap_stride) {
+    Vec values[kTaps];
+    unrolled<kTaps>([&]<int kColumn>() SENNET_INLINE_LAMBDA { values[kColumn] = widen(taps + kColumn * tap_stride); });
+    Transform<kM, kTaps>::weights(values, halfway[row]);
   }
-  SENNET_INLINE void write(int row, int column, Vec value) const {
-    store(positions + (row * kSide + column) * position_stride, value);
+  SENNET_INLINE void write_column(int column, float* positions, int64_t row_stride) const {
+    Vec values[kTaps];
+    Vec results[kSide];
+    unrolled<kTaps>([&]<int kRow>() SENNET_INLINE_LAMBDA { values[kRow] = halfway[kRow][column]; });
+    Transform<kM, kTaps>::weights(values, results);
+    unrolled<kSide>([&]<int kRow>() SENNET_INLINE_LAMBDA { store(positions + kRow * row_stride, results[kRow]); });
   }
 };
 
@@ -208,14 +213,31 @@ SENNET_KERNEL void transform_output(const WinogradOutput& arguments) {
   });
 }
 
-template <int kM, int kTaps>
-SENNET_KERNEL void transform_weights(const float* taps, int64_t count, float* positions, int64_t position_stride) {
-  for (int64_t group = 0; group < count; ++group) {
-    for (int lane = 0; lane < kPanel; lane += kLanes) {
-      transform_square<kTaps, kM + kTaps - 1>(WeightSquare<kM, kTaps>{taps + lane, positions + lane, position_stride});
-    }
-    taps += kTaps * kTaps * kPanel;
-    positions += kPanel;
+template <int kM, int kTaps, class Weight>
+SENNET_KERNEL void transform_weights(const WinogradWeights& arguments) {
+  const WinogradWeights call = arguments;  // A copy that the stores cannot alias.
+  constexpr int kSide = kM + kTaps - 1;
+  for (int64_t lane = 0; lane < call.count * kPanel; lane += kLanes) {
+    const Weight* taps = static_cast<const Weight*>(call.taps) + lane / kPanel * call.stride + lane % kPanel;
+    WeightSquare<kM, kTaps, Weight> square;
+    unrolled<kTaps>([&]<int kRow>() SENNET_INLINE_LAMBDA {
+      square.read_row(kRow, taps + call.tap_stride * kRow * kTaps, call.tap_stride);
+    });
+    unrolled<kSide>([&]<int kColumn>() SENNET_INLINE_LAMBDA {
+      square.write_column(kColumn, call.positions + lane + kColumn * call.position_stride,
+                          kSide * call.position_stride);
+    });
+  }
+}
+
+template <class Weight>
+SENNET_INLINE void transform_weights_of(const WinogradWeights& call) {
+  if (call.m == 4) {
+    transform_weights<4, 3, Weight>(call);
+  } else if (call.side == 4) {
+    transform_weights<2, 3, Weight>(call);
+  } else {
+    transform_weights<2, 5, Weight>(call);
   }
 }
 
@@ -251,14 +273,14 @@ void winograd_output(const WinogradOutput& call) {
   }
 }
 
-void winograd_weights(int m, int side, const float* taps, int64_t count, float* positions, int64_t position_stride) {
-  SENNET_ASSERT(has_transform(m, side));
-  if (m == 4) {
-    transform_weights<4, 3>(taps, count, positions, position_stride);
-  } else if (side == 4) {
-    transform_weights<2, 3>(taps, count, positions, position_stride);
+void winograd_weights(const WinogradWeights& call) {
+  SENNET_ASSERT(has_transform(call.m, call.side) && call.type <= WeightType::int8);
+  if (call.type == WeightType::float32) {
+    transform_weights_of<float>(call);
+  } else if (call.type == WeightType::float16) {
+    transform_weights_of<Half>(call);
   } else {
-    transform_weights<2, 5>(taps, count, positions, position_stride);
+    transform_weights_of<int8_t>(call);
   }
 }
 

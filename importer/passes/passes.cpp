@@ -57,12 +57,12 @@ constexpr Pass kPasses[] = {
     // After the forward fold, which cannot put a shift into a Conv that pads.
     {kOptimizing, "fold padding", fold_padding},
 
-    // Weights and windows are final now. Winograd comes second, and judges the groups that filling has merged.
-    {kOptimizing, "fill vectors", fill_vectors},
-    {kOptimizing, "choose Winograd", choose_winograd},
+    // Weights and windows are final now. Choosing comes second, and also judges the Convs that splitting has made.
+    {kOptimizing, "split transposed convolutions", split_transposed},
+    {kOptimizing, "choose convolutions", choose_convolutions},
     // Only what nothing could cancel is absorbed, and a Conv that reads planar input has no other form to choose.
     {kOptimizing, "absorb transposes", absorb_transposes},
-    // Again, for the Reshapes, Slices and shuffles that filling and absorbing have put in front of activations.
+    // Again, for the Reshapes, Slices and shuffles that splitting and absorbing have put in front of activations.
     {kOptimizing, "sink reshapes", sink_reshapes},
     // The last choice, since it bakes the weights into a form that no other rule rewrites.
     {kOptimizing, "choose dot products", choose_dot_products},

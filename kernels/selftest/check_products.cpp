@@ -1,6 +1,6 @@
 #include "checks.h"
 
-// The matrix products: gemm and dot.
+// The matrix products: gemm, gemm_across_rows and dot, and the weights of Winograd's.
 namespace sennet::selftest {
 namespace {
 
@@ -96,6 +96,54 @@ void check_one_gemm(Bench& bench, int64_t rows, int64_t columns, int64_t depth, 
   bench.expect_bits(out, expected);
 }
 
+void check_one_across_rows(Bench& bench, int64_t rows, int64_t columns, int64_t depth) {
+  bench.start("gemm across {} rows, of {} columns and depth {}", {rows, columns, depth});
+  const std::span<int32_t> offsets = bench.array<int32_t>(depth);
+  for (int32_t k = 0; k < depth; ++k) offsets[k] = k / 3 * 11 + k % 3;
+  kernels::Gemm call = {.rows = rows, .columns = columns, .depth = depth, .row_step = 1, .offsets = offsets.data()};
+  call.a = bench.random_floats(rows + offsets.back()).data();
+  call.panel_stride = (depth + 1) * kPanel;
+  const std::span<float> weights = make_weights(bench, call);
+  call.bias = bench.random_floats(columns).data();
+  call.finish = bench.random_clamp();
+  call.out_stride = rows + 1;
+  const std::span<float> out = bench.random_floats(extent(columns, call.out_stride, rows));
+  call.out = out.data();
+
+  const std::span<float> expected = bench.copy(out);
+  for (int64_t column = 0; column < columns; ++column) {
+    const int64_t first_weight = column / kPanel * call.panel_stride + column % kPanel;
+    for (int64_t row = 0; row < rows; ++row) {
+      float sum = call.bias[column];
+      for (int64_t k = 0; k < depth; ++k)
+        sum = bench.mul_add(call.a[row + offsets[k]], weights[first_weight + k * kPanel], sum);
+      expected[column * call.out_stride + row] = clamped(sum, call.finish);
+    }
+  }
+  bench.set.gemm_across_rows(call);
+  bench.expect_bits(out, expected);
+}
+
+/// Narrow taps must give the bits of their values as floats, which check_winograd holds against a convolution.
+void check_narrow_taps(Bench& bench, int m, int taps, WeightType type) {
+  bench.start("Winograd's F({}, {}) from narrow weights", {m, taps});
+  constexpr int64_t kInputs = 3;
+  const int side = m + taps - 1;
+  kernels::Gemm panel = {.columns = kPanel, .depth = kInputs * taps * taps, .weight_type = type};
+  const std::span<float> values = make_weights(bench, panel);
+  const std::span<float> got =
+      bench.random_floats(extent(int64_t{side} * side, kInputs * kPanel + 1, kInputs * kPanel));
+  const std::span<float> expected = bench.copy(got);
+  kernels::WinogradWeights call = {
+      m, side, kInputs, panel.weights, type, kInputs * kPanel, kPanel, got.data(), kInputs * kPanel + 1};
+  bench.set.winograd_weights(call);
+  call.taps = values.data();
+  call.type = WeightType::float32;
+  call.positions = expected.data();
+  bench.set.winograd_weights(call);
+  bench.expect_bits(got, expected);
+}
+
 void check_one_dot(Bench& bench, int64_t rows, int64_t columns, int64_t depth) {
   bench.start("dot of {} rows, {} columns and depth {}", {rows, columns, depth});
   kernels::Gemm call = {.rows = rows, .columns = columns, .depth = depth, .row_step = depth + 1};
@@ -152,6 +200,16 @@ void check_gemm(Bench& bench) {
         }
       }
     }
+  }
+  // Enough tiles to prefetch several panels, and to finish with them.
+  for (const int rows : {16, 29, 61}) check_one_gemm(bench, rows, 150, 33, Layout::rows, WeightType::float32);
+  for (int columns = 1; columns <= 23; ++columns) {
+    for (int rows = 0; rows <= 7 * kPanel; rows += kPanel) check_one_across_rows(bench, rows, columns, 1 + columns % 7);
+  }
+  for (const WeightType type : {WeightType::float16, WeightType::int8}) {
+    check_narrow_taps(bench, 2, 3, type);
+    check_narrow_taps(bench, 4, 3, type);
+    check_narrow_taps(bench, 2, 5, type);
   }
 }
 

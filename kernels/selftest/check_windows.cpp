@@ -135,7 +135,8 @@ void check_one_winograd(Bench& bench, int m, int taps, int size, int64_t channel
   kernels::Finish finish = bench.random_clamp();
   finish.residual_stride = channels;
 
-  bench.set.winograd_weights(m, side, weights.data(), panels, filters.data(), padded);
+  bench.set.winograd_weights({m, side, panels, weights.data(), kernels::WeightType::float32, kPanel,
+                              taps * taps * kPanel, filters.data(), padded});
   for (int top = 0; top < size; top += m) {
     for (int left = 0; left < size; left += m) {
       const float* rows[6];

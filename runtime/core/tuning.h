@@ -32,6 +32,23 @@ inline constexpr int64_t kMostUncutRows = 64;
 /// copies and then wants to find in the cache.
 inline constexpr int64_t kMostGrownConvPixels = 1024;
 
+// Convolutions with lanes across pixels.
+
+/// A tile's work, in the usual shares.
+inline constexpr int64_t kPixelLaneTileShares = 3;
+
+/// Pixels that a tile takes in any case: what the widest kernels take at a time.
+inline constexpr int64_t kFewestLanePixels = 64;
+
+/// Pixels of a row for each that its windows reach beyond it, which are computed and dropped.
+inline constexpr int64_t kPixelsPerOverhang = 16;
+
+/// Rows of a tile for each that its windows reach beyond it, which the next tile takes apart again.
+inline constexpr int64_t kRowsPerOverhang = 3;
+
+/// A layer whose tiles would have more work is left to the direct convolution, which also cuts its depth and groups.
+inline constexpr int64_t kMostPixelLaneWork = 6 << 20;
+
 // Winograd convolutions.
 
 /// Floats of transformed inputs and products in one block of squares. 192 KB fits a small second-level cache.
@@ -63,6 +80,18 @@ inline constexpr int64_t kLeastBandSaving = 8;
 
 /// Pixels that each layer computes in a band, at least, since it fetches its weights anew for each.
 inline constexpr int64_t kFewestStripPixels = 192;
+
+/// Up to this many transformed weights (640 KB), a thread that has to make them does so once, and keeps them.
+inline constexpr int64_t kWholeWinogradWeights = 160 << 10;
+
+/// Of more, it makes this many at a time (288 KB), and uses them while they are in the second-level cache.
+inline constexpr int64_t kWinogradPieceWeights = 72 << 10;
+
+/// Every block then makes them anew. So it takes as many squares as keep a tile's multiply-adds below this.
+inline constexpr int64_t kMostWinogradTileWork = 8 << 20;
+
+/// With this many, making the weights takes a tenth of the time, and more squares would only outgrow the cache.
+inline constexpr int64_t kMostSquaresPerTransform = 60;
 
 // Other layers.
 

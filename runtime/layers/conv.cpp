@@ -4,7 +4,7 @@
 #include "layers/rows.h"
 
 // The Conv layer: its shape rule, and the choice among the ways to compute it. The layout of the weights settles that
-// choice, but for panels, where a plain product and a direct convolution give the same bits.
+// choice, but for panels, where a plain product and both direct convolutions give the same bits.
 namespace sennet::runtime {
 namespace {
 
@@ -37,22 +37,26 @@ void prepare_conv(Prepare& prepare) {
     prepare_winograd_conv(prepare, params, geometry);
   } else if (is_dense_over_pixels(params, groups, geometry.taps())) {
     prepare_panel_product(prepare);
+  } else if (params.across_pixels) {
+    prepare_conv_across_pixels(prepare, params, geometry);
   } else {
     prepare_direct_conv(prepare, params, geometry);
   }
 }
 
 void needs_of_conv(Needs& needs) {
-  const WeightLayout layout = needs.layer.as<ConvParams>().layout;
-  if (layout == WeightLayout::depthwise) {
+  const auto params = needs.layer.as<ConvParams>();
+  if (params.layout == WeightLayout::depthwise) {
     needs.add(Kernel::depthwise);
     return;
   }
   needs.add_gemm();
-  if (is_winograd_layout(layout)) {
+  if (is_winograd_layout(params.layout)) {
     needs.add(Kernel::winograd_input);
     needs.add(Kernel::winograd_output);
   }
+  if (params.transforms_in_run) needs.add(Kernel::winograd_weights);
+  if (params.across_pixels) needs.add(Kernel::gemm_across_rows);
 }
 
 bool rows_of_conv(const Prepare& prepare, RowRule& rule) {

@@ -10,6 +10,11 @@ namespace sennet::runtime {
 
 constexpr bool is_winograd_layout(WeightLayout layout) { return winograd_shape(layout).m != 0; }
 
+/// Whether a Conv's weights are plain panels, which may be narrow.
+constexpr bool reads_panels(const ConvParams& params) {
+  return params.layout == WeightLayout::panels || params.transforms_in_run;
+}
+
 /// Whether the parameters are in range, and the layout can serve them.
 bool check_conv(const Layer& layer);
 
@@ -28,7 +33,13 @@ Sliding conv_geometry(const Prepare& prepare, const ConvParams& params);
 /// Whether each output pixel is a Dense of the input pixel at the same place. `taps` counts those of the whole window.
 bool is_dense_over_pixels(const ConvParams& params, int64_t groups, Dim taps);
 
+/// A stride with room for that many floats. It is an odd number of cache lines, so that what lies a stride apart does
+/// not fall into the same cache sets.
+inline int64_t spread_stride(int64_t floats) { return round_up(floats, kernels::kPanel) | kernels::kPanel; }
+
 void prepare_direct_conv(Prepare& prepare, const ConvParams& params, const Sliding& geometry);
+/// Leaves shapes that do not suit it to prepare_direct_conv.
+void prepare_conv_across_pixels(Prepare& prepare, const ConvParams& params, const Sliding& geometry);
 void prepare_depthwise_conv(Prepare& prepare, const Sliding& geometry);
 void prepare_winograd_conv(Prepare& prepare, const ConvParams& params, const Sliding& geometry);
 

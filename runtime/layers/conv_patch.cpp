@@ -66,7 +66,6 @@ void ConvSource::copy_patch(const Tile& tile, const PixelRun& at, int64_t rows, 
   }
 }
 
-/// Fills `extent` entries of the patch from the input row that starts at `from`.
 void ConvSource::copy_row(const Tile& tile, const float* from, int64_t first_output, int64_t extent, float* to) const {
   const SlidingAxis& axis = geometry.x;
   const int64_t width = entry_floats();

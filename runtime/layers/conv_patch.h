@@ -54,9 +54,9 @@ struct ConvSource {
            at.y * y.output_step(geometry.y) + at.x * x.output_step(geometry.x);
   }
 
- private:
   /// Floats in one entry of a row.
   int64_t entry_floats() const { return is_planar ? 1 : geometry.channels; }
+  /// Fills `extent` entries of a patch from the input row that starts at `from`.
   void copy_row(const Tile& tile, const float* from, int64_t first_output, int64_t extent, float* to) const;
 };
 

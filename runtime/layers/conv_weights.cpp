@@ -27,8 +27,9 @@ bool check_conv(const Layer& layer) {
   const auto params = layer.as<ConvParams>();
   if (!check_window(params.window)) return false;
   if (!up_to(params.layout, WeightLayout::winograd2_of_5x5) || !up_to(params.pad_mode, PadMode::wrap)) return false;
+  if (params.transforms_in_run && !is_winograd_layout(params.layout)) return false;
   if (params.layout == WeightLayout::panels) return true;
-  if (params.planar_input) return false;
+  if (params.planar_input || params.across_pixels) return false;
   if (params.layout == WeightLayout::depthwise) return params.pad_mode == PadMode::constant;
   return suits_winograd(params.window);
 }
@@ -36,7 +37,7 @@ bool check_conv(const Layer& layer) {
 ConvWeights infer_conv_weights(Infer& infer, const ConvParams& params, Dim channels) {
   const int rank = static_cast<int>(params.window.rank);
   const DataType type = infer.type(ProductInput::kWeights);
-  infer.require(params.layout == WeightLayout::panels || type == DataType::float32, "only panels may hold {}", type);
+  infer.require(reads_panels(params) || type == DataType::float32, "only panels may hold {}", type);
   infer.require(channels != 0, "the input has no channels");
 
   if (params.layout == WeightLayout::depthwise) {
@@ -50,9 +51,10 @@ ConvWeights infer_conv_weights(Infer& infer, const ConvParams& params, Dim chann
   const Dim outputs = infer_panel_outputs(infer, packed, channels);
   if (params.layout == WeightLayout::panels) return {infer_taps(infer, packed, kFirstTapAxisOfPanels, rank), outputs};
 
-  // Winograd's weights have positions where others have taps.
+  // Once transformed, Winograd's weights have positions where others have taps.
   const WinogradShape winograd = winograd_shape(params.layout);
-  infer.same({packed[0], packed[2], packed[3]}, {1, winograd.side, winograd.side}, "Winograd's groups and positions");
+  const int side = params.transforms_in_run ? winograd.taps : winograd.side;
+  infer.same({packed[0], packed[2], packed[3]}, {1, side, side}, "Winograd's groups and positions");
   return {{winograd.taps, winograd.taps}, outputs};
 }
 

@@ -1,7 +1,7 @@
 #include "core/tuning.h"
 #include "layers/conv.h"
+#include "layers/conv_winograd_products.h"
 #include "layers/copy.h"
-#include "layers/program.h"
 
 // A convolution in squares of m x m outputs. A tile transforms a block of squares, multiplies once at each of the
 // side^2 positions, and transforms back, all within the second-level cache. Squares are counted row by row through all
@@ -9,17 +9,12 @@
 namespace sennet::runtime {
 namespace {
 
-using kernels::kPanel;
-
 /// The longest side of a square of inputs, in any layout.
 constexpr int kLongestSide = 6;
 /// Blocks hold a multiple of this many squares, since most kernel sets take that many rows at a time.
 constexpr int64_t kSquareStep = 6;
-/// Tiles hold a multiple of this many output channels: two panels.
-constexpr int64_t kWinogradColumnStep = 2 * kPanel;
-
-/// An odd number of cache lines, which keeps the positions of one square from falling into the same cache sets.
-int64_t spread_stride(int64_t channels) { return round_up(channels, kPanel) | kPanel; }
+/// The work of transforming one weight, which is written beyond the first-level cache.
+constexpr int64_t kTransformedWeightWork = 6;
 
 /// Adjacent squares in one row of an image.
 struct SquareRun {
@@ -35,6 +30,7 @@ struct SquareRun {
 struct WinogradConv {
   Sliding geometry;
   Epilogue epilogue;
+  WinogradProducts multiplier;
   PadMode pad_mode;
   int m;
   int side;
@@ -44,11 +40,8 @@ struct WinogradConv {
 
   Split squares = {};
   Split columns = {};
-  /// In the thread's scratch, [square][position][in_stride] and [square][position][out_stride].
-  size_t transformed = 0;
-  size_t products = 0;
-  int64_t in_stride = 0;
-  int64_t out_stride = 0;
+  SquareFloats transformed = {};
+  SquareFloats products = {};
 
   /// The run that starts at that square of a block, and ends with its row or with the block.
   SquareRun run_at(int64_t block, int64_t index) const {
@@ -88,34 +81,9 @@ struct WinogradConv {
           .channels = geometry.channels,
           .rows = rows,
           .columns = offsets,
-          .positions = tile.local(transformed) + (run.index + square) * positions * in_stride,
-          .position_stride = in_stride,
+          .positions = tile.local(transformed.offset) + (run.index + square) * positions * transformed.stride,
+          .position_stride = transformed.stride,
       });
-    }
-  }
-
-  /// One product for each position, with a row for each square.
-  void multiply(const Tile& tile, int64_t square_count, int64_t column, int64_t width) const {
-    const int64_t position_size = geometry.channels * kPanel;
-    const int64_t panel_stride = positions * position_size;
-    const int64_t next_column = column + width < columns.count ? column + width : 0;
-    const float* next_tile = tile.in(ProductInput::kWeights) + next_column / kPanel * panel_stride;
-    const float* weights = tile.in(ProductInput::kWeights) + column / kPanel * panel_stride;
-    for (int position = 0; position < positions; ++position) {
-      tile.kernels->gemm({
-          .rows = square_count,
-          // Panels and scratch both have room for whole vectors, which are quicker to store.
-          .columns = round_up(width, kCountedVectorFloats),
-          .depth = geometry.channels,
-          .a = tile.local(transformed) + position * in_stride,
-          .row_step = positions * in_stride,
-          .weights = weights,
-          .panel_stride = panel_stride,
-          .upcoming = position + 1 < positions ? weights + position_size : next_tile,
-          .out = tile.local(products) + position * out_stride,
-          .out_stride = positions * out_stride,
-      });
-      weights += position_size;
     }
   }
 
@@ -131,8 +99,8 @@ struct WinogradConv {
           .m = m,
           .side = side,
           .channels = width,
-          .positions = tile.local(products) + (run.index + square) * positions * out_stride,
-          .position_stride = out_stride,
+          .positions = tile.local(products.offset) + (run.index + square) * positions * products.stride,
+          .position_stride = products.stride,
           .bias = tile.in(ProductInput::kBias) + column,
           .finish = epilogue.finish(tile, pixel, column),
           .rows = rows,
@@ -160,16 +128,22 @@ struct WinogradConv {
     const int64_t block = index / columns.tiles;
     const int64_t column = columns.begin(index % columns.tiles);
     const int64_t width = columns.length(index % columns.tiles);
+    multiplier.begin_tile(tile);
     if (!tile.still_holds(block)) for_each_run(block, [&](const SquareRun& run) { transform_input(tile, run); });
-    multiply(tile, squares.length(block), column, width);
+    multiplier.multiply(tile, transformed, products, squares.length(block), column, width);
     for_each_run(block, [&](const SquareRun& run) { transform_output(tile, run, column, width); });
   }
 };
 
-int64_t most_squares_in_block(int64_t positions, int64_t inputs, int64_t outputs) {
-  const int64_t square_floats = positions * (inputs + std::min(outputs, tuning::kWinogradCountedOutputs));
-  const int64_t fitting = tuning::kWinogradBlockFloats / square_floats / kSquareStep * kSquareStep;
-  return std::clamp(fitting, tuning::kFewestWinogradSquares, tuning::kMostWinogradSquares);
+int64_t most_squares_in_block(const WinogradConv& conv, int64_t outputs) {
+  const int64_t inputs = conv.geometry.channels;
+  const int64_t square_floats = conv.positions * (inputs + std::min(outputs, tuning::kWinogradCountedOutputs));
+  int64_t fitting = std::min(tuning::kWinogradBlockFloats / square_floats, tuning::kMostWinogradSquares);
+  if (conv.multiplier.transforms_for_each_block()) {
+    const int64_t affordable = tuning::kMostWinogradTileWork / (conv.positions * inputs * kWinogradColumnStep);
+    fitting = std::min(affordable, tuning::kMostSquaresPerTransform);
+  }
+  return std::max(fitting / kSquareStep * kSquareStep, tuning::kFewestWinogradSquares);
 }
 
 }  // namespace
@@ -180,6 +154,7 @@ void prepare_winograd_conv(Prepare& prepare, const ConvParams& params, const Sli
   WinogradConv conv = {
       .geometry = geometry,
       .epilogue = Epilogue(prepare, Epilogue::kResidualAndClamp),
+      .multiplier = WinogradProducts(prepare, params, geometry.channels),
       .pad_mode = params.pad_mode,
       .m = shape.m,
       .side = shape.side,
@@ -190,24 +165,26 @@ void prepare_winograd_conv(Prepare& prepare, const ConvParams& params, const Sli
 
   // The cache decides how many squares a block has.
   const int64_t outputs = prepare.in(ProductInput::kBias)[0];
-  const int64_t most_squares = most_squares_in_block(conv.positions, geometry.channels, outputs);
+  const int64_t most_squares = most_squares_in_block(conv, outputs);
   conv.squares = Split::at_most(geometry.images * conv.squares_down * conv.squares_across, most_squares, kSquareStep);
 
   // The work decides how many columns a tile has. It gets twice the usual share, since threads that split a block
   // each transform its inputs.
   const int64_t position_work = geometry.channels + 2 * kElementWork;
   const int64_t square_work = conv.positions * position_work + int64_t{shape.m} * shape.m * conv.epilogue.work();
-  const int64_t column_work = conv.squares.size * square_work;
+  const int64_t made_weights = conv.multiplier.transforms_for_each_block() ? conv.positions * geometry.channels : 0;
+  const int64_t column_work = conv.squares.size * square_work + made_weights * kTransformedWeightWork;
   const int64_t total_work = capped_product({conv.squares.tiles, column_work, outputs});
   conv.columns = Split::at_most(outputs, 2 * tile_work(total_work) / column_work, kWinogradColumnStep);
 
   // All batches above 1 ask for the same number of squares, so that reserving for the largest covers the others.
   const int64_t scratch_squares = geometry.images == 1 ? conv.squares.size : most_squares;
   SENNET_ASSERT(conv.squares.size <= scratch_squares);
-  conv.in_stride = spread_stride(geometry.channels);
-  conv.out_stride = spread_stride(conv.columns.size);
-  conv.transformed = prepare.local(scratch_squares * conv.positions * conv.in_stride);
-  conv.products = prepare.local(scratch_squares * conv.positions * conv.out_stride);
+  conv.transformed.stride = spread_stride(geometry.channels);
+  conv.products.stride = spread_stride(conv.columns.size);
+  conv.transformed.offset = prepare.local(scratch_squares * conv.positions * conv.transformed.stride);
+  conv.products.offset = prepare.local(scratch_squares * conv.positions * conv.products.stride);
+  conv.multiplier.take_scratch(prepare);
   prepare.phase(conv.squares.tiles * conv.columns.tiles, column_work * conv.columns.size, conv);
 }
 

@@ -107,7 +107,17 @@ struct PanelPacker {
     if (winograd.m != 0) {
       const Mapper::Rows rows = {staged, kPanel};
       Mapper{*tile.kernels, count * taps, kPanel}(rows, Op::mul, rows, {scale, 0});
-      tile.kernels->winograd_weights(winograd.m, winograd.side, staged, count, out, tap_size);
+      tile.kernels->winograd_weights({
+          .m = winograd.m,
+          .side = winograd.side,
+          .count = count,
+          .taps = staged,
+          .type = kernels::WeightType::float32,
+          .tap_stride = kPanel,
+          .stride = taps * kPanel,
+          .positions = out,
+          .position_stride = tap_size,
+      });
       return;
     }
     const Mapper map = {*tile.kernels, count, kPanel};

@@ -167,6 +167,10 @@ struct ConvParams {
   /// ConvTranspose only. An output size of 0 follows from the padding.
   int64_t output_padding[3];
   int64_t output_size[3];
+  /// Conv with a Winograd layout only: the weights are plain panels, which the run transforms.
+  Flag transforms_in_run;
+  /// Conv with panels only: vector lanes may go across pixels, which suits few outputs and changes no bit.
+  Flag across_pixels;
 };
 
 /// Axis i of an operand is axis order[i] of its tensor. A rank of 0 leaves the tensor as it is.

@@ -148,10 +148,9 @@ TEST_CASE("Winograd is chosen where it pays, unless size matters more") {
 }
 
 TEST_CASE("Winograd's growth is bounded for a model that is all large convolutions") {
-  const Model model =
-      imported(Onnx("(float[1,256,64,64] x) => (y) { y = Conv(Conv(Conv(x, random[256,256,3,3]), random[256,256,3,3]), "
-                    "random[256,256,3,3]) }"));
-  CHECK(model.weight_bytes() / (256 * 256 * sizeof(float)) == 36 + 16 + 16);
+  Onnx onnx("(float[1,128,64,64] x) => (y) { y = Conv(Conv(Conv(Conv(Conv(x, a), b), c), d), e) }");
+  for (const char* name : {"a", "b", "c", "d", "e"}) onnx.random(name, {128, 128, 3, 3});
+  CHECK(imported(onnx).weight_bytes() / (128 * 128 * sizeof(float)) == 36 + 36 + 36 + 9 + 9);
 }
 
 TEST_CASE("Winograd also serves 5 x 5 windows, with any padding") {
@@ -182,24 +181,6 @@ TEST_CASE("a Slice that drops what padding made becomes less padding") {
   CHECK(slices("T", "strides=[2]", "[0], [-3], [2]") == 1);
   CHECK(slices("9", "dilations=[2]", "[0], [-2], [2], [2]") == 1);
   CHECK(slices("9", "dilations=[2]", "[0], [-2], [1]") == 1);
-}
-
-TEST_CASE("narrow convolutions are widened, and keep their activation") {
-  for (const char* body : {"Conv<pads=[2,2,2,2]>(x, random[3,16,5,5], random[3])",
-                           "Conv<auto_pad=\"SAME_LOWER\", strides=[1,2]>(x, random[1,16,4,8])",
-                           "Conv<group=16>(x, random[64,1,3,3], random[64])",
-                           "ConvTranspose<strides=[2,2]>(x, random[16,3,2,2], random[3])"}) {
-    for (const std::string sizes : {"40,40", "33,37", "H,W"}) {
-      INFO(body, " ", sizes);
-      const std::string text = "(float[1,16," + sizes + "] x) => (y) { y = Tanh(Mul(" + body + ", 0.1)) }";
-      const Optimized wide(text, 17, {}, 21);
-      const Optimized plain(text, 17, {.prefer_size = true}, 21);
-      CHECK(count_layers(wide.model, "Elementwise") == 0);
-      if (sizes != "H,W") CHECK(wide.model.content_hash() != plain.model.content_hash());
-    }
-  }
-  const std::string dilated = "(float[1,16,40,40] x) => (y) { y = Conv<dilations=[1,2]>(x, random[1,16,5,5]) }";
-  CHECK(Optimized(dilated).model.content_hash() == Optimized(dilated, 17, {.prefer_size = true}).model.content_hash());
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ struct Convolution {
     float* tile = buffers.copy(Floats(side * side * inputs));
     float* products = buffers.copy(Floats(side * side * product_stride));
     float* out = buffers.copy(Floats(out_size, kUntouched));
-    set.winograd_weights(m, side, buffers.copy(weights), panels * inputs, filters, weight_stride);
+    set.winograd_weights({m, side, panels * inputs, buffers.copy(weights), kernels::WeightType::float32, kPanel,
+                          area * kPanel, filters, weight_stride});
 
     for (int64_t top = 0; top < height; top += m) {
       for (int64_t left = 0; left < width; left += m) {

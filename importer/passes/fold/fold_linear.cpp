@@ -1,9 +1,8 @@
 #include "passes/fold/fold.h"
 #include "passes/fold/linear.h"
-#include "passes/shared/error_gains.h"
+#include "passes/shared/analyses.h"
 #include "passes/shared/patterns.h"
 #include "passes/shared/reorder.h"
-#include "passes/shared/sensitivity.h"
 #include "passes/shared/weights.h"
 
 // Scales and shifts by constants merge with each other and with weights, and then cost a run nothing:
@@ -38,7 +37,7 @@ Expr fold_into_producer(const Node& layer, const Node& pack, const Linear& linea
 }
 
 /// Folds a node that scales and shifts into the weights before it, or merges it with another such node.
-Expr fold_backward(const Node& node, const ErrorGains& gains) {
+Expr fold_backward(const Node& node, Analyses& analyses) {
   Graph& graph = node.out().graph();
   const std::optional<Linear> linear = Linear::of(node.out());
   if (!linear) return graph.absent();
@@ -50,12 +49,12 @@ Expr fold_backward(const Node& node, const ErrorGains& gains) {
     if (!by_channel || !by_channel->has_moderate_scale()) return graph.absent();
     // A mere shift changes only the bias.
     if (by_channel->scales() && !may_change_weights(*pack)) return graph.absent();
-    return fold_into_producer(*before, *pack, *by_channel);
+    return analyses.is_delicate(node.out()) ? graph.absent() : fold_into_producer(*before, *pack, *by_channel);
   }
 
   const std::optional<Linear> first = Linear::of(linear->x);
-  if (!first) return graph.absent();
-  const std::optional<Linear> both = linear->after(*first, gains.largest_cancelling_term(node.out()));
+  if (!first || analyses.is_delicate(node.out())) return graph.absent();
+  const std::optional<Linear> both = linear->after(*first, analyses.largest_cancelling_term(node.out()));
   return both ? both->build() : graph.absent();
 }
 
@@ -115,16 +114,17 @@ std::optional<Linear> linear_of_channels(Expr input) {
   return linear->along_rows(input.size(-1));
 }
 
-/// `largest_shift` is what the layer may add to its sums and cancel again.
-Expr fold_forward(const Node& layer, const Node& pack, double largest_shift) {
+Expr fold_forward(const Node& layer, const Node& pack, Analyses& analyses) {
   Graph& graph = layer.out().graph();
   const Expr input = layer.in(ProductInput::kValues);
   const int64_t weight_count = pack.in(PackInput::kWeights).count().factor;
   if (!input.sole_producer() || !in_range(weight_count, 1, kMostRescaledWeights)) return graph.absent();
 
   const std::optional<Linear> linear = linear_of_channels(input);
-  if (!linear || !linear->has_moderate_scale()) return graph.absent();
-  if (!linear->shifts_by_at_most(pads_with_zeros(layer) ? 0 : largest_shift)) return graph.absent();
+  if (!linear || !linear->has_moderate_scale() || analyses.is_delicate(layer.out())) return graph.absent();
+  // The layer would add the shift to its sums, and cancel it again.
+  const bool may_shift = !pads_with_zeros(layer) && !analyses.needs_exact_zeros(layer.out());
+  if (!linear->shifts_by_at_most(may_shift ? analyses.largest_cancelling_term(input) : 0)) return graph.absent();
   if (graph.session.options.weights != WeightFormat::float32 && !survives_rounding(*linear)) return graph.absent();
   return may_change_weights(pack) ? fold_into_consumer(layer, pack, *linear) : graph.absent();
 }
@@ -132,21 +132,15 @@ Expr fold_forward(const Node& layer, const Node& pack, double largest_shift) {
 }  // namespace
 
 int fold_linear(Graph& graph) {
-  const Sensitivity sensitivity(graph);
-  const ErrorGains gains(graph);
-  return graph.rewrite([&](const Node& node) {
-    return sensitivity.is_delicate(node.out()) ? graph.absent() : fold_backward(node, gains);
-  });
+  Analyses analyses(graph);
+  return graph.rewrite([&](const Node& node) { return fold_backward(node, analyses); });
 }
 
 int fold_linear_forward(Graph& graph) {
-  const Sensitivity sensitivity(graph);
-  const ErrorGains gains(graph);
+  Analyses analyses(graph);
   return graph.rewrite([&](const Node& node) {
     const Node* pack = constant_pack_of(node);
-    if (!pack || sensitivity.is_delicate(node.out())) return graph.absent();
-    if (sensitivity.needs_exact_zeros(node.out())) return fold_forward(node, *pack, 0);
-    return fold_forward(node, *pack, gains.largest_cancelling_term(node.in(ProductInput::kValues)));
+    return pack ? fold_forward(node, *pack, analyses) : graph.absent();
   });
 }
 

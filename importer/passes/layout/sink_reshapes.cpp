@@ -6,7 +6,7 @@
 namespace sennet::importer {
 namespace {
 
-/// fill_vectors leaves two behind a Conv at most: a Reshape and a Slice.
+/// split_transposed leaves two behind a Conv at most: a Reshape or a DepthToSpace, and a Slice.
 constexpr int kMostRearrangingLayers = 2;
 /// Activating what a Slice drops is wasted work, so it may drop only one element for this many that it keeps.
 constexpr int64_t kKeptPerDroppedElement = 4;

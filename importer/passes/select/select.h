@@ -6,10 +6,10 @@
 // without a look at the machine, and is recorded in the asset.
 namespace sennet::importer {
 
-/// Gives convolutions with few output channels enough to fill a vector.
-int fill_vectors(Graph& graph);
-/// Computes 3 x 3 and 5 x 5 convolutions with Winograd's transforms, where that is estimated to pay.
-int choose_winograd(Graph& graph);
+/// Computes a ConvTranspose as one Conv for all its phases, where that is estimated to pay.
+int split_transposed(Graph& graph);
+/// Gives each Conv Winograd's transforms or vector lanes across its pixels, where that is estimated to pay.
+int choose_convolutions(Graph& graph);
 /// Computes a Dense or pointwise Conv with very few outputs as dot products.
 int choose_dot_products(Graph& graph);
 

@@ -65,8 +65,7 @@ double gain_before(const Node& node, double gain) {
 
 }  // namespace
 
-ErrorGains::ErrorGains(Graph& graph) {
-  const std::vector<Node*>& nodes = graph.sweep();
+ErrorGains::ErrorGains(Graph& graph, std::span<Node* const> nodes) {
   gains_.assign(graph.value_count(), 1);
   for (size_t place = nodes.size(); place > 0; --place) {
     const Node& node = *nodes[place - 1];

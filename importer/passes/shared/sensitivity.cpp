@@ -75,9 +75,7 @@ bool keeps_zeros(const Node& node, const Instruction& step) {
 
 }  // namespace
 
-Sensitivity::Sensitivity(Graph& graph) {
-  const UnboundedValues unbounded(graph);
-  const std::vector<Node*>& nodes = graph.sweep();
+Sensitivity::Sensitivity(Graph& graph, std::span<Node* const> nodes, const UnboundedValues& unbounded) {
   needs_.resize(graph.value_count());
   // Each round carries a need across one more of the values that a loop hands to its next iteration.
   while (walk_backwards(nodes, unbounded)) {

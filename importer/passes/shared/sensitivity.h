@@ -3,17 +3,12 @@
 #include "graph/ops.h"
 #include "passes/shared/unbounded_values.h"
 
-// A rewrite that is equal in exact arithmetic still moves the last bits. Sensitivity, UnboundedValues and ErrorGains
-// say where that could show in a result, so that passes hold back there. docs/optimization.md gives each pass's
-// condition.
-//
-// Each describes the graph as it was when the analysis was made, and knows nothing of values that were added since.
 namespace sennet::importer {
 
 /// Finds the values in which an error in the last bit can become a large one.
 class Sensitivity {
  public:
-  explicit Sensitivity(Graph& graph);
+  Sensitivity(Graph& graph, std::span<Node* const> nodes, const UnboundedValues& unbounded);
 
   /// Whether it leads to a step, a pole or the edge of a function's domain, with nothing on the way that would blur its
   /// last bit anyhow. Its arithmetic must stay as it is written.

@@ -46,8 +46,7 @@ bool forgets_scale(const Node& node) {
          node.type == LayerType::Recurrent || node.type == LayerType::Attention || node.type == LayerType::Shape;
 }
 
-UnboundedValues::UnboundedValues(Graph& graph) {
-  const std::vector<Node*>& nodes = graph.sweep();
+UnboundedValues::UnboundedValues(Graph& graph, std::span<Node* const> nodes) {
   members_.resize(graph.value_count());
   std::vector<bool> is_judged(graph.value_count());
   for (const Node* node : nodes) {

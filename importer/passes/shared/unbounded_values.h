@@ -12,7 +12,7 @@ inline constexpr int64_t kAnalysisWork = 1024;
 /// meet outputs that it had no part in. Values that were added after the analysis count as bounded.
 class UnboundedValues {
  public:
-  explicit UnboundedValues(Graph& graph);
+  UnboundedValues(Graph& graph, std::span<Node* const> nodes);
 
   bool contains(const Expr& value) const { return value.id() < members_.size() && members_[value.id()]; }
 

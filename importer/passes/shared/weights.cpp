@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "layers/conv.h"
 #include "platform/assert.h"
 
 namespace sennet::importer {
@@ -20,7 +21,7 @@ const Node* constant_pack_of(const Node& layer) {
 bool has_panels(const Node& node) {
   switch (node.type) {
     case LayerType::Conv:
-    case LayerType::ConvTranspose: return node.as<ConvParams>().layout == WeightLayout::panels;
+    case LayerType::ConvTranspose: return reads_panels(node.as<ConvParams>());
     case LayerType::Dense: return !node.as<DenseParams>().in_rows;
     case LayerType::Recurrent: return true;
     default: return false;

@@ -141,6 +141,18 @@ struct WinogradInput {
   int64_t position_stride;
 };
 
+/// Turns `count` squares of taps, each kPanel wide, into [count][kPanel] floats at each position.
+struct WinogradWeights {
+  int m, side;
+  int64_t count;
+  const void* taps;
+  WeightType type;
+  /// In weights, from one tap to the next and from one square to the next.
+  int64_t tap_stride, stride;
+  float* positions;
+  int64_t position_stride;
+};
+
 /// Reads `positions` in whole panels of channels.
 struct WinogradOutput {
   int m, side;
@@ -167,6 +179,9 @@ struct Kernels {
   /// For a few columns, whose float weights are rows that lie panel_stride apart. Term k goes to lane k % 16, the lanes
   /// are halved pairwise, and the bias comes last. Takes neither lines nor offsets, and does not resume.
   void (*dot)(const Gemm&);
+  /// For a few columns, and adjacent rows that are a multiple of kPanel. It writes out[c][r], with the bits of gemm.
+  /// Needs offsets, a bias and float weights, takes neither lines nor a residual, and does not resume.
+  void (*gemm_across_rows)(const Gemm&);
   void (*depthwise)(const Depthwise&);
   void (*pool)(const Pool&);
   void (*blend)(const Blend&);
@@ -177,9 +192,7 @@ struct Kernels {
                     int64_t columns);
   void (*winograd_input)(const WinogradInput&);
   void (*winograd_output)(const WinogradOutput&);
-  /// Turns `count` groups of [taps][taps][kPanel] weights into [count][kPanel] at each position.
-  void (*winograd_weights)(int m, int side, const float* taps, int64_t count, float* positions,
-                           int64_t position_stride);
+  void (*winograd_weights)(const WinogradWeights&);
   void (*byte_gemm)(const ByteGemm&);
   void (*byte_depthwise)(const ByteDepthwise&);
   void (*byte_pool)(const BytePool&);

@@ -16,12 +16,13 @@ namespace sennet::kernels {
   X(dot, void(const Gemm&)) X(depthwise, void(const Depthwise&)) X(pool, void(const Pool&))                          \
   X(blend, void(const Blend&)) X(reduce, void(const Reduce&))                                                        \
   X(winograd_input, void(const WinogradInput&)) X(winograd_output, void(const WinogradOutput&))                      \
-  X(winograd_weights, void(int, int, const float*, int64_t, float*, int64_t))                                        \
+  X(winograd_weights, void(const WinogradWeights&))                                                                  \
   X(byte_gemm, void(const ByteGemm&)) X(byte_depthwise, void(const ByteDepthwise&))                                  \
   X(byte_pool, void(const BytePool&)) X(interleave, void(const Interleave&))                                         \
   X(requantize, void(const Requantize&)) X(scale_sums, void(const ScaleSums&))                                       \
   X(quantize, void(const Quantize&)) X(dequantize, void(const Dequantize&)) X(find_range, void(const FindRange&))    \
-  X(thin_product, void(const ThinProduct&)) X(weigh, void(const Weigh&)) X(cell, void(const Cell&))
+  X(thin_product, void(const ThinProduct&)) X(weigh, void(const Weigh&)) X(cell, void(const Cell&))                  \
+  X(gemm_across_rows, void(const Gemm&))
 // clang-format on
 
 enum class Kernel : uint8_t {
