@@ -6,6 +6,10 @@
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
+SENNET_INLINE const int8_t* taps_of(const ByteDepthwise& call, int64_t channel) {
+  return call.weights.panels + channel / kPanel * call.words * kPanelRowBytes + channel % kPanel * kWordBytes;
+}
+
 /// Calls finish(sums, address) for each pixel of one vector of channels.
 template <class Finish>
 SENNET_INLINE void sum_windows(const ByteDepthwise& call, int64_t channel, Bits start, const int8_t* weights,
@@ -31,12 +35,43 @@ SENNET_INLINE void sum_windows(const ByteDepthwise& call, int64_t channel, Bits 
   }
 }
 
+/// A window of 3 x 3 is three words, whose weights stay in registers. Each column's levels are loaded once.
+template <int kStride>
+SENNET_KERNEL void convolve_three_words(const ByteDepthwise& call) {
+  constexpr int kWords = 3;
+  const ByteWeights& weights = call.weights;
+  const int64_t column_bytes = int64_t{call.offsets[1]} * kWordBytes;
+  const int64_t stride = call.out.stride;
+  const int64_t pixels = call.pixels;
+  for (int64_t channel = 0; channel < weights.columns; channel += kLanes) {
+    const int8_t* first_tap = taps_of(call, channel);
+    decltype(AnyDot::weights(Bits())) taps[kWords];
+    unrolled<kWords>([&]<int kWord>() SENNET_INLINE_LAMBDA {
+      taps[kWord] = AnyDot::weights(load_bits(first_tap + kWord * kPanelRowBytes));
+    });
+    const Bits start = first_sums<AnyDot>(weights, channel, call.zero);
+    const uint8_t* column = call.patch + channel * kWordBytes;
+    int32_t* out = call.out.data + channel;
+    auto left = AnyDot::levels(load_bits(column));
+    auto middle = AnyDot::levels(load_bits(column + column_bytes));
+    for (int64_t pixel = 0; pixel < pixels; pixel += kDepthwisePixels) {
+      unrolled<kDepthwisePixels>([&]<int>() SENNET_INLINE_LAMBDA {
+        if constexpr (kStride == 2) middle = AnyDot::levels(load_bits(column + column_bytes));
+        const auto right = AnyDot::levels(load_bits(column + 2 * column_bytes));
+        store_bits(out, AnyDot::add(AnyDot::add(AnyDot::add(start, left, taps[0]), middle, taps[1]), right, taps[2]));
+        left = kStride == 1 ? middle : right;
+        middle = right;
+        column += kStride * column_bytes;
+        out += stride;
+      });
+    }
+  }
+}
+
 SENNET_KERNEL void convolve_byte_channels(const ByteDepthwise& call) {
   const ByteWeights& weights = call.weights;
   for (int64_t channel = 0; channel < weights.columns; channel += kLanes) {
-    const int8_t* taps =
-        weights.panels + channel / kPanel * call.words * kPanelRowBytes + channel % kPanel * kWordBytes;
-    sum_windows(call, channel, first_sums<AnyDot>(weights, channel, call.zero), taps, kPanelRowBytes,
+    sum_windows(call, channel, first_sums<AnyDot>(weights, channel, call.zero), taps_of(call, channel), kPanelRowBytes,
                 [](Bits sums, int32_t* out) SENNET_INLINE_LAMBDA { store_bits(out, sums); });
   }
 }
@@ -54,7 +89,15 @@ SENNET_KERNEL void subtract_channel_zeros(const ByteDepthwise& call) {
 }
 
 void convolve_bytes(const ByteDepthwise& call) {
-  convolve_byte_channels(call);
+  const bool has_three_columns =
+      call.words == 3 && call.offsets[0] == 0 && call.offsets[2] == 2 * int64_t{call.offsets[1]};
+  if (has_three_columns && call.pixel_step == call.offsets[1]) {
+    convolve_three_words<1>(call);
+  } else if (has_three_columns && call.pixel_step == call.offsets[2]) {
+    convolve_three_words<2>(call);
+  } else {
+    convolve_byte_channels(call);
+  }
   if (call.weights.weight_zeros) subtract_channel_zeros(call);
 }
 

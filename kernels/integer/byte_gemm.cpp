@@ -33,6 +33,20 @@ class RowCursor {
     offset_ = line * call.line_step + place * call.row_step;
   }
 
+  /// Takes the next rows, of which `count` are left. If that is too few, the first stands in for the others.
+  template <int kRows>
+  SENNET_INLINE void take(const ByteGemm& call, int64_t count, const uint8_t* (&rows)[kRows]) {
+    const uint8_t* first = call.a + offset_;
+    if (count >= kRows && left_in_line_ > kRows) {
+      unrolled<kRows>([&]<int kRow>() SENNET_INLINE_LAMBDA { rows[kRow] = first + kRow * call.row_step; });
+      offset_ += kRows * call.row_step;
+      left_in_line_ -= kRows;
+    } else {
+      unrolled<kRows>([&]<int kRow>() SENNET_INLINE_LAMBDA { rows[kRow] = kRow < count ? next(call) : first; });
+    }
+  }
+
+ private:
   SENNET_INLINE const uint8_t* next(const ByteGemm& call) {
     const uint8_t* row = call.a + offset_;
     offset_ += call.row_step;
@@ -43,7 +57,6 @@ class RowCursor {
     return row;
   }
 
- private:
   int64_t left_in_line_;
   int64_t offset_;
 };
@@ -67,10 +80,9 @@ SENNET_KERNEL void multiply_byte_rows(const ByteGemm& call, const ByteStripe& st
     ByteTile<Dot, kRows, kVectors> tile;
     tile.weights = stripe.weights;
     tile.panel_bytes = stripe.panel_bytes;
-    unrolled<kRows, kVectors>([&]<int kRow, int kVector>() SENNET_INLINE_LAMBDA {
-      if constexpr (kVector == 0) tile.rows[kRow] = kRow < count ? cursor.next(call) : tile.rows[0];
-      tile.sums[kRow][kVector] = stripe.starts[kVector];
-    });
+    cursor.take(call, count, tile.rows);
+    unrolled<kRows, kVectors>([&]<int kRow, int kVector>()
+                                  SENNET_INLINE_LAMBDA { tile.sums[kRow][kVector] = stripe.starts[kVector]; });
     for (int64_t segment = 0; segment < call.segments; ++segment) {
       tile.add_segment(call.offsets[segment], call.offsets[segment] + segment_bytes);
     }

@@ -50,6 +50,8 @@ class Bench {
   std::string_view failure() const { return failure_.text(); }
 
   const kernels::Kernels& set;
+  /// The best that may be used beside the set. Checks also try those below it.
+  kernels::Extension extension = kernels::Extension::none;
 
  private:
   Memory memory_;
@@ -82,6 +84,8 @@ void check_thin_product(Bench& bench);
 void check_weigh(Bench& bench);
 void check_cell(Bench& bench);
 void check_shuffles(Bench& bench);
+void check_byte_products(Bench& bench);
+void check_byte_levels(Bench& bench);
 
 /// All of the above, in the runtime's floating-point mode.
 void check_all(Bench& bench);

@@ -48,9 +48,10 @@ struct Block {
 Result<SelftestReport> check_each_set(Block& block) {
   SelftestReport report;
   for (const Isa isa : {Isa::sse4_2, Isa::avx2, Isa::avx512, Isa::neon, Isa::wasm, Isa::neon_unfused}) {
-    const kernels::Kernels* set = runtime::choose_whole_kernels(isa).kernels;
-    if (!set) continue;
-    selftest::Bench bench(*set, {Block::take, Block::release_all, &block});
+    const runtime::KernelChoice choice = runtime::choose_whole_kernels(isa);
+    if (!choice.kernels) continue;
+    selftest::Bench bench(*choice.kernels, {Block::take, Block::release_all, &block});
+    bench.extension = choice.extension;
     selftest::check_all(bench);
     if (!bench.failure().empty()) {
       return runtime::error(ErrorCode::unsupported, "the {} kernels fail in {}", isa_name(isa), bench.failure());

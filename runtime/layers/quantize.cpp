@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "layers/quantized_stages.h"
+#include "layers/rows.h"
 #include "layers/walk.h"
 
 // The layers between floats and levels: Quantize, DynamicQuantize and Dequantize.
@@ -144,6 +145,7 @@ const LayerDef kQuantizeLayer = {
     .infer = infer_quantize,
     .prepare = prepare_quantize,
     .needs = [](Needs& needs) { needs.add(Kernel::quantize); },
+    .rows = rows_of_broadcast,
 };
 
 const LayerDef kDynamicQuantizeLayer = {
@@ -165,6 +167,7 @@ const LayerDef kDequantizeLayer = {
     .infer = infer_dequantize,
     .prepare = prepare_dequantize,
     .needs = [](Needs& needs) { needs.add(Kernel::dequantize); },
+    .rows = rows_of_broadcast,
 };
 
 }  // namespace sennet::runtime

@@ -1,6 +1,7 @@
 #include "layers/conv.h"
 #include "layers/quantized_patch.h"
 #include "layers/quantized_product.h"
+#include "layers/rows.h"
 
 // The QuantizedConv layer, as a matrix product with a row for each output pixel. An area is some whole rows of the
 // image, or a part of one, and has one patch. A tile takes some of an area's pixels, columns and groups.
@@ -192,6 +193,14 @@ void needs_of_quantized_conv(Needs& needs) {
   needs_of_sums(needs);
 }
 
+bool rows_of_quantized_conv(const Prepare& prepare, RowRule& rule) {
+  const auto params = prepare.layer.as<QuantizedProductParams>();
+  rule.in_axis = params.planar_input ? 2 : 1;
+  const Sliding geometry(prepare, params.window, params.taps, params.planar_input);
+  return !prepare.layer.has_input(QuantizedInput::kOther) &&
+         rows_of_window(params.window, geometry, PadMode::constant, rule);
+}
+
 }  // namespace
 
 const LayerDef kQuantizedConvLayer = {
@@ -202,6 +211,7 @@ const LayerDef kQuantizedConvLayer = {
     .infer = infer_quantized_conv,
     .prepare = prepare_quantized_conv,
     .needs = needs_of_quantized_conv,
+    .rows = rows_of_quantized_conv,
 };
 
 }  // namespace sennet::runtime

@@ -1,5 +1,5 @@
 #include "layers/quantized_stages.h"
-#include "layers/window.h"
+#include "layers/rows.h"
 
 // The QuantizedPool layer. A maximum is a level itself. An average sums steps exactly, and rounds once in its stages.
 namespace sennet::runtime {
@@ -195,6 +195,13 @@ void needs_of_quantized_pool(Needs& needs) {
   if (needs.layer.as<QuantizedPoolParams>().pool.kind != PoolParams::maximum) needs.add(Kernel::requantize);
 }
 
+bool rows_of_quantized_pool(const Prepare& prepare, RowRule& rule) {
+  const auto params = prepare.layer.as<QuantizedPoolParams>();
+  if (params.global || prepare.layer.has_input(QuantizedInput::kOther)) return false;
+  const Window& window = params.pool.window;
+  return rows_of_window(window, Sliding(prepare, window, params.pool.taps), PadMode::constant, rule);
+}
+
 }  // namespace
 
 const LayerDef kQuantizedPoolLayer = {
@@ -205,6 +212,7 @@ const LayerDef kQuantizedPoolLayer = {
     .infer = infer_quantized_pool,
     .prepare = prepare_quantized_pool,
     .needs = needs_of_quantized_pool,
+    .rows = rows_of_quantized_pool,
 };
 
 }  // namespace sennet::runtime

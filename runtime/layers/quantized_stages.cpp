@@ -72,9 +72,9 @@ int32_t zero_point_in(const Tile& tile, int input) {
 Stages::Stages(const Prepare& prepare)
     : other_stride_(row_stride(prepare.input(QuantizedInput::kOther))), out_stride_(row_stride(prepare.output())) {
   const auto params = prepare.layer.as<StageParams>();
-  first_ = step_bounds(params.first);
-  second_ = step_bounds(params.second);
-  third_ = {
+  constants_.first.bounds = step_bounds(params.first);
+  constants_.second.bounds = step_bounds(params.second);
+  constants_.combine = {
       .other = {.zero = static_cast<int32_t>(params.other_zero)},
       .multiplies = params.multiplies != 0,
       .scale = static_cast<float>(params.scale),
@@ -82,25 +82,22 @@ Stages::Stages(const Prepare& prepare)
       .offset = static_cast<float>(params.offset),
       .bounds = step_bounds(params.third),
   };
-  zero_ = static_cast<int32_t>(params.zero);
+  constants_.zero = static_cast<int32_t>(params.zero);
   for (const int input : kStageLists) {
     if (prepare.layer.has_input(input) && prepare.in(input).count() == 1) single_numbers_ |= 1u << input;
   }
 }
 
 kernels::Requantize Stages::call(const Tile& tile, int64_t column) const {
-  return {
-      .first = {.scales = list(tile, QuantizedInput::kScales, column),
-                .offsets = list(tile, QuantizedInput::kOffsets, column),
-                .bounds = first_},
-      .second = {.scales = list(tile, QuantizedInput::kSecondScales, column),
-                 .negative_scales = list(tile, QuantizedInput::kNegativeScales, column),
-                 .offsets = list(tile, QuantizedInput::kSecondOffsets, column),
-                 .bounds = second_},
-      .combine = third_,
-      .zero = zero_,
-      .table = tile.in<uint8_t>(QuantizedInput::kTable),
-  };
+  // A copy is quicker than clearing a struct of this size, which small blocks would feel.
+  kernels::Requantize block = constants_;
+  block.first.scales = list(tile, QuantizedInput::kScales, column);
+  block.first.offsets = list(tile, QuantizedInput::kOffsets, column);
+  block.second.scales = list(tile, QuantizedInput::kSecondScales, column);
+  block.second.negative_scales = list(tile, QuantizedInput::kNegativeScales, column);
+  block.second.offsets = list(tile, QuantizedInput::kSecondOffsets, column);
+  block.table = tile.in<uint8_t>(QuantizedInput::kTable);
+  return block;
 }
 
 kernels::Requantize Stages::call(const Tile& tile, kernels::Sums sums, int64_t row, int64_t column, int64_t rows,

@@ -46,10 +46,8 @@ class Stages {
                            int64_t columns) const;
 
  private:
-  kernels::StepBounds first_;
-  kernels::StepBounds second_;
-  kernels::Combine third_;
-  int32_t zero_;
+  /// What the parameters say.
+  kernels::Requantize constants_ = {};
   /// A bit for each input that has one element.
   uint32_t single_numbers_ = 0;
   /// Elements from row to row.

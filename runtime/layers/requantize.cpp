@@ -1,4 +1,5 @@
 #include "layers/quantized_stages.h"
+#include "layers/rows.h"
 #include "layers/walk.h"
 
 // Element-wise arithmetic from levels to levels, for the stages that no product or pool could take on.
@@ -68,6 +69,7 @@ const LayerDef kRequantizeLayer = {
     .infer = infer_requantize,
     .prepare = prepare_requantize,
     .needs = [](Needs& needs) { needs.add(Kernel::requantize); },
+    .rows = rows_of_broadcast,
 };
 
 }  // namespace sennet::runtime

@@ -48,7 +48,31 @@ TIED = """(int64[2,3] words) => (rows, logits) {
     rows = Gather(w_70x64, words) t = Transpose(w_70x64) logits = MatMul(rows, t)
 }"""
 
+
+def rounded(name: str, node: str, scale: str = "coarse") -> str:
+    """The node's result on a grid of 8-bit levels."""
+    return f"""{name}_real = {node} {name}_levels = QuantizeLinear({name}_real, {scale}, zero)
+        {name} = DequantizeLinear({name}_levels, {scale}, zero)"""
+
+
+# With powers of two for scales, the float layers of the reference are exact.
+INTEGERS = f"""(float[1,3,7,6] image, float[3,10] rows) => (y, gated, most, mean, scores, sums)
+    <float fine = {{0.0009765625}}, float coarse = {{0.015625}}, uint8 zero = {{119}}, int8 shift = {{9}}> {{
+    {rounded("x", "Identity(image)")}
+    first_levels = QuantizeLinear(w_18x3x3x3, fine, shift) first = DequantizeLinear(first_levels, fine, shift)
+    each_levels = QuantizeLinear(w_18x1x3x3, fine, shift) each = DequantizeLinear(each_levels, fine, shift)
+    {rounded("a", "Conv<pads=[1,1,1,1]>(x, first, w_18)")}
+    {rounded("b", "Conv<pads=[1,1,1,1], group=18>(a, each)", "fine")}
+    {rounded("c", "PRelu(b, w_18x1x1)", "fine")} {rounded("d", "Add(a, c)")} {rounded("y", "Abs(d)")}
+    {rounded("gate", "GlobalAveragePool(a)", "fine")} {rounded("gated", "Mul(a, gate)", "fine")}
+    most = MaxPool<kernel_shape=[2,2]>(a) {rounded("mean", "AveragePool<kernel_shape=[2,2]>(a)")}
+    turned = Transpose<perm=[0,1,3,2]>(x) scores = MatMul(x, turned)
+    matrix = QuantizeLinear(w_10x5, fine, zero) levels, scale, offset = DynamicQuantizeLinear(rows)
+    sums = MatMulInteger(levels, matrix, offset, zero)
+}}"""
+
 CASES = {
+    "integers": Case(INTEGERS),
     "tied": Case(TIED),
     "tied_f16": Case(TIED),
     "tied_i8": Case(TIED),

@@ -42,7 +42,8 @@ const std::vector<NamedKernels>& kernel_sets() {
   static const std::vector<NamedKernels> sets = [] {
     std::vector<NamedKernels> found;
     for (const Isa isa : {Isa::sse4_2, Isa::avx2, Isa::avx512, Isa::neon, Isa::wasm, Isa::neon_unfused}) {
-      if (isa_available(isa)) found.push_back({isa_name(isa), runtime::choose_kernels(isa).kernels});
+      const runtime::KernelChoice choice = runtime::choose_kernels(isa);
+      if (choice.kernels) found.push_back({isa_name(isa), choice.kernels, choice.extension});
     }
 #ifdef SENNET_EMULATES_AVX512
     if (isa_available(Isa::avx2)) found.push_back({"avx512 (emulated)", &kernels::avx512_emulated::kKernels});

@@ -20,6 +20,7 @@ using Floats = std::vector<float>;
 struct NamedKernels {
   std::string name;
   const kernels::Kernels* table;
+  kernels::Extension extension = kernels::Extension::none;
 };
 
 /// All that this CPU runs, and AVX-512 emulated where it can be.

@@ -9,11 +9,12 @@ namespace sennet::test {
 namespace {
 
 /// Runs the self-test's checks with each buffer against a guard page, which also finds stray reads.
-std::string failure_of(const kernels::Kernels& set, Guard guard) {
+std::string failure_of(const NamedKernels& set, Guard guard) {
   Buffers buffers(guard);
   const auto take = [](void* user, size_t size) { return static_cast<Buffers*>(user)->take(size); };
   const auto release_all = [](void* user) { return static_cast<Buffers*>(user)->release_all(); };
-  selftest::Bench bench(set, {take, release_all, &buffers});
+  selftest::Bench bench(*set.table, {take, release_all, &buffers});
+  bench.extension = set.extension;
   selftest::check_all(bench);
   return std::string(bench.failure());
 }
@@ -21,8 +22,8 @@ std::string failure_of(const kernels::Kernels& set, Guard guard) {
 TEST_CASE("selftest: each set passes between guard pages") {
   for (const NamedKernels& set : kernel_sets()) {
     INFO(set.name);
-    CHECK(failure_of(*set.table, Guard::after) == "");
-    CHECK(failure_of(*set.table, Guard::before) == "");
+    CHECK(failure_of(set, Guard::after) == "");
+    CHECK(failure_of(set, Guard::before) == "");
   }
 }
 
@@ -32,7 +33,7 @@ TEST_CASE("selftest: it names the kernel and the shape that is wrong in its last
     kernel_sets().front().table->gemm(call);
     if (call.rows == 1 && call.columns == 8) call.out[7] = std::nextafter(call.out[7], INFINITY);
   };
-  const std::string failure = failure_of(broken, Guard::after);
+  const std::string failure = failure_of({"broken", &broken}, Guard::after);
   CHECK(failure.starts_with("gemm of 1 rows, 8 columns"));
   CHECK(failure.ends_with("element 7 is wrong"));
 }

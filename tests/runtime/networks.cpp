@@ -59,6 +59,16 @@ constexpr const char* kShapes = R"((float[N,6,5] x, uint8[N,3] flags) => (best, 
   same = Identity(x)
 })";
 
+constexpr const char* kQuantized = R"((float[N,3,30,30] x) => (y) {
+  s = 0.05
+  z = uint8{120}
+  a = QLinearConv<pads=[1,1,1,1]>(QuantizeLinear(x, 0.01, z), 0.01, z, Cast<to=3>(random[22,3,3,3]{-127,127}), 0.005, int8{0}, s, z)
+  b = QLinearConv<pads=[1,1,1,1], group=22>(a, s, z, Cast<to=3>(random[22,1,3,3]{-127,127}), 0.005, int8{3}, s, z)
+  c = QLinearConv(MaxPool<kernel_shape=[2,2]>(b), s, z, Cast<to=3>(random[40,22,1,1]{-127,127}), 0.003, int8{-4}, s, z)
+  gate = com.microsoft.QLinearGlobalAveragePool(c, s, z, s, z)
+  y = DequantizeLinear(com.microsoft.QLinearMul(c, s, z, gate, s, z, s, z), s, z)
+})";
+
 }  // namespace
 
 const std::vector<Network>& networks() {
@@ -73,6 +83,7 @@ const std::vector<Network>& networks() {
     add("recurrent", kRecurrent);
     add("loop", kLoop);
     add("shapes", kShapes);
+    add("quantized", kQuantized);
     return made;
   }();
   return all;

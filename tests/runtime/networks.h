@@ -14,7 +14,8 @@ struct Network {
   Model model;
 };
 
-/// "policy", "vision", "attention", "recurrent", "loop" and "shapes". Between them they have most kinds of layer.
+/// "policy", "vision", "attention", "recurrent", "loop", "shapes" and "quantized". Between them they have most kinds of
+/// layer.
 const std::vector<Network>& networks();
 const Model& network(std::string_view name);
 

@@ -156,11 +156,43 @@ void add_others(std::vector<LayerCase>& cases) {
   cases.push_back({"control", kControl});
 }
 
+/// The recorder requires cases whose names begin with "integer_" to give the same bits in both families.
+void add_integers(std::vector<LayerCase>& cases) {
+  const auto rounded = [](const std::string& formula, const std::string& grid) {
+    return "DequantizeLinear(QuantizeLinear(" + formula + ", " + grid + "), " + grid + ")";
+  };
+  const auto weights = [](const std::string& shape, const std::string& zero) {
+    return "DequantizeLinear(Cast<to=3>(random[" + shape + "]{-127,127}), 0.004, int8{" + zero + "})";
+  };
+  const std::string image =
+      "x = " + rounded("wild", "0.013, uint8{128}") +
+      "\na = " + rounded("Conv<pads=[1,1,1,1]>(x, " + weights("21,3,3,3", "0") + ", random[21])", "0.03, uint8{99}");
+  const std::string depthwise =
+      rounded("Conv<pads=[1,1,1,1], group=21>(a, " + weights("21,1,3,3", "9") + ")", "0.03, int8{3}");
+  const std::string normalized =
+      rounded("Add(Mul(" + depthwise + ", random[21,1,1]), random[21,1,1])", "0.02, uint8{130}");
+  const std::string means = rounded("GlobalAveragePool(a)", "0.01, uint8{120}");
+  cases.push_back(
+      {"integer_images",
+       graph("float[2,3,11,13] wild",
+             {rounded("Abs(" + rounded("Add(a, " + normalized + ")", "0.05, uint8{111}") + ")", "0.03, uint8{0}"),
+              rounded("Mul(a, " + means + ")", "0.02, uint8{127}"),
+              rounded("AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(a)", "0.02, uint8{90}"),
+              "MaxPool<kernel_shape=[2,2]>(a)", "Conv<strides=[2,2]>(a, " + weights("18,21,2,2", "-5") + ")"},
+             image)});
+  cases.push_back(
+      {"integer_rows",
+       graph("float[13,70] x, uint8[2,9,37] wild_a, uint8[2,37,19] wild_b",
+             {"com.microsoft.DynamicQuantizeMatMul(x, Cast<to=3>(random[70,21]{-127,127}), random[21], _, random[21])",
+              "QLinearMatMul(wild_a, 0.01, uint8{120}, wild_b, 0.02, uint8{131}, 0.15, uint8{125})"})});
+}
+
 }  // namespace
 
 std::vector<LayerCase> layer_cases() {
   std::vector<LayerCase> cases;
-  for (const auto add : {add_element_wise, add_products, add_reductions, add_images, add_others}) add(cases);
+  for (const auto add : {add_element_wise, add_products, add_reductions, add_images, add_others, add_integers})
+    add(cases);
   return cases;
 }
 

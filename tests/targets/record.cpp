@@ -1,5 +1,6 @@
 // sennet_record FOLDER [CASES]...: records the layer cases, and the ONNX cases at any depth under each CASES.
-// sennet_record --pin FOLDER: renews the small recording that is kept with the sources.
+// sennet_record --pin FOLDER: adds new cases to the small recording that is kept with the sources, and renews its
+// hashes.
 
 #include <filesystem>
 #include <iostream>
@@ -23,11 +24,11 @@ void require(bool condition, const std::string& complaint) {
 
 class Recorder {
  public:
-  /// A pinned recording holds only assets and hashes.
+  /// A pinned recording holds only assets and hashes. It keeps the assets that it has, since they stand for old ones.
   Recorder(std::string folder, bool is_pinned) : folder_(std::move(folder)), is_pinned_(is_pinned) {
     require(fs::exists(folder_ + "/hashes.txt") || !fs::exists(folder_) || fs::is_empty(folder_),
             folder_ + " holds something other than a recording");
-    fs::remove_all(folder_);
+    if (!is_pinned_) fs::remove_all(folder_);
     fs::create_directories(folder_);
     hashes_.family_of_imports = family_of(available_sets().at(0));
     save();
@@ -35,8 +36,10 @@ class Recorder {
 
   /// Without `given_inputs` they are made up.
   void add(const std::string& name, const Bytes& onnx, const Tensors* given_inputs = nullptr) {
-    const Model model = must(import_onnx(onnx, options_of_case(name)));
     const std::string path = folder_ + "/" + name;
+    const bool is_kept = is_pinned_ && fs::exists(path + ".sennet");
+    const Model model =
+        must(is_kept ? Model::copy(read_bytes(path + ".sennet")) : import_onnx(onnx, options_of_case(name)));
     std::vector<Input> inputs;
     if (given_inputs) {
       for (const Tensor& input : *given_inputs) inputs.push_back({input.type, input.shape, input.bytes});
@@ -49,6 +52,9 @@ class Recorder {
       hashes_.versions[family_of(isa)] = worker.arithmetic_version();
       one.results[family_of(isa)] = must(hash_of_results(worker, model, inputs));
     }
+    const bool has_both = hashes_.versions[0] != 0 && hashes_.versions[1] != 0;
+    require(!name.starts_with("integer_") || !has_both || one.results[0] == one.results[1],
+            "the two families give other bits");
     write(path + ".sennet", model.bytes());
     if (!is_pinned_) {
       write(path + ".inputs", serialize(inputs));

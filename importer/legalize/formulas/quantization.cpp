@@ -109,7 +109,7 @@ void out_levels(Call& call, int output, Expr levels, DataType type) {
 
 void out_steps(Call& call, Expr steps, const Quantization& to) {
   if (is_8_bit(to.type) && to.zero.rank() == 0) {
-    out_quantized(call, steps, {.scale = call.graph.scalar(1), .zero = to.zero, .type = to.type});
+    call.out_as(quantize(steps, {.scale = call.graph.scalar(1), .zero = to.zero, .type = to.type}), to.type);
   } else {
     out_levels(call, kFirstOutput, saturated(rounded_and_shifted(steps, to.zero), to.type), to.type);
   }

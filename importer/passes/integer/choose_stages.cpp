@@ -19,6 +19,7 @@ struct Target {
   int64_t lowest = 0;
   int64_t highest = UINT8_MAX;
 
+  bool clamps() const { return lowest > 0 || highest < UINT8_MAX; }
   StageParams::Bounds bounds() const { return {lowest - grid.zero, highest - grid.zero}; }
   StageParams stages() const { return {.type = static_cast<int64_t>(DataType::uint8), .zero = grid.zero}; }
 
@@ -31,7 +32,7 @@ struct Target {
   /// With a Quantize layer.
   Expr rounded(Expr value) const {
     Graph& graph = value.graph();
-    if (lowest > 0 || highest < UINT8_MAX) {
+    if (clamps()) {
       value = apply(Op::clamp, value, static_cast<double>(bounds().low) * grid.scale,
                     static_cast<double>(bounds().high) * grid.scale);
     }
@@ -64,29 +65,44 @@ Expr product_levels(const Node& cast, const ColumnAffine& steps, const Target& t
   return with_first_stage(*product, steps.scale, steps, target);
 }
 
-/// Whether it is the mean over all axes between the first and the last, and their pixels can be summed.
-bool is_mean_of_pixels(const Node& reduction) {
-  const Expr x = reduction.in(ReduceInput::kValues);
-  std::optional<Axes> axes = reduction.in(ReduceInput::kAxes).ints();
-  if (reduction.as<ReduceParams>().kind != ReduceParams::mean || !axes || x.rank() < 3) return false;
-  const auto is_inner = [&](int64_t axis) { return in_range(Prepare::wrapped(axis, x.rank()), 1, x.rank() - 2); };
-  const Dim pixels = x.shape().product(1, x.rank() - 1);
-  return std::ssize(*axes) == x.rank() - 2 && std::ranges::all_of(*axes, is_inner) &&
-         (!pixels.known() || in_range(pixels.factor, 1, kMostAveragedPixels));
+Expr pooled_levels(const GridLevels& source, const QuantizedPoolParams& params, const ColumnAffine& steps,
+                   const Target& target) {
+  if (!steps.is_private || !steps.scale.single()) return steps.x.graph().absent();
+  Operation layer = quantized_operation(LayerType::QuantizedPool, source.levels(), QuantizedInput::kZero);
+  layer.params = numbers(params);
+  return with_first_stage(layer, steps.scale * source.grid.scale, steps, target);
 }
 
-Expr average_levels(const Node& node, const ColumnAffine& steps, const Target& target) {
+Expr average_levels(const Node& pool, const ColumnAffine& steps, const Target& target) {
+  const auto params = pool.as<PoolParams>();
+  const std::optional<GridLevels> source = grid_levels(pool.in(kOnlyInput));
+  if (!source || params.kind == PoolParams::maximum || !has_integer_form(params)) return steps.x.graph().absent();
+  return pooled_levels(*source, {.pool = params}, steps, target);
+}
+
+/// For a mean over all axes but two, which become the first and the last.
+Expr mean_levels(const Node& reduction, const ColumnAffine& steps, const Target& target) {
   Graph& graph = steps.x.graph();
-  const bool is_global = node.type == LayerType::Reduce;
-  const PoolParams pool = is_global ? PoolParams{.kind = PoolParams::average} : node.as<PoolParams>();
-  const bool suits = is_global ? is_mean_of_pixels(node) : pool.kind != PoolParams::maximum && has_integer_form(pool);
-  const std::optional<GridLevels> source = suits ? grid_levels(node.inputs.front()) : std::nullopt;
-  if (!source || !steps.is_private || !steps.scale.single()) return graph.absent();
-  Operation layer = quantized_operation(LayerType::QuantizedPool, source->levels(), QuantizedInput::kZero);
-  layer.params = numbers(QuantizedPoolParams{.pool = pool, .global = is_global});
-  const Expr levels = with_first_stage(layer, steps.scale * source->grid.scale, steps, target);
-  if (!levels || !is_global || node.as<ReduceParams>().keeps_axes) return levels;
-  return squeeze(levels, node.in(ReduceInput::kAxes).ints().value_or(Axes()));
+  const auto params = reduction.as<ReduceParams>();
+  std::optional<GridLevels> source = grid_levels(reduction.in(ReduceInput::kValues));
+  std::optional<Axes> axes = reduction.in(ReduceInput::kAxes).ints();
+  if (params.kind != ReduceParams::mean || !source || !axes || axes->empty() || !steps.shift.single())
+    return graph.absent();
+  const int rank = source->values.rank();
+  if (std::ssize(*axes) != rank - 2) return graph.absent();
+  for (int64_t& axis : *axes) axis = Prepare::wrapped(axis, rank);
+  std::sort(axes->begin(), axes->end());
+  Axes order = identity_permutation(rank);
+  std::erase_if(order, [&](int64_t axis) { return std::ranges::binary_search(*axes, axis); });
+  order.insert(order.begin() + 1, axes->begin(), axes->end());
+
+  source->values = transpose(source->values, order);
+  const Dim pixels = source->values.shape().product(1, rank - 1);
+  if (pixels.known() && !in_range(pixels.factor, 1, kMostAveragedPixels)) return graph.absent();
+  const Expr means = pooled_levels(*source, {.pool = {.kind = PoolParams::average}, .global = true}, steps, target);
+  if (!means) return means;
+  const Expr in_order = transpose(means, inverse(order));
+  return params.keeps_axes ? in_order : squeeze(in_order, *axes);
 }
 
 Expr combined_levels(const Node& node, Op op, const ColumnAffine& steps, const Target& target) {
@@ -147,15 +163,23 @@ Expr function_levels(const LevelFunction& function, const std::optional<Operatio
     trial.inputs[QuantizedInput::kValues] = all_levels(graph);
     if (graph.add(trial) == table) return graph.add(*stage);
   }
-  Operation layer =
-      quantized_operation(LayerType::Requantize, {function.source.values, graph.scalar(0)}, QuantizedInput::kZero);
-  set_stages(layer, {.type = static_cast<int64_t>(DataType::uint8)});
-  layer.inputs[QuantizedInput::kTable] = table;
-  return graph.add(layer);
+  return looked_up(function.source.values, table);
+}
+
+/// A linear filter's weights add up to 1, so it blends levels as it does their numbers, if the grid stays.
+Expr blended_levels(const Node& resize, const Target& target) {
+  Graph& graph = resize.out().graph();
+  const auto params = resize.as<ResizeParams>();
+  const std::optional<GridLevels> source = grid_levels(resize.in(ResizeInput::kValues));
+  const bool blends_levels =
+      params.filter == ResizeParams::linear && !params.antialias && params.mapping != ResizeParams::tf_crop_and_resize;
+  if (!blends_levels || !source || source->grid != target.grid || target.clamps()) return graph.absent();
+  return on_levels(resize, {source->values}, target.grid, /*is_exact=*/false);
 }
 
 Expr computed_levels(Expr value, const Target& target) {
   Graph& graph = value.graph();
+  if (const Node* resize = value.made_by(LayerType::Resize)) return blended_levels(*resize, target);
   ColumnAffine steps = strip_column_affine(value);
   steps.scale = steps.scale / target.grid.scale;
   steps.shift = steps.shift / target.grid.scale;
@@ -168,7 +192,8 @@ Expr computed_levels(Expr value, const Target& target) {
   const Node* node = steps.x.producer();
   if (!node || !is_moderate) return graph.absent();
   if (node->type == LayerType::Cast) return product_levels(*node, steps, target);
-  if (node->type == LayerType::Reduce || node->type == LayerType::Pool) return average_levels(*node, steps, target);
+  if (node->type == LayerType::Pool) return average_levels(*node, steps, target);
+  if (node->type == LayerType::Reduce) return mean_levels(*node, steps, target);
   const Instruction* step = single_instruction(node);
   return step && in_range(step->op, Op::add, Op::mul) ? combined_levels(*node, step->op, steps, target)
                                                       : graph.absent();
@@ -186,7 +211,7 @@ Expr integer_levels(Expr value, const Target& target, int depth) {
   if (is_clamp) return integer_levels(node->in(kOnlyInput), target.before_clamp(*step), depth + 1);
 
   // A fill value would miss the clamp.
-  if (node->type == LayerType::Pad && (target.lowest > 0 || target.highest < UINT8_MAX)) return graph.absent();
+  if (node->type == LayerType::Pad && target.clamps()) return graph.absent();
   std::vector<Expr> inputs;
   for (const Expr& input : std::span(node->inputs).first(count)) {
     const Expr levels = integer_levels(input, target, depth + 1);

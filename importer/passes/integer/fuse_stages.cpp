@@ -1,4 +1,5 @@
 #include "passes/integer/integer.h"
+#include "passes/integer/level_table.h"
 #include "passes/integer/stages.h"
 #include "passes/shared/patterns.h"
 
@@ -28,6 +29,40 @@ StageParams::Bounds& bounds_of(StageParams& stages, int stage) {
   return stage == 2 ? stages.second : stages.third;
 }
 
+/// Whether a Requantize makes each element from the one level at its place, and all alike.
+bool is_function_of_level(const Operation& layer) {
+  const auto varies = [&](size_t list) { return layer.in(list) && layer.in(list).count() != 1; };
+  return !layer.in(In::kOther) && !varies(In::kSecondScales) && !varies(In::kNegativeScales) &&
+         !varies(In::kSecondOffsets);
+}
+
+/// A tensor that is combined with a function of itself, as in x sigmoid(x), needs only a table.
+Expr self_combination_as_table(const Node& node) {
+  Graph& graph = node.out().graph();
+  for (const auto& [own, derived] : {std::pair(In::kValues, In::kOther), std::pair(In::kOther, In::kValues)}) {
+    const Node* function = node.in(derived).made_by(LayerType::Requantize);
+    if (!function || function->in(In::kValues) != node.in(own) || !is_function_of_level(*function)) continue;
+    Operation inner = *function;
+    inner.inputs[In::kValues] = all_levels(graph);
+    Operation outer = node;
+    outer.inputs[own] = all_levels(graph);
+    outer.inputs[derived] = graph.add(inner);
+    return looked_up(node.in(own), graph.add(outer));
+  }
+  return graph.absent();
+}
+
+/// There is always room for a stage that treats all elements alike: in the table.
+Expr with_stage_as_table(const Node& first, const Operation& next) {
+  Graph& graph = first.out().graph();
+  if (!is_function_of_level(next)) return graph.absent();
+  Operation on_entries = next;
+  on_entries.inputs[In::kValues] = first.in(In::kTable) ? first.in(In::kTable) : all_levels(graph);
+  Operation joined = first;
+  joined.inputs[In::kTable] = graph.add(on_entries);
+  return graph.add(joined);
+}
+
 /// `first` with the one stage of a Requantize that reads it, or absent.
 Expr with_stage(const Node& first, const Operation& next) {
   Graph& graph = first.out().graph();
@@ -36,12 +71,9 @@ Expr with_stage(const Node& first, const Operation& next) {
   const auto added = next.as<StageParams>();
   const int have = last_stage(first);
   const int stage = last_stage(next);
-  if (stage == 4) {
-    const Expr table = next.in(In::kTable);
-    joined.inputs[In::kTable] = have == 4 ? gather(table, first.in(In::kTable), 0) : table;
-    return graph.add(joined);
-  }
-  if (have == 4 || next.in(In::kZero).scalar() != static_cast<double>(stages.zero)) return graph.absent();
+  if (stage == 4) return with_stage_as_table(first, next);
+  if (have == 4 || next.in(In::kZero).scalar() != static_cast<double>(stages.zero))
+    return with_stage_as_table(first, next);
 
   const bool only_clamps = stage == 2 && next.in(In::kSecondScales).scalar() == 1 && !next.in(In::kNegativeScales) &&
                            !next.in(In::kSecondOffsets);
@@ -50,7 +82,7 @@ Expr with_stage(const Node& first, const Operation& next) {
     bounds = {std::clamp(bounds.low, added.second.low, added.second.high),
               std::clamp(bounds.high, added.second.low, added.second.high)};
   } else if (have >= stage) {
-    return graph.absent();
+    return with_stage_as_table(first, next);
   } else if (stage == 2) {
     stages.second = added.second;
     for (const size_t list : {In::kSecondScales, In::kNegativeScales, In::kSecondOffsets})
@@ -85,6 +117,7 @@ Expr requantize_joined_to_layer(const Node& node) {
   const int stage_count = (node.in(In::kSecondScales) ? 1 : 0) + (other ? 1 : 0) + (node.in(In::kTable) ? 1 : 0);
   if (stage_count != 1 || (other && (!other.has_rank() || other.shape() != node.in(In::kValues).shape())))
     return graph.absent();
+  if (const Expr table = self_combination_as_table(node)) return table;
   for (const size_t side : {In::kValues, In::kOther}) {
     const Node* first = node.in(side).sole_producer();
     if (!first || !has_stages(*first)) continue;
@@ -145,17 +178,21 @@ Expr with_planar_input(const Node& conv) {
   return graph.add(planar);
 }
 
+Expr fused_at(const Node& node) {
+  if (node.type == LayerType::Requantize) return requantize_joined_to_layer(node);
+  if (node.type == LayerType::QuantizedConv) return with_planar_input(node);
+  if (node.type == LayerType::Cast) return cast_joined_to_product(node);
+  const Instruction* step = single_instruction(&node);
+  const bool scales_or_shifts = step && (step->op == Op::mul || step->op == Op::add);
+  return scales_or_shifts ? step_joined_to_product(node, step->op) : node.out().graph().absent();
+}
+
 }  // namespace
 
 int fuse_stages(Graph& graph) {
-  return graph.rewrite([&](const Node& node) {
-    if (node.type == LayerType::Requantize) return requantize_joined_to_layer(node);
-    if (node.type == LayerType::QuantizedConv) return with_planar_input(node);
-    if (node.type == LayerType::Cast) return cast_joined_to_product(node);
-    const Instruction* step = single_instruction(&node);
-    const bool scales_or_shifts = step && (step->op == Op::mul || step->op == Op::add);
-    return scales_or_shifts ? step_joined_to_product(node, step->op) : graph.absent();
-  });
+  // A table that replaces two readers of a layer can join it only in a second walk.
+  const int first = graph.rewrite(fused_at);
+  return first == 0 ? 0 : first + graph.rewrite(fused_at);
 }
 
 }  // namespace sennet::importer

@@ -43,6 +43,14 @@ class FunctionBuilder {
 
 Expr all_levels(Graph& graph) { return cast(iota(graph.scalar_int(UINT8_MAX + 1)), DataType::uint8); }
 
+Expr looked_up(Expr levels, Expr table) {
+  Operation layer =
+      quantized_operation(LayerType::Requantize, {levels, levels.graph().scalar(0)}, QuantizedInput::kZero);
+  layer.params = numbers(StageParams{.type = static_cast<int64_t>(DataType::uint8)});
+  layer.inputs[QuantizedInput::kTable] = table;
+  return levels.graph().add(layer);
+}
+
 std::optional<LevelFunction> function_of_levels(Expr value) {
   FunctionBuilder builder;
   const Expr results = builder.on_all_levels(value);

@@ -16,5 +16,7 @@ std::optional<LevelFunction> function_of_levels(Expr value);
 
 /// The uint8 constant 0, 1, ... 255.
 Expr all_levels(Graph& graph);
+/// Each level's entry of a table of 256.
+Expr looked_up(Expr levels, Expr table);
 
 }  // namespace sennet::importer
