@@ -30,6 +30,7 @@ sennet_importer_stage(graph session)
 sennet_importer_stage(boundary session graph)
 sennet_importer_stage(legalize session graph boundary onnx)
 sennet_importer_stage(passes session graph)
+sennet_importer_stage(quantize session graph passes)
 sennet_importer_stage(emit session graph)
 
 target_link_libraries(sennet_importer_onnx PRIVATE sennet_proto)

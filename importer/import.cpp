@@ -9,6 +9,7 @@
 #include "passes/passes.h"
 #include "platform/file.h"
 #include "platform/float_mode.h"
+#include "quantize/quantize.h"
 
 // An import from start to end, and the only file that sees all of its stages. A front end turns a file into a Graph of
 // layers and its Interface. All that comes before and after is the same for any format.
@@ -21,17 +22,24 @@ using namespace importer;
 /// to lie, and is null if the contents came from memory.
 using FrontEnd = Model (*)(std::span<const std::byte> contents, const char* folder, Session& session);
 
-/// Takes what a front end has built to an asset.
-Model finish_graph(Graph& graph, Interface& interface, Session& session) {
+// The quantizer takes nearly all of an import's time, and so this part of its progress.
+constexpr float kProgressBeforeQuantizer = 0.05f;
+constexpr float kProgressAfterQuantizer = 0.9f;
+
+/// Takes what a front end has built to an asset. `change` may be empty.
+Model finish_graph(Graph& graph, Interface& interface, Session& session, const GraphChange& change) {
   const ImportOptions& options = session.options;
   session.detail(format("legalize: {} layers, after baking {}", graph.sweep().size(), graph.baked_nodes));
 
   if (options.optimize) recognize_patterns(graph);
   pair_states(graph, interface);
   if (options.channels_last_io) move_io_channels_last(graph, interface);
+  std::function<void()> quantize;
+  if (change) quantize = [&] { change(graph, interface); };
   if (options.optimize) {
-    optimize(graph);
+    optimize(graph, quantize);
   } else {
+    if (quantize) quantize();
     store_weights(graph);
   }
   if (const Status status = graph.take_error(); !status) {
@@ -44,23 +52,40 @@ Model finish_graph(Graph& graph, Interface& interface, Session& session) {
   return emit_asset(graph, interface);
 }
 
+/// `import_model` takes a file that has been read to an asset. The quantizer calls it again for each of its trials.
+Model import_as_asked(const Importer& import_model, Session& session) {
+  if (session.options.quantize.mode == QuantizeMode::none) return import_model(session, {});
+  session.set_progress_span(0, kProgressBeforeQuantizer);
+  return import_model(session, [&](Graph& graph, Interface&) {
+    session.set_progress_span(kProgressBeforeQuantizer, kProgressAfterQuantizer);
+    if (!session.failed() && !graph.failed()) quantize_graph(graph, import_model);
+    session.set_progress_span(kProgressAfterQuantizer, 1);
+  });
+}
+
+Model import_read_onnx(const OnnxModel& onnx, Session& session, const GraphChange& change) {
+  Graph graph(session);
+  graph.simplifies = session.options.optimize;
+  Interface interface = legalize_model(graph, onnx);
+  if (session.failed()) return {};
+
+  interface.metadata = onnx.metadata;
+  interface.metadata.insert(interface.metadata.end(), {{"onnx.producer", onnx.producer},
+                                                       {"onnx.opset", format("{}", onnx.opset)},
+                                                       {"onnx.nodes", format("{}", onnx.graph.nodes.size())}});
+  return finish_graph(graph, interface, session, change);
+}
+
 Model convert_onnx(std::span<const std::byte> contents, const char* folder, Session& session) {
   const std::optional<OnnxModel> onnx = read_onnx(contents, folder, session);
   if (!onnx || session.failed()) return {};
   if (onnx->opset > kNewestOpset) {
     session.warn(format("opset {} is newer than this Sennet, which reads it as opset {}", onnx->opset, kNewestOpset));
   }
-
-  Graph graph(session);
-  graph.simplifies = session.options.optimize;
-  Interface interface = legalize_model(graph, *onnx);
-  if (session.failed()) return {};
-
-  interface.metadata = onnx->metadata;
-  interface.metadata.insert(interface.metadata.end(), {{"onnx.producer", onnx->producer},
-                                                       {"onnx.opset", format("{}", onnx->opset)},
-                                                       {"onnx.nodes", format("{}", onnx->graph.nodes.size())}});
-  return finish_graph(graph, interface, session);
+  const auto import_model = [&](Session& own, const GraphChange& change) {
+    return import_read_onnx(*onnx, own, change);
+  };
+  return import_as_asked(import_model, session);
 }
 
 Result<Model> import_contents(FrontEnd front_end, std::span<const std::byte> contents, const char* folder,
@@ -78,6 +103,7 @@ Result<Model> import_contents(FrontEnd front_end, std::span<const std::byte> con
   if (!up_to(weights, WeightFormat::int4)) {
     return error(ErrorCode::invalid_argument, "there is no weight format {}", static_cast<int>(weights));
   }
+  if (Status status = check_quantize_options(session.options.quantize); !status) return status;
 
   // The asset must not depend on how the host rounds.
   const platform::ScopedFloatMode float_mode;

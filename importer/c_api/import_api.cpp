@@ -33,6 +33,23 @@ bool forward_read(void* user, const char* location, std::span<const std::byte>* 
   return true;
 }
 
+void forward_report(void* user, const QuantizeReport& report) {
+  std::vector<sennet_quantize_output> outputs;
+  for (const QuantizeReport::Output& output : report.outputs) {
+    outputs.push_back({.largest = output.largest, .rms = output.rms, .name = output.name.data()});
+  }
+  std::vector<sennet_quantize_layer> layers;
+  for (const QuantizeReport::Layer& layer : report.layers) {
+    layers.push_back({.loss = layer.loss, .name = layer.name.data(), .is_quantized = layer.is_quantized});
+  }
+  const sennet_quantize_report converted = {.outputs = outputs.data(),
+                                            .layers = layers.data(),
+                                            .output_count = static_cast<int32_t>(outputs.size()),
+                                            .layer_count = static_cast<int32_t>(layers.size())};
+  const auto& given = *static_cast<const sennet_import_options*>(user);
+  given.quantize_report(given.quantize_user, &converted);
+}
+
 InputShape entry_from_c(const sennet_input_shape& entry) { return {from_c(entry.name), from_c(entry.shape)}; }
 NamedTensor entry_from_c(const sennet_named_tensor& entry) { return {from_c(entry.name), from_c(entry.tensor)}; }
 std::string_view entry_from_c(const char* name) { return from_c(name); }
@@ -58,7 +75,21 @@ struct OptionLists {
   std::vector<StatePair> states;
   std::vector<CustomLayer> custom_layers;
   std::vector<std::string_view> keep_inputs;
+  std::vector<std::string_view> keep_float;
+  std::vector<CalibrationSample> samples;
+  std::vector<std::vector<NamedTensor>> inputs_of_samples;
 };
+
+bool read_samples(const sennet_import_options& given, OptionLists& lists) {
+  if (!is_array(given.samples, given.sample_count)) return false;
+  lists.inputs_of_samples.resize(static_cast<size_t>(given.sample_count));
+  for (size_t i = 0; i < lists.inputs_of_samples.size(); ++i) {
+    const sennet_calibration_sample& sample = given.samples[i];
+    if (!read_list(sample.inputs, sample.input_count, lists.inputs_of_samples[i])) return false;
+    lists.samples.push_back({.inputs = lists.inputs_of_samples[i], .name = from_c(sample.name)});
+  }
+  return true;
+}
 
 bool read_lists(const sennet_import_options& given, OptionLists& lists) {
   return read_list(given.shapes, given.shape_count, lists.shapes) &&
@@ -67,7 +98,8 @@ bool read_lists(const sennet_import_options& given, OptionLists& lists) {
          read_list(given.renames, given.rename_count, lists.renames) &&
          read_list(given.states, given.state_count, lists.states) &&
          read_list(given.custom_layers, given.custom_layer_count, lists.custom_layers) &&
-         read_list(given.keep_inputs, given.keep_input_count, lists.keep_inputs);
+         read_list(given.keep_inputs, given.keep_input_count, lists.keep_inputs) &&
+         read_list(given.keep_float, given.keep_float_count, lists.keep_float) && read_samples(given, lists);
 }
 
 /// The result points into both arguments.
@@ -90,6 +122,13 @@ ImportOptions options_from_c(sennet_import_options& given, const OptionLists& li
   options.states = lists.states;
   options.custom_layers = lists.custom_layers;
   options.keep_inputs = lists.keep_inputs;
+
+  options.quantize = {.mode = static_cast<QuantizeMode>(given.quantize),
+                      .samples = lists.samples,
+                      .keep_float = lists.keep_float,
+                      .max_error = given.max_error,
+                      .report = given.quantize_report ? forward_report : nullptr,
+                      .user = &given};
 
   options.observer.user = &given.observer;
   if (given.observer.message) options.observer.message = forward_message;

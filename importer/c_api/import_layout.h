@@ -10,6 +10,8 @@
 static_assert(SENNET_SEVERITY_ERROR == static_cast<int>(sennet::Severity::error));
 static_assert(SENNET_WEIGHTS_INT8 == static_cast<int>(sennet::WeightFormat::int8));
 static_assert(SENNET_WEIGHTS_INT4 == static_cast<int>(sennet::WeightFormat::int4));
+static_assert(SENNET_QUANTIZE_INT8 == static_cast<int>(sennet::QuantizeMode::int8));
+static_assert(SENNET_QUANTIZE_DYNAMIC == static_cast<int>(sennet::QuantizeMode::dynamic));
 
 SENNET_PIN_SIZE(sennet_import_observer, 24, 12);
 SENNET_PIN_FIELD(sennet_import_observer, message, 0, 0);
@@ -36,7 +38,28 @@ SENNET_PIN_SIZE(sennet_state_pair, 16, 8);
 SENNET_PIN_FIELD(sennet_state_pair, output, 0, 0);
 SENNET_PIN_FIELD(sennet_state_pair, input, 8, 4);
 
-SENNET_PIN_SIZE(sennet_import_options, 224, 168);
+SENNET_PIN_SIZE(sennet_calibration_sample, 24, 12);
+SENNET_PIN_FIELD(sennet_calibration_sample, inputs, 0, 0);
+SENNET_PIN_FIELD(sennet_calibration_sample, input_count, 8, 4);
+SENNET_PIN_FIELD(sennet_calibration_sample, name, 16, 8);
+
+SENNET_PIN_SIZE(sennet_quantize_output, 24, 24);
+SENNET_PIN_FIELD(sennet_quantize_output, largest, 0, 0);
+SENNET_PIN_FIELD(sennet_quantize_output, rms, 8, 8);
+SENNET_PIN_FIELD(sennet_quantize_output, name, 16, 16);
+
+SENNET_PIN_SIZE(sennet_quantize_layer, 24, 16);
+SENNET_PIN_FIELD(sennet_quantize_layer, loss, 0, 0);
+SENNET_PIN_FIELD(sennet_quantize_layer, name, 8, 8);
+SENNET_PIN_FIELD(sennet_quantize_layer, is_quantized, 16, 12);
+
+SENNET_PIN_SIZE(sennet_quantize_report, 24, 16);
+SENNET_PIN_FIELD(sennet_quantize_report, outputs, 0, 0);
+SENNET_PIN_FIELD(sennet_quantize_report, layers, 8, 4);
+SENNET_PIN_FIELD(sennet_quantize_report, output_count, 16, 8);
+SENNET_PIN_FIELD(sennet_quantize_report, layer_count, 20, 12);
+
+SENNET_PIN_SIZE(sennet_import_options, 280, 208);
 SENNET_PIN_FIELD(sennet_import_options, struct_size, 0, 0);
 SENNET_PIN_FIELD(sennet_import_options, allocator, 8, 4);
 SENNET_PIN_FIELD(sennet_import_options, observer, 32, 16);
@@ -68,3 +91,11 @@ SENNET_PIN_FIELD(sennet_import_options, weights, 204, 148);
 SENNET_PIN_FIELD(sennet_import_options, keep_inputs, 208, 152);
 SENNET_PIN_FIELD(sennet_import_options, keep_input_count, 216, 156);
 SENNET_PIN_FIELD(sennet_import_options, follow_links, 220, 160);
+SENNET_PIN_FIELD(sennet_import_options, max_error, 224, 168);
+SENNET_PIN_FIELD(sennet_import_options, samples, 232, 176);
+SENNET_PIN_FIELD(sennet_import_options, keep_float, 240, 180);
+SENNET_PIN_FIELD(sennet_import_options, quantize_report, 248, 184);
+SENNET_PIN_FIELD(sennet_import_options, quantize_user, 256, 188);
+SENNET_PIN_FIELD(sennet_import_options, sample_count, 264, 192);
+SENNET_PIN_FIELD(sennet_import_options, keep_float_count, 268, 196);
+SENNET_PIN_FIELD(sennet_import_options, quantize, 272, 200);

@@ -74,4 +74,7 @@ struct Node : Operation {
   bool is_stored_pack() const { return type == LayerType::Pack && out().is_constant(); }
 };
 
+/// Whether `name` is among those that a Node's name lists.
+bool lists_name(const std::string& names, const std::string& name);
+
 }  // namespace sennet::importer

@@ -15,11 +15,11 @@ bool does_work(const Node& node) {
   return node.type != LayerType::Transpose && node.type != LayerType::Reshape && node.type != LayerType::Pack;
 }
 
+}  // namespace
+
 bool lists_name(const std::string& names, const std::string& name) {
   return (", " + names + ", ").find(", " + name + ", ") != std::string::npos;
 }
-
-}  // namespace
 
 int Graph::rewrite(const std::function<Expr(const Node&)>& rule) {
   sweep();

@@ -18,12 +18,14 @@ enum PassGroup : uint8_t {
   kRecognizing = 1 << 0,  ///< recognize_patterns()
   kOptimizing = 1 << 1,   ///< optimize()
   kStoring = 1 << 2,      ///< optimize() and store_weights(), and so also an import without optimization
+  kQuantizing = 1 << 3,   ///< optimize(), if it is given a quantizer
 };
 
 struct Pass {
   PassGroup group;
   /// As `--verbose` prints it.
   const char* name;
+  /// Null stands for the quantizer.
   int (*run)(Graph&);
 };
 
@@ -57,6 +59,11 @@ constexpr Pass kPasses[] = {
     // After the forward fold, which cannot put a shift into a Conv that pads.
     {kOptimizing, "fold padding", fold_padding},
 
+    // Ranges are those of the folded layers, and no choice of a float layout has been made yet.
+    {kQuantizing, "quantize", nullptr},
+    {kQuantizing, "choose integers", choose_integers},
+    {kQuantizing, "store dequantized constants", store_dequantized_constants},
+
     // Weights and windows are final now. Choosing comes second, and also judges the Convs that splitting has made.
     {kOptimizing, "split transposed convolutions", split_transposed},
     {kOptimizing, "choose convolutions", choose_convolutions},
@@ -88,7 +95,8 @@ constexpr float kProgressAfterRecognition = 0.55f;
 constexpr float kProgressAfterPasses = 0.7f;
 
 /// Runs the passes of those groups, until an error or until the host cancels.
-void run_passes(Graph& graph, int groups, float first_progress, float last_progress) {
+void run_passes(Graph& graph, int groups, float first_progress, float last_progress,
+                const std::function<void()>& quantize = {}) {
   const auto is_wanted = [&](const Pass& pass) { return (pass.group & groups) != 0; };
   const auto count = std::count_if(std::begin(kPasses), std::end(kPasses), is_wanted);
   float progress = first_progress;
@@ -96,6 +104,10 @@ void run_passes(Graph& graph, int groups, float first_progress, float last_progr
     if (!is_wanted(pass)) continue;
     if (graph.failed() || !graph.session.progress(progress)) return;
     progress += (last_progress - first_progress) / static_cast<float>(count);
+    if (!pass.run) {
+      quantize();
+      continue;
+    }
     const int replaced = pass.run(graph);
     if (graph.session.options.observer.message) {
       graph.session.detail(format("{}: {} rewritten, {} layers left", pass.name, replaced, graph.sweep().size()));
@@ -109,8 +121,9 @@ void recognize_patterns(Graph& graph) {
   run_passes(graph, kRecognizing, kProgressBeforePasses, kProgressAfterRecognition);
 }
 
-void optimize(Graph& graph) {
-  run_passes(graph, kOptimizing | kStoring, kProgressAfterRecognition, kProgressAfterPasses);
+void optimize(Graph& graph, const std::function<void()>& quantize) {
+  const int groups = kOptimizing | kStoring | (quantize ? kQuantizing : 0);
+  run_passes(graph, groups, kProgressAfterRecognition, kProgressAfterPasses, quantize);
 }
 
 void store_weights(Graph& graph) { run_passes(graph, kStoring, kProgressAfterRecognition, kProgressAfterPasses); }

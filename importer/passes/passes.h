@@ -17,8 +17,9 @@ void recognize_patterns(Graph& graph);
 /// Makes image inputs and outputs channels-last. State must have been paired, since it keeps its layout.
 void move_io_channels_last(Graph& graph, Interface& interface);
 
-/// Runs all passes that follow recognition.
-void optimize(Graph& graph);
+/// Runs all passes that follow recognition. If there is a `quantize`, it gets the float graph once its folds are done,
+/// and may add Quantize and Dequantize nodes.
+void optimize(Graph& graph, const std::function<void()>& quantize = {});
 
 /// Runs only those that decide how weights are stored.
 void store_weights(Graph& graph);

@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "asset/format.h"
 #include "platform/file.h"
@@ -78,7 +79,7 @@ void Session::warn(const std::string& text) {
 }
 
 bool Session::progress(float fraction) {
-  fraction_ = std::max(fraction_, fraction);
+  fraction_ = std::max(fraction_, std::lerp(progress_span_.first, progress_span_.second, fraction));
   if (!stopped_ && options.observer.progress) {
     const bool goes_on = options.observer.progress(options.observer.user, fraction_);
     if (!goes_on) report({ErrorCode::cancelled, "the import was cancelled"});

@@ -73,6 +73,8 @@ class Session {
   void detail(const std::string& text) const { tell(Severity::detail, text); }
   /// Stops the import if the host cancels. Returns whether it goes on.
   bool progress(float fraction);
+  /// Makes the fractions from 0 to 1 that stages give stand for this part of the whole import.
+  void set_progress_span(float first, float last) { progress_span_ = {first, last}; }
 
   bool failed() const { return code_ != ErrorCode::ok; }
   bool stopped() const { return stopped_; }
@@ -104,6 +106,7 @@ class Session {
   bool stopped_ = false;
   /// The highest progress so far, since the host's bar must never move back.
   float fraction_ = 0;
+  std::pair<float, float> progress_span_ = {0.0f, 1.0f};
 };
 
 }  // namespace sennet::importer

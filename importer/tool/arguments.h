@@ -19,25 +19,6 @@ struct Console {
   bool interactive = false;
 };
 
-struct ImportFlags {
-  /// The switches and limits. ModelSource parses the lists below into a copy.
-  ImportOptions options;
-  std::vector<std::string> shapes;
-  std::vector<std::string> constants;
-  std::vector<std::string> outputs;
-  std::vector<std::string> renames;
-  std::vector<std::string> states;
-  std::vector<std::string> keep_inputs;
-  bool verbose = false;
-  /// One of these flags that was given, for the complaint that an asset is already imported.
-  std::string given;
-};
-
-struct WorkerFlags {
-  WorkerOptions options;
-  int threads = 1;
-};
-
 /// The -i files, and how pictures among them become tensors.
 struct InputFlags {
   /// Each is [NAME=]FILE.
@@ -47,6 +28,29 @@ struct InputFlags {
   std::vector<float> pixel_bias;
   bool letterbox = false;
   bool bgr = false;
+};
+
+struct ImportFlags {
+  /// The switches and limits. ModelSource parses the lists below into a copy.
+  ImportOptions options;
+  std::vector<std::string> shapes;
+  std::vector<std::string> constants;
+  std::vector<std::string> outputs;
+  std::vector<std::string> renames;
+  std::vector<std::string> states;
+  std::vector<std::string> keep_inputs;
+  std::vector<std::string> keep_float;
+  /// The folder or file of --calibrate, and how pictures there become tensors.
+  std::string calibrate;
+  InputFlags pictures;
+  bool verbose = false;
+  /// One of these flags that was given, for the complaint that an asset is already imported.
+  std::string given;
+};
+
+struct WorkerFlags {
+  WorkerOptions options;
+  int threads = 1;
 };
 
 /// The command line, parsed. Each command reads the fields that it has flags for.

@@ -55,20 +55,17 @@ std::string keep_input_hint(const ModelSource* source, const std::string& name) 
 
 }  // namespace
 
+InputFile read_input_file(const NamedFile& source) {
+  const std::string contents = read_file(source.path);
+  return concerning(source.path, [&] {
+    if (is_picture(contents)) return InputFile{.source = source, .contents = decode_picture(contents)};
+    return InputFile{.source = source, .contents = parse_tensor(contents)};
+  });
+}
+
 std::vector<InputFile> read_input_files(const std::vector<std::string>& words) {
   std::vector<InputFile> files;
-  for (const std::string& word : words) {
-    InputFile& file = files.emplace_back();
-    file.source = split_named_file(word);
-    const std::string contents = read_file(file.source.path);
-    concerning(file.source.path, [&] {
-      if (is_picture(contents)) {
-        file.contents = decode_picture(contents);
-      } else {
-        file.contents = parse_tensor(contents);
-      }
-    });
-  }
+  for (const std::string& word : words) files.push_back(read_input_file(split_named_file(word)));
   return files;
 }
 

@@ -21,6 +21,7 @@ struct InputFile {
   std::variant<Tensor, Picture> contents;
 };
 
+InputFile read_input_file(const NamedFile& source);
 std::vector<InputFile> read_input_files(const std::vector<std::string>& words);
 
 struct MadeUpSizes {

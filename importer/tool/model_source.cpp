@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "core/names.h"
+#include "tool/accuracy/samples.h"
 #include "tool/failure.h"
 #include "tool/files.h"
 #include "tool/import_log.h"
@@ -35,7 +36,9 @@ ModelSource::ModelSource(std::string path, const ImportFlags& flags)
     : path_(std::move(path)),
       is_asset_(Model::is_asset(bytes_of(read_file(path_, kSignatureBytes)))),
       verbose_(flags.verbose),
-      options_(flags.options) {
+      options_(flags.options),
+      calibration_path_(flags.calibrate),
+      picture_flags_(flags.pictures) {
   if (is_asset_ && !flags.given.empty()) {
     throw UsageError(flags.given + " applies to an .onnx file, and " + path_ + " is already imported");
   }
@@ -50,6 +53,7 @@ ModelSource::ModelSource(std::string path, const ImportFlags& flags)
   }
   for (const std::string& word : flags.states) add_state(word);
   for (const std::string& name : flags.keep_inputs) keep_inputs_.push_back(keep(name));
+  add_quantize_flags(flags);
 
   // The lists are complete, so views of them stay valid.
   options_.keep_inputs = keep_inputs_;
@@ -58,6 +62,7 @@ ModelSource::ModelSource(std::string path, const ImportFlags& flags)
   options_.outputs = outputs_;
   options_.renames = renames_;
   options_.states = states_;
+  options_.quantize.keep_float = keep_float_;
 }
 
 std::string ModelSource::renamed(std::string_view name) const {
@@ -74,8 +79,16 @@ void ModelSource::refuse_to_replace(const std::string& written, const char* flag
 }
 
 Model ModelSource::open(const Console& console) const {
-  ImportLog log(path_, console, verbose_);
+  if (calibration_path_.empty()) return import_with(options_, console, verbose_);
+  Samples samples(*this, console);
+  samples.read_folder();
   ImportOptions options = options_;
+  options.quantize.samples = samples.list();
+  return import_with(options, console, verbose_);
+}
+
+Model ModelSource::import_with(ImportOptions options, const Console& console, bool verbose) const {
+  ImportLog log(path_, console, verbose);
   options.observer = log.observer();
   Result<Model> model = is_asset_ ? Model::load(path_.c_str()) : import_onnx(path_.c_str(), options);
   if (!model) log.fail(model.status());
@@ -122,6 +135,24 @@ void ModelSource::add_state(const std::string& word) {
   }
   const auto [output, input] = parse_pair(word, "--state expects auto or OUT=IN");
   states_.push_back({output, input});
+}
+
+void ModelSource::add_quantize_flags(const ImportFlags& flags) {
+  const QuantizeOptions& options = options_.quantize;
+  const bool has_samples = !flags.calibrate.empty();
+  if (options.mode == QuantizeMode::none && (has_samples || !flags.keep_float.empty() || options.max_error > 0)) {
+    throw UsageError("--calibrate, --keep-float and --max-error need --quantize");
+  }
+  if (options.mode == QuantizeMode::int8 && !has_samples) {
+    throw UsageError("--quantize int8 needs samples: give --calibrate DIR, or take --quantize dynamic");
+  }
+  if (options.max_error > 0 && !has_samples) throw UsageError("--max-error needs samples: give --calibrate DIR");
+
+  // The report lists a layer's nodes as "conv, bn", and that may be given back as it stands.
+  for (const std::string& word : flags.keep_float) {
+    for (const std::string& name : split(word, ','))
+      keep_float_.push_back(keep(name.substr(name.starts_with(' ') ? 1 : 0)));
+  }
 }
 
 std::pair<std::string_view, std::string_view> ModelSource::parse_pair(const std::string& word, const char* usage) {

@@ -24,12 +24,17 @@ class ModelSource {
   const ImportOptions& options() const { return options_; }
   /// Those that --const read.
   const std::vector<std::string>& constant_files() const { return constant_files_; }
+  /// What --calibrate names, or nothing. options() lacks its samples, which open() reads.
+  const std::string& calibration_path() const { return calibration_path_; }
+  const InputFlags& picture_flags() const { return picture_flags_; }
   /// What --rename makes of a name in the file.
   std::string renamed(std::string_view name) const;
   /// Throws a UsageError if the file that `flag` writes is the model itself.
   void refuse_to_replace(const std::string& written, const char* flag) const;
   /// Loads or imports. A Failure has one line for each error. Progress and --verbose go to the console.
   Model open(const Console& console) const;
+  /// The same with other options than options().
+  Model import_with(ImportOptions options, const Console& console, bool verbose) const;
 
  private:
   /// A view that lives as long as this object.
@@ -37,12 +42,15 @@ class ModelSource {
   void add_shape(const std::string& word);
   void add_constant(const std::string& word);
   void add_state(const std::string& word);
+  void add_quantize_flags(const ImportFlags& flags);
   std::pair<std::string_view, std::string_view> parse_pair(const std::string& word, const char* usage);
 
   std::string path_;
   bool is_asset_;
   bool verbose_;
   ImportOptions options_;
+  std::string calibration_path_;
+  InputFlags picture_flags_;
   // What the lists below point to. A deque never moves its elements.
   std::deque<std::string> names_;
   std::deque<Tensor> tensors_;
@@ -54,6 +62,7 @@ class ModelSource {
   std::vector<Rename> renames_;
   std::vector<StatePair> states_;
   std::vector<std::string_view> keep_inputs_;
+  std::vector<std::string_view> keep_float_;
 };
 
 void print_warnings(const Model& model, const Console& console);

@@ -94,7 +94,69 @@ static void follows_a_link_only_when_asked(void) {
 #define HAS_LINKS
 #endif
 
+typedef struct Reported {
+  double largest_error;
+  int layers;
+  int float_layers;
+} Reported;
+
+static void note_report(void* user, const sennet_quantize_report* report) {
+  Reported* reported = user;
+  CHECK(report->output_count == 1 && strcmp(report->outputs[0].name, "probabilities") == 0);
+  reported->largest_error = report->outputs[0].largest;
+  reported->layers = report->layer_count;
+  reported->float_layers = 0;
+  for (int32_t i = 0; i < report->layer_count; ++i) {
+    if (report->layers[i].is_quantized) continue;
+    CHECK(strstr(report->layers[i].name, "/13/Gemm") || report->layers[i].loss > 0);
+    ++reported->float_layers;
+  }
+}
+
+static void quantizes_with_samples(void) {
+  static float pixels[24 * 24];
+  for (int i = 0; i < 24 * 24; ++i) pixels[i] = (float)(i % 7) / 7;
+  const sennet_named_tensor input = {"drawing", {pixels, SENNET_FLOAT32, {4, {1, 1, 24, 24}}}};
+  sennet_calibration_sample sample = {.inputs = &input, .input_count = 1, .name = "stripes"};
+  Reported reported = {0};
+  Heap heap = {0};
+  sennet_import_options options = {sizeof options,
+                                   .allocator = allocator_of(&heap),
+                                   .quantize = SENNET_QUANTIZE_INT8,
+                                   .samples = &sample,
+                                   .sample_count = 1,
+                                   .keep_float = (const char*[]){"/13/Gemm"},
+                                   .keep_float_count = 1,
+                                   .quantize_report = note_report,
+                                   .quantize_user = &reported};
+  sennet_model* model = NULL;
+  CHECK_OK(sennet_import_onnx(GESTURES_ONNX, &options, &model, &error));
+  CHECK(reported.layers == 4 && reported.float_layers == 1 && reported.largest_error > 0);
+  sennet_model_destroy(model);
+
+  options.max_error = reported.largest_error / 2;
+  heap.calls = 0;
+  CHECK_OK(sennet_import_onnx(GESTURES_ONNX, &options, &model, &error));
+  CHECK(reported.float_layers > 1 && reported.largest_error <= options.max_error);
+  sennet_model_destroy(model);
+
+  /* Memory may run out in any trial. */
+  const int calls = heap.calls;
+  for (int call = 1; call < calls; call += calls / 7) {
+    heap = (Heap){.held = heap.held, .failing_call = call};
+    CHECK(sennet_import_onnx(GESTURES_ONNX, &options, &model, &error) == SENNET_OUT_OF_MEMORY && heap.held == 0);
+  }
+
+  heap.failing_call = 0;
+  sample.input_count = 0;
+  CHECK(sennet_import_onnx(GESTURES_ONNX, &options, &model, &error) == SENNET_INVALID_ARGUMENT);
+  CHECK(strstr(error.message, "sample 'stripes': input 'drawing' is missing") != NULL);
+  sample.input_count = -1;
+  CHECK(sennet_import_onnx(GESTURES_ONNX, &options, &model, &error) == SENNET_INVALID_ARGUMENT);
+}
+
 void test_import_options(void) {
+  quantizes_with_samples();
   keeps_an_input_that_has_an_initializer();
 #ifdef HAS_LINKS
   follows_a_link_only_when_asked();

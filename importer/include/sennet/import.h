@@ -63,6 +63,63 @@ enum class WeightFormat : int32_t {
   int4 = 3,     ///< About a seventh, in blocks of 4-bit weights with a scale each. Those that fit no blocks are int8.
 };
 
+/// Whether import makes a float model compute in 8-bit integers. That changes its results, but not the types of its
+/// inputs and outputs.
+enum class QuantizeMode : int32_t {
+  none = 0,
+  int8 = 1,     ///< Products and the layers between them, with ranges that come from samples.
+  dynamic = 2,  ///< Large Dense layers, whose inputs get their range in each run. It is one range for the whole batch.
+};
+
+/// The inputs of one run, as a worker of the imported Model takes them: with the names after `renames`, and the axes
+/// after `channels_last_io`. State and inputs with a default may be left out.
+struct CalibrationSample {
+  std::span<const NamedTensor> inputs;
+  /// Only for errors. Without one, they give the sample's index.
+  std::string_view name;
+};
+
+/// What quantizing loses on the samples. Its names are zero-terminated.
+struct QuantizeReport {
+  /// An output's distance from that of the float model. For integers, both figures are the share of the elements that
+  /// differ. Both are at least 1 if the shapes differ in a sample.
+  struct Output {
+    std::string_view name;
+    /// The largest error, as a share of the largest magnitude.
+    double largest = 0;
+    /// The root mean square of the errors, as a share of that of the values.
+    double rms = 0;
+  };
+  /// A convolution or a matrix product.
+  struct Layer {
+    /// The ONNX nodes that it came from, separated by ", ".
+    std::string_view name;
+    /// The `rms` error of the outputs when it alone is quantized. 0 without samples, or if anything but `max_error`
+    /// keeps it float32.
+    double loss = 0;
+    bool is_quantized = false;
+  };
+  /// Those that are not constant. Empty without samples.
+  std::span<const Output> outputs;
+  /// From the largest loss.
+  std::span<const Layer> layers;
+};
+
+struct QuantizeOptions {
+  QuantizeMode mode = QuantizeMode::none;
+  /// Inputs like those that the game will give. `int8` and `max_error` need them. They run in order on one worker,
+  /// which carries the model's state from each to the next.
+  std::span<const CalibrationSample> samples;
+  /// Names of ONNX nodes whose layers are not quantized.
+  std::span<const std::string_view> keep_float;
+  /// If above 0, the layers that lose most are not quantized, until no output's `largest` error exceeds it.
+  double max_error = 0;
+  /// Called once on the importing thread, with a report that is valid during the call. Asking for it takes a trial
+  /// import and a few runs for each layer.
+  void (*report)(void* user, const QuantizeReport& report) = nullptr;
+  void* user = nullptr;
+};
+
 /// Past one of these, import fails with ErrorCode::limit_exceeded before it takes the memory or the time.
 struct ImportLimits {
   /// Of the model and each of its weight files.
@@ -123,6 +180,9 @@ struct ImportOptions {
   /// Lets symbolic links lead to weight files outside the model's folder, as in a model hub's cache. Only for a folder
   /// that you trust: a link can put any file that the process may read into the asset.
   bool follow_links = false;
+
+  /// `weights` then applies to the layers that are not quantized.
+  QuantizeOptions quantize;
 };
 
 /// Imports the file at a UTF-8 path. Any number of threads may import at once. The same file and options give the same

@@ -50,6 +50,38 @@ typedef struct sennet_state_pair {
 typedef int32_t sennet_weight_format;
 enum { SENNET_WEIGHTS_FLOAT32 = 0, SENNET_WEIGHTS_FLOAT16 = 1, SENNET_WEIGHTS_INT8 = 2, SENNET_WEIGHTS_INT4 = 3 };
 
+/** Whether import makes a float model compute in 8-bit integers, which changes the results. */
+typedef int32_t sennet_quantize_mode;
+enum { SENNET_QUANTIZE_NONE = 0, SENNET_QUANTIZE_INT8 = 1, SENNET_QUANTIZE_DYNAMIC = 2 };
+
+/** The inputs of one run, as a worker of the imported model takes them. */
+typedef struct sennet_calibration_sample {
+  const sennet_named_tensor* inputs;
+  int32_t input_count;
+  /** Only for errors. May be NULL. */
+  const char* name;
+} sennet_calibration_sample;
+
+typedef struct sennet_quantize_output {
+  double largest;
+  double rms;
+  const char* name;
+} sennet_quantize_output;
+
+typedef struct sennet_quantize_layer {
+  double loss;
+  const char* name;
+  int32_t is_quantized;
+} sennet_quantize_layer;
+
+/** What quantizing loses on the samples. Layers are sorted from the largest loss. */
+typedef struct sennet_quantize_report {
+  const sennet_quantize_output* outputs;
+  const sennet_quantize_layer* layers;
+  int32_t output_count;
+  int32_t layer_count;
+} sennet_quantize_report;
+
 /** Nothing here is used after the import returns, but for the allocator, which frees the model. */
 typedef struct sennet_import_options {
   size_t struct_size;
@@ -92,6 +124,17 @@ typedef struct sennet_import_options {
   int32_t keep_input_count;
   /** Lets symbolic links lead to weight files outside the model's folder. Only for a folder that you trust. */
   int32_t follow_links;
+
+  /* Quantizing, as QuantizeOptions describes it. */
+  double max_error;
+  const sennet_calibration_sample* samples;
+  const char* const* keep_float;
+  /** May be NULL. `report` is valid during the call. */
+  void (*quantize_report)(void* user, const sennet_quantize_report* report);
+  void* quantize_user;
+  int32_t sample_count;
+  int32_t keep_float_count;
+  sennet_quantize_mode quantize;
 } sennet_import_options;
 
 SENNET_API sennet_code sennet_import_onnx(const char* path, const sennet_import_options* options, sennet_model** model,

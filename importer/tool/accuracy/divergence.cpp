@@ -134,7 +134,7 @@ class DivergenceSearch {
 bool can_compare(const ModelSource& source) {
   const ImportOptions& options = source.options();
   return !source.is_asset() && options.optimize && !options.channels_last_io && !options.auto_state &&
-         options.states.empty() && options.renames.empty();
+         options.states.empty() && options.renames.empty() && options.quantize.mode == QuantizeMode::none;
 }
 
 std::string find_divergence(const ModelSource& source, const Model& model, const Inputs& inputs,

@@ -81,11 +81,14 @@ class ErrorMeter {
       : source_(source), rounded_(rounded), factory_(flags), trial_factory_(with_trial_limit(flags)) {
     ImportOptions options = source.options();
     options.weights = WeightFormat::float32;
+    options.quantize = {};
     exact_ = take(import_onnx(source.path().c_str(), options));
     for (int index = 0; index < rounded.constant_count(); ++index) constants_.insert(rounded.constant(index).name);
   }
 
-  Table on_given(const Inputs& inputs) const {
+  Table on_given(const InputFlags& flags) const {
+    Inputs inputs(rounded_, read_input_files(flags.files), flags, &source_);
+    inputs.make_up_missing();
     std::vector<std::string> texts;
     for (const Deviation& found : measure(inputs, factory_)) {
       texts.push_back(shows_anything(found) ? deviation_text(found) : "not known: these inputs leave it empty or 0");
@@ -222,6 +225,13 @@ class ErrorMeter {
 
 }  // namespace
 
+std::string given_input_error_report(const ModelSource& source, const Model& model, const Arguments& arguments) {
+  std::ostringstream report;
+  const ErrorMeter meter(source, model, arguments.worker);
+  meter.on_given(arguments.inputs).print(report, "Largest error against float32, on the given inputs");
+  return report.str();
+}
+
 std::string weight_error_report(const ModelSource& source, const Model& model, const Arguments& arguments,
                                 const Console& console) {
   const InputFlags& flags = arguments.inputs;
@@ -232,9 +242,7 @@ std::string weight_error_report(const ModelSource& source, const Model& model, c
   try {
     const ErrorMeter meter(source, model, arguments.worker);
     if (owes_given) {
-      Inputs inputs(model, read_input_files(flags.files), flags, &source);
-      inputs.make_up_missing();
-      meter.on_given(inputs).print(report, title + "the given inputs");
+      meter.on_given(flags).print(report, title + "the given inputs");
       owes_given = false;
     }
     meter.on_made_up().print(report, title + "made-up inputs");

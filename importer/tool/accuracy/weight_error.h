@@ -12,4 +12,7 @@ namespace sennet::tool {
 std::string weight_error_report(const ModelSource& source, const Model& model, const Arguments& arguments,
                                 const Console& console);
 
+/// Only the table for the given inputs, of a model that may also be quantized.
+std::string given_input_error_report(const ModelSource& source, const Model& model, const Arguments& arguments);
+
 }  // namespace sennet::tool

@@ -59,6 +59,24 @@ void add_weights_flag(CLI::App& command, WeightFormat& format) {
       ->check(CLI::IsMember(formats));
 }
 
+void add_quantize_flags(CLI::App& command, ImportFlags& flags) {
+  QuantizeOptions& options = flags.options.quantize;
+  const std::map<std::string, QuantizeMode> modes = {{"int8", QuantizeMode::int8}, {"dynamic", QuantizeMode::dynamic}};
+  const auto choose = [&options, modes](const std::string& name) { options.mode = modes.at(name); };
+  command.add_option_function<std::string>("--quantize", choose, "Compute in 8-bit integers; int8 needs --calibrate")
+      ->check(CLI::IsMember(modes));
+  command
+      .add_option("--calibrate", flags.calibrate, "Samples: tensor files, images, or folders with one for each input")
+      ->type_name("DIR");
+  add_list(command, "--keep-float", flags.keep_float, "A,B", "Do not quantize the layers of these nodes");
+  const auto unless_share = [](const std::string& word) {
+    return parse_number<double>(word).value_or(0) > 0 ? "" : "expected a number above 0, and found " + word;
+  };
+  command.add_option("--max-error", options.max_error, "Keep layers float until errors are within this share, as 0.02")
+      ->check(unless_share)
+      ->type_name("E");
+}
+
 void add_import_limits(CLI::App& command, ImportLimits& limits) {
   add_byte_limit(command, "--max-file-bytes", limits.max_file_bytes, "Of the model and each weight file");
   add_limit(command, "--max-nodes", limits.max_nodes, "With functions expanded");
@@ -76,6 +94,7 @@ void add_import_flags(CLI::App& command, ImportFlags& flags) {
              "The layout of image inputs and outputs");
   add_choice(command, "--prefer", "speed", "size", options.prefer_size, "Whether speed may make the asset larger");
   add_weights_flag(command, options.weights);
+  add_quantize_flags(command, flags);
   add_list(command, "--shape", flags.shapes, "NAME=1x3x?x?", "Pin an input's sizes; ? leaves one as it is");
   add_list(command, "--const", flags.constants, "NAME=VALUE", "Pin an input to a number, a list 1,2,3 or a file");
   add_list(command, "--keep-input", flags.keep_inputs, "NAME",
@@ -134,6 +153,7 @@ void define_import(CLI::App& command, Arguments& arguments) {
       "  sennet import agent.onnx -o agent.sennet --any-batch --state auto\n"
       "  sennet import style.onnx -o style.sennet --io channels-last --shape image=1x3x256x256\n"
       "  sennet import style.onnx -o style.sennet --weights i8 -i photo.jpg\n"
+      "  sennet import style.onnx -o style.sennet --quantize int8 --calibrate photos --max-error 0.05\n"
       "  sennet import agent.onnx -o agent.sennet --embed agent_asset.c --depfile agent.d");
   command.add_option("MODEL", arguments.model, "An .onnx file")->required();
   command.add_option("-o,--output", arguments.output, "The asset to write")->type_name("FILE")->required();
@@ -141,7 +161,7 @@ void define_import(CLI::App& command, Arguments& arguments) {
       ->type_name("NAME.c");
   command.add_option("--depfile", arguments.depfile, "List the files that were read, for Make or Ninja")
       ->type_name("FILE");
-  add_input_flags(command, arguments.inputs, "Inputs (to measure the error of --weights f16, i8 or i4)");
+  add_input_flags(command, arguments.inputs, "Inputs (to measure the error of --weights or --quantize)");
   command.option_defaults()->group("Limits of measuring the arena and that error");
   add_worker_limits(command, arguments.worker.options);
   add_import_flags(command, arguments.import_flags);
@@ -281,6 +301,7 @@ int parse_and_run(std::vector<std::string> words, const Console& console) {
   for (const Command& command : kCommands) {
     if (!app.got_subcommand(command.name)) continue;
     note_given_import_flag(*app.get_subcommand(command.name), arguments.import_flags);
+    arguments.import_flags.pictures = arguments.inputs;
     return command.run(arguments, console);
   }
   throw UsageError("expected a command: import, inspect, run, bench, verify, selftest or parts");
@@ -289,7 +310,8 @@ int parse_and_run(std::vector<std::string> words, const Console& console) {
 }  // namespace
 
 ImportFlags with_import_flags(const ImportFlags& flags, std::vector<std::string> words) {
-  ImportFlags result = {.options = flags.options, .given = flags.given};
+  ImportFlags result = {
+      .options = flags.options, .calibrate = flags.calibrate, .pictures = flags.pictures, .given = flags.given};
   CLI::App parser;
   parser.allow_windows_style_options(false);
   parser.set_help_flag();  // Removes --help.
@@ -304,7 +326,7 @@ ImportFlags with_import_flags(const ImportFlags& flags, std::vector<std::string>
   // Parsing overwrites these, so what `flags` had is added afterwards.
   result.verbose = result.verbose || flags.verbose;
   for (const auto list : {&ImportFlags::shapes, &ImportFlags::constants, &ImportFlags::outputs, &ImportFlags::renames,
-                          &ImportFlags::states, &ImportFlags::keep_inputs}) {
+                          &ImportFlags::states, &ImportFlags::keep_inputs, &ImportFlags::keep_float}) {
     (result.*list).insert((result.*list).end(), (flags.*list).begin(), (flags.*list).end());
   }
   return result;

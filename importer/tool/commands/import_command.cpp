@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <ostream>
 
+#include "tool/accuracy/quantize_report.h"
 #include "tool/accuracy/weight_error.h"
 #include "tool/commands/commands.h"
 #include "tool/commands/embedding.h"
@@ -36,10 +37,12 @@ std::string depfile_path(const fs::path& path) {
   return text;
 }
 
-/// One rule: the asset depends on the model, its weight files and the files of --const.
-std::string depfile_text(const Arguments& arguments, const ModelSource& source) {
+/// One rule: the asset depends on the model, its weight files, the files of --const and the samples. A folder of
+/// samples changes when it gains or loses a file.
+std::string depfile_text(const Arguments& arguments, const ModelSource& source, const std::vector<fs::path>& samples) {
   std::set<fs::path> files = read_outline(arguments.model, arguments.import_flags.options.limits).weight_files;
   for (const std::string& file : source.constant_files()) files.insert(to_path(file));
+  files.insert(samples.begin(), samples.end());
   std::string text = depfile_path(to_path(arguments.output)) + ": " + depfile_path(to_path(arguments.model));
   for (const fs::path& file : files) {
     // A weight file that nothing needs may be absent, and would make every build import again.
@@ -58,13 +61,16 @@ int import_command(const Arguments& arguments, const Console& console) {
   source.refuse_to_replace(arguments.depfile, "--depfile");
   const std::string symbol = arguments.embed.empty() ? "" : embedding_symbol(to_path(arguments.embed));
 
-  const Model model = source.open(console);
+  const bool quantizes = source.options().quantize.mode != QuantizeMode::none;
+  auto [model, errors, samples] =
+      quantizes ? import_quantized(source, arguments, console) : ReportedImport{.model = source.open(console)};
   print_warnings(model, console);
-  const bool rounded = source.options().weights != WeightFormat::float32;
-  const std::string errors = rounded ? weight_error_report(source, model, arguments, console) : "";
+  if (!quantizes && source.options().weights != WeightFormat::float32) {
+    errors = weight_error_report(source, model, arguments, console);
+  }
 
   // The asset comes last, so that a build never takes a failed import for a finished one.
-  if (!arguments.depfile.empty()) write_file(arguments.depfile, depfile_text(arguments, source));
+  if (!arguments.depfile.empty()) write_file(arguments.depfile, depfile_text(arguments, source, samples));
   if (!arguments.embed.empty()) write_file(arguments.embed, embedding_source(symbol, model.bytes()));
   check(model.save(arguments.output.c_str()));
 

@@ -75,7 +75,8 @@ void verify_file(const fs::path& path, const Arguments& arguments, const WorkerF
                  const Console& console) {
   const ModelSource source(to_utf8(path), arguments.import_flags);
   if (!can_compare(source)) {
-    throw UsageError("comparing two imports needs an .onnx file, without --no-optimize, --io, --rename or --state");
+    throw UsageError(
+        "comparing two imports needs an .onnx file, without --no-optimize, --io, --rename, --state or --quantize");
   }
   const Model model = source.open(console);
   Inputs inputs(model, read_input_files(arguments.inputs.files), arguments.inputs, &source);
