@@ -1,13 +1,20 @@
 #include "quantize/calibration.h"
 
+#include <cmath>
 #include <numeric>
+
+#include "passes/shared/weights.h"
 
 // A trial gets a probe in front of the first reader of each link: a Custom layer that adds the tensor to a histogram.
 // Unlike a further output, it needs no tensor to outlive its readers, and it sees each pass of a loop.
 namespace sennet::importer {
 namespace {
 
-using Histograms = std::vector<std::optional<Histogram>>;
+using Records = std::vector<std::optional<LinkRecord>>;
+
+/// Means are rounded to this many steps up to the tensor's extreme. That is a quarter of a level or less, and hides the
+/// last bits, which depend on the CPU's family and on the order of the samples.
+constexpr double kStepsOfMean = 1024;
 
 constexpr char kProbeNames[] = "sennet.calibration\0Probe\0link";
 
@@ -18,20 +25,29 @@ const char* infer_probe(void*, const CustomCall&, std::span<CustomOutput> output
 
 const char* run_probe(void* user, const CustomCall& call, std::span<const CustomOutput> outputs) {
   const int64_t link = call.attributes[0].tensor.as<int64_t>()[0];
-  (*static_cast<Histograms*>(user))[link]->add(call.inputs[0].as<float>());
+  LinkRecord& record = *(*static_cast<Records*>(user))[link];
+  const std::span<const float> values = call.inputs[0].as<float>();
+  record.histogram.add(values);
+  const size_t channels = record.sums.size();
+  double* sums = record.sums.data();
+  for (size_t first = 0; channels > 0 && first + channels <= values.size(); first += channels) {
+    const float* row = &values[first];
+    for (size_t channel = 0; channel < channels; ++channel) sums[channel] += row[channel];
+    ++record.rows;
+  }
   *static_cast<float*>(outputs[0].data) = 0;
   return nullptr;
 }
 
-void add_probes(Graph& graph, Interface& interface, const Survey& survey, const Histograms& histograms) {
+void add_probes(Graph& graph, Interface& interface, const Survey& survey, const Records& records) {
   // Layers that nothing needs are dropped, so every probe writes to a variable that the graph must keep.
   const Expr kept = graph.variable(DataType::float32, std::nullopt);
   const CustomParams params = {.output_types = {static_cast<int64_t>(DataType::float32)}, .attribute_count = 1};
-  std::vector<bool> has_probe(histograms.size());
+  std::vector<bool> has_probe(records.size());
   rewrite_steps(graph, survey, [&](const Node& node, size_t step) {
     for (size_t input = 0; input < node.inputs.size(); ++input) {
       const int link = survey.steps[step].inputs[input];
-      if (link == kNone || !histograms[link] || has_probe[link]) continue;
+      if (link == kNone || !records[link] || has_probe[link]) continue;
       has_probe[link] = true;
       const Expr names = graph.constant({kProbeNames, DataType::uint8, {std::ssize(kProbeNames)}}, DataType::uint8);
       const Expr done =
@@ -42,6 +58,23 @@ void add_probes(Graph& graph, Interface& interface, const Survey& survey, const 
   });
   graph.roots.push_back(kept);
   interface.constant_names.emplace_back();
+}
+
+/// How many channels a Conv or a Dense takes, by its weights. 0 for any other layer.
+int64_t input_channels_of(const Node& node) {
+  const Node* pack = node.type == LayerType::ConvTranspose ? nullptr : constant_pack_of(node);
+  if (!pack) return 0;
+  const auto params = pack->as<PackParams>();
+  return pack->in(PackInput::kWeights).size(params.inputs_first ? 0 : 1).factor * params.groups;
+}
+
+std::vector<float> means_of(const LinkRecord& record) {
+  const double step = record.histogram.extreme() / kStepsOfMean;
+  std::vector<float> means;
+  for (const double sum : record.sums) {
+    means.push_back(static_cast<float>(std::round(sum / static_cast<double>(record.rows) / step) * step));
+  }
+  return means;
 }
 
 /// For each link, the first of those that movement joins it with.
@@ -69,32 +102,36 @@ std::vector<int> groups_of_links(const Survey& survey, const StepSet& integers) 
 }  // namespace
 
 Calibration::Calibration(Graph& graph, const Survey& survey, const StepSet& integers, Trials& trials, float progress)
-    : graph_(graph), survey_(survey), histograms_(survey.links.size()) {
+    : graph_(graph), survey_(survey), records_(survey.links.size()) {
   const std::vector<Node*>& nodes = graph.sweep();
   for (size_t step = 0; step < survey.steps.size(); ++step) {
     nodes_.push_back(nodes[survey.steps[step].place]);
     for (const int link : survey.steps[step].inputs) {
-      if (!integers[step] || link == kNone || survey.links[link].is_inner || histograms_[link]) continue;
-      if (graph.session.hold(Histogram::kBins * sizeof(uint64_t))) histograms_[link].emplace();
+      if (!integers[step] || link == kNone || survey.links[link].is_inner) continue;
+      const auto channels = static_cast<size_t>(input_channels_of(*nodes_[step]));
+      const size_t bytes = (records_[link] ? 0 : Histogram::kBins * sizeof(uint64_t)) + channels * sizeof(double);
+      if (!graph.session.hold(bytes)) return;
+      if (!records_[link]) records_[link].emplace();
+      if (channels > 0) records_[link]->sums.resize(channels);
     }
   }
 
   ImportOptions options = trials.options();
   std::vector<CustomLayer> custom_layers(options.custom_layers.begin(), options.custom_layers.end());
   custom_layers.push_back(
-      {.domain = kProbeNames, .name = "Probe", .infer = infer_probe, .run = run_probe, .user = &histograms_});
+      {.domain = kProbeNames, .name = "Probe", .infer = infer_probe, .run = run_probe, .user = &records_});
   options.custom_layers = custom_layers;
   options.weights = WeightFormat::float32;
   // Winograd would turn true zeros into noise.
   options.prefer_size = true;
   const Model model = trials.import(
-      options, [&](Graph& trial, Interface& interface) { add_probes(trial, interface, survey, histograms_); });
+      options, [&](Graph& trial, Interface& interface) { add_probes(trial, interface, survey, records_); });
   trials.run(model, custom_layers, trials.all_samples, progress, [](const Worker&, size_t) {});
 }
 
 const char* Calibration::obstacle(const Step& step) const {
   for (const int link : step.inputs) {
-    const char* found = link != kNone && histograms_[link] ? histograms_[link]->obstacle() : nullptr;
+    const char* found = link != kNone && records_[link] ? records_[link]->histogram.obstacle() : nullptr;
     if (found) return found;
   }
   return nullptr;
@@ -120,7 +157,7 @@ std::vector<float> Calibration::response_of(const Link& link, const StepSet& int
   return values;
 }
 
-std::vector<RealRange> Calibration::ranges(const StepSet& integers) const {
+std::vector<LinkValues> Calibration::values(const StepSet& integers) const {
   const std::vector<int> groups = groups_of_links(survey_, integers);
   std::vector<std::vector<size_t>> rounded(groups.size());
   for (size_t link = 0; link < groups.size(); ++link) {
@@ -128,15 +165,17 @@ std::vector<RealRange> Calibration::ranges(const StepSet& integers) const {
   }
 
   // A group's first link comes before its others.
-  std::vector<RealRange> result(groups.size());
+  std::vector<LinkValues> result(groups.size());
   for (size_t link = 0; link < groups.size(); ++link) {
-    result[link] = result[groups[link]];
-    if (rounded[link].empty()) continue;
+    result[link].range = result[groups[link]].range;
+    if (records_[link] && !records_[link]->histogram.obstacle()) result[link].means = means_of(*records_[link]);
+    const std::vector<size_t>& members = rounded[link];
+    if (members.empty()) continue;
     Histogram all;
-    for (const size_t member : rounded[link]) all.add(*histograms_[member]);
-    const bool is_alone = rounded[link].size() == 1;
-    result[link] =
-        all.best_range(is_alone ? response_of(survey_.links[rounded[link][0]], integers) : Histogram::edges());
+    for (const size_t member : members) all.add(records_[member]->histogram);
+    const bool is_alone = members.size() == 1;
+    result[link].range =
+        all.best_range(is_alone ? response_of(survey_.links[members[0]], integers) : Histogram::edges());
   }
   return result;
 }

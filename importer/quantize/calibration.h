@@ -7,6 +7,21 @@
 // Runs the float model on the samples, to learn the values of each tensor that may become 8-bit.
 namespace sennet::importer {
 
+/// What the probe of one link has seen.
+struct LinkRecord {
+  Histogram histogram;
+  /// For each index of the last axis, over `rows` rows. Empty unless a Conv or a Dense reads the link.
+  std::vector<double> sums;
+  int64_t rows = 0;
+};
+
+/// What the steps that read a link are to assume of it.
+struct LinkValues {
+  RealRange range;
+  /// Of each channel. Empty unless a Conv or a Dense reads the link.
+  std::vector<float> means;
+};
+
 class Calibration {
  public:
   /// Records the links that the steps of `integers` read, and takes the import's progress to `progress`.
@@ -17,7 +32,7 @@ class Calibration {
 
   /// By link, for those that the steps of `integers` read. None of these steps may have an obstacle. Links that
   /// movement joins get one range, so that their levels can be copied.
-  std::vector<RealRange> ranges(const StepSet& integers) const;
+  std::vector<LinkValues> values(const StepSet& integers) const;
 
  private:
   /// What the chain of functions that alone reads the link makes of Histogram::edges(), or else those themselves.
@@ -28,7 +43,7 @@ class Calibration {
   /// The node of each step.
   std::vector<const Node*> nodes_;
   /// By link.
-  std::vector<std::optional<Histogram>> histograms_;
+  std::vector<std::optional<LinkRecord>> records_;
 };
 
 }  // namespace sennet::importer

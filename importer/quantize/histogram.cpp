@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "platform/assert.h"
 
@@ -24,9 +25,13 @@ constexpr float kLargestExtreme = 1e15f;
 /// An end of the range is tried at this many edges below the largest value: down to 1/256 of it.
 constexpr size_t kCandidateBins = 8 * kBinsOfOctave;
 
-/// How much more a cut counts than rounding of the same size. Rounding errors cancel in the next layer's sums, whereas
-/// cuts all point one way, and hit the strongest features.
-constexpr double kWeightOfCuts = 8;
+/// How much more a cut counts than rounding of the same size. Classifiers do best with 1, and the largest error of a
+/// network that makes images falls up to 16.
+constexpr double kWeightOfCuts = 2;
+
+/// Other inputs will pass the samples' extreme, so a range that cuts nothing off reaches this many times as far. Not
+/// where several values have just that extreme, which is then a bound, as that of a Clip or of pixels.
+constexpr float kHeadroom = 1.125f;
 
 float edge_of(size_t bin) { return std::bit_cast<float>(static_cast<uint32_t>(bin << kBitsBelowBin)); }
 
@@ -40,8 +45,8 @@ float coarse(float extreme) {
 class Side {
  public:
   /// `counts` and `response` are those of this sign's bins.
-  Side(std::span<const uint64_t> counts, std::span<const float> response, float extreme)
-      : response_(response), extreme_(coarse(std::fabs(extreme))) {
+  Side(std::span<const uint64_t> counts, std::span<const float> response, const Extreme& extreme)
+      : response_(response), extreme_(coarse(extreme.magnitude * (extreme.count > 1 ? 1 : kHeadroom))) {
     for (size_t bin = kFirstNormalBin; bin < kEndOfFiniteBins; ++bin) {
       if (counts[bin] == 0) continue;
       const double width = edge_of(bin + 1) - edge_of(bin);
@@ -55,7 +60,11 @@ class Side {
     if (!filled_.empty()) end_ = filled_.back().bin + 1;
   }
 
-  float reach() const { return std::min(edge_of(end_), extreme_); }
+  /// The magnitude at which the range ends.
+  float reach() const {
+    if (filled_.empty()) return 0;
+    return end_ > filled_.back().bin ? extreme_ : edge_of(end_);
+  }
 
   /// Moves the end to where the error of both sides is least.
   void improve(const Side& other) {
@@ -107,24 +116,31 @@ class Side {
 
 }  // namespace
 
+void Extreme::add(const Extreme& other) {
+  if (other.magnitude == magnitude) count += other.count;
+  if (other.magnitude > magnitude) *this = other;
+}
+
 void Histogram::add(std::span<const float> values) {
   uint64_t* counts = counts_.data();
-  float lowest = lowest_;
-  float highest = highest_;
-  for (const float value : values) {
-    ++counts[std::bit_cast<uint32_t>(value) >> kBitsBelowBin];
-    if (value < lowest) lowest = value;
-    if (value > highest) highest = value;
+  const float* end = values.data() + values.size();
+  for (const float* value = values.data(); value != end; ++value) {
+    uint32_t bits = 0;
+    std::memcpy(&bits, value, sizeof bits);
+    ++counts[bits >> kBitsBelowBin];
+    // Zeros are too common to stop for.
+    if (*value >= above_.magnitude && *value != 0) above_.add({.magnitude = *value, .count = 1});
+    if (-*value >= below_.magnitude && *value != 0) below_.add({.magnitude = -*value, .count = 1});
   }
-  lowest_ = lowest;
-  highest_ = highest;
 }
 
 void Histogram::add(const Histogram& other) {
   for (size_t bin = 0; bin < kBins; ++bin) counts_[bin] += other.counts_[bin];
-  lowest_ = std::min(lowest_, other.lowest_);
-  highest_ = std::max(highest_, other.highest_);
+  below_.add(other.below_);
+  above_.add(other.above_);
 }
+
+float Histogram::extreme() const { return coarse(std::max(below_.magnitude, above_.magnitude)); }
 
 const char* Histogram::obstacle() const {
   bool is_reached = false;
@@ -134,16 +150,15 @@ const char* Histogram::obstacle() const {
     is_reached = true;
   }
   if (!is_reached) return "never reach it";
-  const float extreme = std::max(-lowest_, highest_);
-  if (extreme < kSmallestExtreme) return "give it only zeros";
-  return extreme > kLargestExtreme ? "give it huge values" : nullptr;
+  if (extreme() < kSmallestExtreme) return "give it only zeros";
+  return extreme() > kLargestExtreme ? "give it huge values" : nullptr;
 }
 
 RealRange Histogram::best_range(std::span<const float> response) const {
   SENNET_ASSERT(response.size() == kBins && !obstacle());
   const std::span<const uint64_t> counts = counts_;
-  Side above(counts.first(kBinsOfSign), response.first(kBinsOfSign), highest_);
-  Side below(counts.last(kBinsOfSign), response.last(kBinsOfSign), lowest_);
+  Side above(counts.first(kBinsOfSign), response.first(kBinsOfSign), above_);
+  Side below(counts.last(kBinsOfSign), response.last(kBinsOfSign), below_);
   // Each end changes the step, and so the best place of the other.
   for (int round = 0; round < 2; ++round) {
     below.improve(above);

@@ -16,6 +16,15 @@ struct RealRange {
   float step() const { return (high - low) / UINT8_MAX; }
 };
 
+/// The largest magnitude among the values of one sign.
+struct Extreme {
+  float magnitude = 0;
+  /// Of the values that have it.
+  uint64_t count = 0;
+
+  void add(const Extreme& other);
+};
+
 class Histogram {
  public:
   /// A bin for each sign, exponent and first 4 bits of the mantissa. So a bin is 3% to 6% wide.
@@ -25,6 +34,8 @@ class Histogram {
   void add(std::span<const float> values);
   void add(const Histogram& other);
 
+  /// The largest magnitude, rounded up a little.
+  float extreme() const;
   /// Why these values give no range, as words that follow "the samples". Null if they give one.
   const char* obstacle() const;
 
@@ -37,8 +48,8 @@ class Histogram {
 
  private:
   std::vector<uint64_t> counts_ = std::vector<uint64_t>(kBins);
-  float lowest_ = 0;
-  float highest_ = 0;
+  Extreme below_;
+  Extreme above_;
 };
 
 }  // namespace sennet::importer

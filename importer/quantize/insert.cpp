@@ -27,8 +27,14 @@ Expr rounded_in_the_run(Expr x) {
   return dequantize(dynamic.levels, dynamic.quantization);
 }
 
-/// The same Pack, of rounded weights, and without the scale that a fold may have left in it.
-Expr with_rounded_weights(const Node& pack) {
+struct RoundedWeights {
+  /// The same Pack, without the scale that a fold may have left in it.
+  Expr packed;
+  /// What rounding has added to each weight, summed over the taps. Absent unless it was asked for.
+  Expr errors;
+};
+
+RoundedWeights rounded_weights(const Node& pack, bool wants_errors) {
   Expr weights = pack.in(PackInput::kWeights);
   Axes other_axes = identity_permutation(weights.rank());
   other_axes.erase(other_axes.begin() + (pack.as<PackParams>().inputs_first ? 1 : 0));
@@ -36,9 +42,25 @@ Expr with_rounded_weights(const Node& pack) {
 
   const Expr largest = reduce(ReduceParams::maximum, apply(Op::abs, weights), other_axes, true);
   const Expr scale = maximum(largest, like(largest, kSmallestChannel)) / INT8_MAX;
-  const Expr levels = cast(apply(Op::round, weights / scale), DataType::int8);
-  const Expr rounded = dequantize(levels, {.scale = scale, .zero = like(scale, 0), .type = DataType::int8});
-  return weights.graph().add({LayerType::Pack, {rounded}, pack.params});
+  const Expr levels = apply(Op::round, weights / scale);
+  const Expr rounded =
+      dequantize(cast(levels, DataType::int8), {.scale = scale, .zero = like(scale, 0), .type = DataType::int8});
+  RoundedWeights result = {weights.graph().add({LayerType::Pack, {rounded}, pack.params}), weights.graph().absent()};
+  if (wants_errors) {
+    const Expr errors = reshape(levels * scale - weights, {weights.size(0).factor, weights.size(1).factor, -1});
+    result.errors = reduce(ReduceParams::sum, errors, Axes{2}, false);
+  }
+  return result;
+}
+
+/// What the errors of the weights add to each output on average. Inputs behind a Relu are far from a mean of 0, so in a
+/// short sum this is most of what rounding the weights costs.
+Expr mean_shift(Expr errors, const PackParams& packing, const std::vector<float>& input_means) {
+  const int64_t inputs = std::ssize(input_means) / packing.groups;
+  const Expr means = errors.graph().constant({input_means.data(), {packing.groups, 1, inputs}}, DataType::float32);
+  const Expr by_output = packing.inputs_first ? transpose(errors, {1, 0}) : errors;
+  return reshape(reduce(ReduceParams::sum, reshape(by_output, {packing.groups, -1, inputs}) * means, Axes{2}, false),
+                 {-1});
 }
 
 /// An integer Conv pads only with zeros, so other padding that it has taken in becomes a layer again.
@@ -60,10 +82,10 @@ void move_padding_out(Operation& conv) {
 
 }  // namespace
 
-void insert_rounding(Graph& graph, const Survey& survey, const StepSet& integers, std::span<const RealRange> ranges) {
+void insert_rounding(Graph& graph, const Survey& survey, const StepSet& integers, std::span<const LinkValues> values) {
   // What several steps read is rounded once.
   std::vector<Expr> rounded_links(survey.links.size(), graph.absent());
-  std::map<ValueId, Expr> rounded_packs;
+  std::map<ValueId, RoundedWeights> rounded_packs;
 
   rewrite_steps(graph, survey, [&](const Node& node, size_t step) {
     if (!integers[step]) return graph.absent();
@@ -74,14 +96,21 @@ void insert_rounding(Graph& graph, const Survey& survey, const StepSet& integers
       Expr& rounded = rounded_links[link];
       const Expr x = node.in(input);
       if (!rounded && survey.is_rounded(survey.links[link], integers)) {
-        rounded = ranges.empty() ? rounded_in_the_run(x) : rounded_to_range(x, ranges[link]);
+        rounded = values.empty() ? rounded_in_the_run(x) : rounded_to_range(x, values[link].range);
       }
       if (rounded) changed.inputs[input] = rounded;
     }
     if (const Node* pack = constant_pack_of(node)) {
-      Expr& packed = rounded_packs.try_emplace(pack->out().id(), graph.absent()).first->second;
-      if (!packed) packed = with_rounded_weights(*pack);
-      changed.inputs[ProductInput::kWeights] = packed;
+      const bool knows_means = !values.empty() && node.type != LayerType::ConvTranspose;
+      const ValueId id = pack->out().id();
+      if (!rounded_packs.contains(id)) rounded_packs.emplace(id, rounded_weights(*pack, knows_means));
+      const RoundedWeights& weights = rounded_packs.at(id);
+      changed.inputs[ProductInput::kWeights] = weights.packed;
+      if (knows_means) {
+        const std::vector<float>& means = values[survey.steps[step].inputs[ProductInput::kValues]].means;
+        const Expr shift = mean_shift(weights.errors, pack->as<PackParams>(), means);
+        changed.inputs[ProductInput::kBias] = node.in(ProductInput::kBias)-shift;
+      }
     }
     if (node.type == LayerType::Conv) move_padding_out(changed);
     return changed.inputs == node.inputs ? graph.absent() : graph.add(changed);

@@ -59,7 +59,7 @@ class Quantizer {
     if (std::find(integers.begin(), integers.end(), true) == integers.end()) {
       session_.warn("no layer is quantized: each is kept float32, or is not of a kind and size that gains");
     }
-    insert_rounding(graph_, survey_, integers, ranges_of(integers));
+    insert_rounding(graph_, survey_, integers, values_of(integers));
     if (options_.report && !has_failed()) report();
   }
 
@@ -98,8 +98,8 @@ class Quantizer {
     }
   }
 
-  std::vector<RealRange> ranges_of(const StepSet& integers) const {
-    return calibration_ ? calibration_->ranges(integers) : std::vector<RealRange>();
+  std::vector<LinkValues> values_of(const StepSet& integers) const {
+    return calibration_ ? calibration_->values(integers) : std::vector<LinkValues>();
   }
 
   /// What is allowed, without these products.
@@ -112,8 +112,8 @@ class Quantizer {
   /// Of the asset that these steps would give, on all samples.
   std::vector<OutputError> errors_with(const StepSet& allowed, float progress) const {
     const StepSet integers = survey_.integer_steps(allowed, session_);
-    const std::vector<RealRange> ranges = ranges_of(integers);
-    const auto change = [&](Graph& trial, Interface&) { insert_rounding(trial, survey_, integers, ranges); };
+    const std::vector<LinkValues> values = values_of(integers);
+    const auto change = [&](Graph& trial, Interface&) { insert_rounding(trial, survey_, integers, values); };
     return judge_->errors(trials_.import(trials_.options(), change), trials_.all_samples, progress);
   }
 
@@ -140,7 +140,7 @@ class Quantizer {
         judge_->some_samples(static_cast<size_t>(std::clamp(affordable, kFewestRankingSamples, kMostRankingSamples)));
 
     const StepSet all = survey_.integer_steps(allowed_, session_);
-    const std::vector<RealRange> ranges = ranges_of(all);
+    const std::vector<LinkValues> values = values_of(all);
     ImportOptions options = trials_.options();
     options.weights = WeightFormat::float32;
     // Winograd takes longer to import than it would save on so few samples.
@@ -152,7 +152,7 @@ class Quantizer {
       StepSet own = all;
       for (size_t step = 0; step < own.size(); ++step) own[step] = all[step] && !others[step];
 
-      const auto change = [&](Graph& trial, Interface&) { insert_rounding(trial, survey_, own, ranges); };
+      const auto change = [&](Graph& trial, Interface&) { insert_rounding(trial, survey_, own, values); };
       const float share = static_cast<float>(i + 1) / static_cast<float>(trial_count);
       const float progress = std::lerp(kProgressOfFirstMeasure, kProgressOfRanking, share);
       double squares = 0;

@@ -125,7 +125,9 @@ Expr fold_forward(const Node& layer, const Node& pack, Analyses& analyses) {
   // The layer would add the shift to its sums, and cancel it again.
   const bool may_shift = !pads_with_zeros(layer) && !analyses.needs_exact_zeros(layer.out());
   if (!linear->shifts_by_at_most(may_shift ? analyses.largest_cancelling_term(input) : 0)) return graph.absent();
-  if (graph.session.options.weights != WeightFormat::float32 && !survives_rounding(*linear)) return graph.absent();
+  const ImportOptions& options = graph.session.options;
+  const bool rounds = options.weights != WeightFormat::float32 || options.quantize.mode != QuantizeMode::none;
+  if (rounds && !survives_rounding(*linear)) return graph.absent();
   return may_change_weights(pack) ? fold_into_consumer(layer, pack, *linear) : graph.absent();
 }
 
