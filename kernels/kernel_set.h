@@ -36,6 +36,9 @@ void find_range(const FindRange& call);
 void thin_product(const ThinProduct& call);
 void weigh(const Weigh& call);
 void cell(const Cell& call);
+void block_product(const BlockProduct& call);
+void round_blocks(const BlockRounding& call);
+void rounded_block_product(const RoundedBlockProduct& call);
 
 extern const PixelKernels kPixelKernels;
 extern const Kernels kKernels;

@@ -1,5 +1,6 @@
 #include "boundary/free_batch_axes.h"
 
+#include "layers/block_layout.h"
 #include "layers/quantized_params.h"
 #include "platform/assert.h"
 
@@ -121,6 +122,7 @@ int carried_from_main_input(const Node& node, int axis) {
     case LayerType::Pool: return kept_if(axis == 0, axis);
     case LayerType::QuantizedDense:
       return kept_if(axis < rank - 1 && node.in(QuantizedInput::kColumnSums).rank() == 1, axis);
+    case LayerType::BlockDense:
     case LayerType::Dense:
     case LayerType::Lrn: return kept_if(axis < rank - 1, axis);
     case LayerType::Det:
@@ -185,6 +187,7 @@ int carried_axis(const Node& node, size_t input, int axis) {
     case LayerType::Concat:
       return kept_if(axis != Prepare::wrapped(node.as<AxisParams>().axis, node.out().rank()), axis);
     case LayerType::Gather: return carried_by_gather(node, input, axis);
+    case LayerType::GatherBlocks: return kept_if(input == GatherBlocksInput::kIndices, axis);
     case LayerType::GridSample: return kept_if(axis == 0, axis);
     case LayerType::MatMul: return carried_by_matmul(node, input, axis);
     case LayerType::Recurrent: return carried_by_recurrent(input, axis);

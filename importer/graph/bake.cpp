@@ -21,6 +21,7 @@ bool is_cheap(const Node& node) {
     case LayerType::Expand:
     case LayerType::Pad:
     case LayerType::Cast:
+    case LayerType::GatherBlocks:
     case LayerType::Reshape:
     case LayerType::Transpose: return true;
     case LayerType::Elementwise: return node.program.size() == 1 && in_range(node.program[0].op, Op::add, Op::mul);
@@ -62,7 +63,10 @@ bool Graph::defer(const Node& node) {
 
   const uint64_t source_bytes = source_bytes_of(node);
   const Expr result = node.out();
-  const bool grows_cheaply = is_cheap(node) && bytes_of(result) > std::max(kMostGrowth * source_bytes, kFreeBytes);
+  // Weights of 4 bits are mostly read as they are stored, and a copy with a byte for each would only take memory.
+  const bool unpacks = node.type == LayerType::Cast && is_4_bit(node.in(kOnlyInput).type());
+  const uint64_t allowed_bytes = std::max(unpacks ? 0 : kMostGrowth * source_bytes, kFreeBytes);
+  const bool grows_cheaply = is_cheap(node) && bytes_of(result) > allowed_bytes;
   // Weights are packed last, straight into the asset, when all scales have been folded in.
   // Levels stay until the passes have seen whether an integer layer takes them.
   if (node.type != LayerType::Pack && node.type != LayerType::Dequantize && !grows_cheaply) return false;

@@ -1,5 +1,7 @@
 #include "graph/build_gemm.h"
 
+#include "graph/block_matrix.h"
+
 // Nearly every Gemm is a fully connected layer: constant weights, a row to add, and no scale. That becomes one Dense.
 // Any other becomes a product with the arithmetic behind it, which passes may fold or fuse.
 namespace sennet::importer {
@@ -28,8 +30,8 @@ Expr build_gemm(Expr a, Expr b, Expr addend, const GemmSpec& spec) {
     const bool inputs_first = !spec.transposes_b;
     const Dim outputs = b.size(inputs_first ? 1 : 0);
     if (spec.alpha == 1 && is_one_row(addend, outputs))
-      return dense(a, b, inputs_first, try_reshape(addend, {outputs}));
-    product = dense(a, b, inputs_first, graph.absent());
+      return dense_keeping_blocks(a, b, inputs_first, try_reshape(addend, {outputs}));
+    product = dense_keeping_blocks(a, b, inputs_first, graph.absent());
   } else {
     product = matmul(a, spec.transposes_b ? transpose(b, {1, 0}) : b);
   }

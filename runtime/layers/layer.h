@@ -31,7 +31,8 @@ using kernels::Op;
   X(Gather) X(FlatIndex) X(Scatter) X(NonZero) X(NonMaxSuppression) X(Det) X(Fft) X(Random) X(Custom)               \
   X(If) X(Else) X(EndIf) X(Loop) X(EndLoop) X(Assign) X(Stack) X(Fail) X(Double) X(GatherPacked)      \
   X(Quantize) X(Dequantize) X(DynamicQuantize) X(Requantize)                                                        \
-  X(QuantizedPack) X(QuantizedDense) X(QuantizedConv) X(QuantizedPool)
+  X(QuantizedPack) X(QuantizedDense) X(QuantizedConv) X(QuantizedPool)                                              \
+  X(BlockDense) X(GatherBlocks)
 // clang-format on
 
 enum class LayerType : uint16_t {

@@ -9,7 +9,7 @@
 //
 // Images are channels-last, with one to three spatial axes. A negative axis counts from the end. A list of axes or
 // sizes is an int64 input, so that it may be computed. Layers marked + take a program that runs on their result.
-// quantized_params.h has the layers of 8-bit tensors.
+// quantized_params.h has the layers of 8-bit tensors, and block_layout.h those with block-quantized weights.
 namespace sennet::runtime {
 
 /// 0 is false, and any other number true.

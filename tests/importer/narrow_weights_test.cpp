@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "support/models.h"
@@ -89,6 +90,75 @@ TEST_CASE("each kind of layer shrinks, and gives the same results where its weig
       CHECK(narrow.bytes().size() <= exact.bytes().size() * (format == WeightFormat::int8 ? kind.int8_share : 0.55));
     }
   }
+}
+
+TEST_CASE("weights of 4 bits are rounded within their own block, as well as even steps allow") {
+  constexpr int kDepth = 77;
+  constexpr int kBlock = 32;
+  std::vector<float> identity(int64_t{kDepth} * kDepth);
+  for (int i = 0; i < kDepth; ++i) identity[i * kDepth + i] = 1;
+  // The second spread of sizes is too wide for float16 scales.
+  for (const int spread : {0, 2}) {
+    const auto size_at = [&](int i) {
+      return std::ldexp(1.0f, spread * (i % kChannels - 20) - 2 * (i / kChannels / kBlock));
+    };
+    std::vector<float> weights = random_floats(int64_t{kDepth} * kChannels, 1);
+    for (int i = 0; i < kDepth * kChannels; ++i) weights[i] *= size_at(i);
+    Onnx onnx("(float[N,77] x) => (y) { y = MatMul(x, w) }");
+    const Model model =
+        imported(onnx.constant("w", floats({kDepth, kChannels}, weights)), {.weights = WeightFormat::int4});
+    CHECK(layer_types(model) == "BlockDense");
+    const std::vector<float> got = run(model, {floats({kDepth, kDepth}, identity)})[0].values();
+    double squares = 0;
+    for (int i = 0; i < kDepth * kChannels; ++i) squares += std::pow((got[i] - weights[i]) / size_at(i), 2);
+    // 16 even steps across the range leave this much.
+    CHECK(std::sqrt(squares / (kDepth * kChannels)) < 1.05 * (2.0 / 16) / std::sqrt(12.0));
+  }
+}
+
+TEST_CASE("products and their tied tables take 4 bits, and other layers 8") {
+  struct Kind {
+    const char* graph;
+    Shape weights;
+    const char* layers;
+    double share;
+  };
+  for (const Kind& kind : {
+           Kind{"(float[3,300] x) => (y) { y = Relu(Gemm(x, w, random[144])) }", {300, 144}, "BlockDense", 0.15},
+           Kind{
+               "(float[1,96,3,3] x) => (y) { y = Conv(x, w) }", {64, 96, 1, 1}, "Transpose BlockDense Transpose", 0.15},
+           Kind{"(int64[5] x) => (y) { y = Gemm<transB=1>(Gather(w, x), w) }",
+                {208, 64},
+                "GatherBlocks BlockDense",
+                0.15},
+           Kind{"(float[1,96,4,4] x) => (y) { y = Conv<strides=[2,2]>(x, w) }",
+                {64, 96, 1, 1},
+                "Transpose Conv Transpose",
+                0.3},
+           Kind{"(float[3,24] x) => (y) { y = MatMul(x, w) }", {24, 160}, "Dense", 0.4},
+       }) {
+    INFO(std::string(kind.graph));
+    // Either type holds one magnitude and 0 exactly, or as good as.
+    std::vector<float> weights = random_floats(kind.weights.count(), 2, -1.5f, 1.5f);
+    for (float& weight : weights) weight = std::round(weight) * 7 / 64;
+    Onnx onnx(kind.graph);
+    onnx.constant("w", floats(kind.weights, weights));
+    const Model exact = imported(onnx, {.prefer_size = true});
+    const Model narrow = imported(onnx, {.weights = WeightFormat::int4});
+    const Tensors inputs = random_inputs(exact);
+    CHECK(difference(run(narrow, inputs), run(exact, inputs)) == "");
+    CHECK(layer_types(narrow) == kind.layers);
+    CHECK(narrow.weight_bytes() <= exact.weight_bytes() * kind.share);
+  }
+}
+
+TEST_CASE("weights of 4 bits that are not finite stay float32") {
+  std::vector<float> weights(1024, 0.1f);
+  weights[0] = INFINITY;
+  Onnx onnx("(float[1,32] x) => (y) { y = MatMul(x, w) }");
+  onnx.constant("w", floats({32, 32}, weights));
+  const Tensors ones = {floats({1, 32}, {1})};
+  CHECK(run(imported(onnx, {.weights = WeightFormat::int4}), ones) == run(imported(onnx), ones));
 }
 
 TEST_CASE("weights that are not finite stay float32") {

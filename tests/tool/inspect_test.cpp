@@ -26,6 +26,22 @@ TEST_CASE_FIXTURE(Sandbox, "inspect gives each layer's shapes at the sizes of th
   fails(1, {"inspect", "m.onnx", "-i", "wide.npy"}, {"wide.npy"});
 }
 
+TEST_CASE_FIXTURE(Sandbox, "inspect gives the bits and the blocks of packed weights") {
+  OnnxFile file;
+  proto::Tensor& weights = *file.model.mutable_graph()->add_initializer();
+  weights.set_name("w");
+  weights.set_data_type(static_cast<int>(DataType::float32));
+  weights.add_dims(64);
+  weights.add_dims(16);
+  weights.mutable_float_data()->Resize(64 * 16, 0.5f);
+  file.input("x", {1, 64}).node("MatMul", {"x", "w"}, "y").output("y").save("m.onnx");
+  succeeds({"import", "m.onnx", "-o", "m.sennet", "--weights", "i4"});
+  CHECK(holds(succeeds({"inspect", "m.sennet"}), "BlockDense (4 bits, blocks of 32)"));
+  const std::string json = succeeds({"inspect", "m.sennet", "--json"});
+  CHECK(holds(json, "\"bits\": 4"));
+  CHECK(holds(json, "\"size\": 32"));
+}
+
 TEST_CASE_FIXTURE(Sandbox, "inspect says why it has no shapes") {
   OnnxFile().input("x", {1 << 20, 1 << 20}).node("Neg", {"x"}, "y").output("y").save("m.onnx");
   const Outcome outcome = sennet({"inspect", "m.onnx", "--html", "m.html"});

@@ -1,3 +1,4 @@
+#include "graph/block_matrix.h"
 #include "graph/build_gemm.h"
 #include "legalize/operators.h"
 #include "legalize/shared.h"
@@ -30,7 +31,7 @@ void legalize_fused_gemm(Call& call) { call.out(gemm_activation(call, gemm_of_in
 void legalize_matmul(Call& call) {
   const Expr right = call.in(OnnxProductInput::kRight);
   const Expr left = call.in(OnnxProductInput::kLeft);
-  call.out(matmul(left, right));
+  call.out(matmul_keeping_blocks(left, right));
 }
 
 /// An operand of a FusedMatMul. One flag moves its first axis behind the batch, and the other swaps its last two.
@@ -51,7 +52,7 @@ void legalize_fused_matmul(Call& call) {
   const Expr left = fused_matmul_operand(call, OnnxProductInput::kLeft, "transBatchA", "transA");
   const Expr right = fused_matmul_operand(call, OnnxProductInput::kRight, "transBatchB", "transB");
   const double alpha = call.real("alpha", 1);
-  call.out(scaled_unless_one(matmul(left, right), alpha));
+  call.out(scaled_unless_one(matmul_keeping_blocks(left, right), alpha));
 }
 
 /// Caffe2's, which flattens both operands to matrices.

@@ -1,3 +1,4 @@
+#include "legalize/formulas/block_weights.h"
 #include "legalize/formulas/quantization.h"
 #include "legalize/operators.h"
 #include "legalize/shared.h"
@@ -15,6 +16,8 @@ class Granularity {
   }
 
   bool has_blocks() const { return block_ > 0; }
+  int64_t axis() const { return axis_; }
+  int64_t block() const { return block_; }
 
   /// A scale or zero point, as float32 that broadcasts against the tensor.
   Expr spread(Expr parameter) const {
@@ -73,6 +76,10 @@ void dequantize_linear(Call& call) {
   if (is_8_bit(call.declared(kValues)) && !granularity.has_blocks()) {
     const Expr zero = granularity.spread(zero_point(call, kZero, x.type()));
     call.out_as(dequantize(x, {.scale = granularity.spread(call.in(kScale)), .zero = zero}), type);
+    return;
+  }
+  if (const Expr packed = dequantize_blocks(call, granularity.axis(), granularity.block())) {
+    call.out_as(packed, type);
     return;
   }
   // int32 has no zero point but 0, and is too wide to travel as float32.

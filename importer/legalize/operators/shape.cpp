@@ -1,4 +1,5 @@
 #include "boundary/free_batch.h"
+#include "graph/gather_quantized.h"
 #include "legalize/formulas/float64.h"
 #include "legalize/formulas/guard.h"
 #include "legalize/legalizer.h"
@@ -109,7 +110,7 @@ void slice_axes(Call& call) {
 void gather_slices(Call& call) {
   enum : uint8_t { kValues, kIndices };
   const Expr x = exact_input(call, kValues);
-  const Expr picked = gather(x, call.in(kIndices), call.integer("axis", 0));
+  const Expr picked = gather_keeping_levels(x, call.in(kIndices), call.integer("axis", 0));
   if (x.type() == DataType::float64) {
     out_exact(call, picked);
     return;

@@ -11,6 +11,8 @@ int merge_transposed_weights(Graph& graph);
 int tie_embeddings(Graph& graph);
 /// Stores weights as ImportOptions::weights asks.
 int narrow_weights(Graph& graph);
+/// Its part for 4 bits, which leaves what fits no blocks.
+int narrow_to_blocks(Graph& graph);
 /// Stores as float16 what was float16 in the file.
 int keep_float16(Graph& graph);
 /// Stores once what would be stored in several layouts, and packs it in each run.

@@ -26,7 +26,7 @@ void print_layers(std::ostream& out, const Model& model, const Inspection& inspe
   Table table("rlllrrrl");
   table.add({"#", "type", "inputs", "output", "weights", "FLOPs", inspection.microseconds ? "time" : "", "from"});
   for (const InspectedLayer& layer : inspection.layers) {
-    const std::string indented_type = std::string(2 * layer.depth, ' ').append(layer.info.type);
+    const std::string indented_type = std::string(2 * layer.depth, ' ').append(layer.info.type) + form_text(layer);
     table.add({std::to_string(layer.index), indented_type, layer.input_shapes, output_text(layer),
                weights_text(layer.info.weight_bytes), flops_text(layer.stats.flops), time(layer.microseconds),
                std::string(layer.info.name)});

@@ -44,6 +44,7 @@ const char* family(const InspectedLayer& layer) {
     case LayerType::Conv:
     case LayerType::ConvTranspose:
     case LayerType::Dense:
+    case LayerType::BlockDense:
     case LayerType::MatMul:
     case LayerType::Attention:
     case LayerType::Recurrent: return "product";
@@ -61,6 +62,7 @@ const char* family(const InspectedLayer& layer) {
     case LayerType::BitCast:
     case LayerType::Pack:
     case LayerType::Gather:
+    case LayerType::GatherBlocks:
     case LayerType::Scatter: return "move";
     default: return "math";
   }
@@ -159,7 +161,8 @@ void write_long_cell(std::ostream& out, const char* style, std::string_view text
 
 void write_layer(std::ostream& out, const InspectedLayer& layer, const std::vector<Measure>& measures) {
   out << "<tr class='" << family(layer) << "' id='layer" << layer.index << "'><td class='number'>" << layer.index
-      << "<td style='padding-left:" << layer.depth << "em'><b>" << escaped(layer.info.type) << "</b>";
+      << "<td style='padding-left:" << layer.depth << "em'><b>" << escaped(layer.info.type) << "</b>"
+      << form_text(layer);
   write_long_cell(out, "", layer.input_shapes);
   out << "<td>" << escaped(output_text(layer)) << "<td class='number'>" << weights_text(layer.info.weight_bytes)
       << "<td class='number'>" << flops_text(layer.stats.flops);

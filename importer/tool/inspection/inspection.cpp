@@ -3,6 +3,7 @@
 #include <map>
 #include <ostream>
 
+#include "asset/asset.h"
 #include "asset/nesting.h"
 #include "tool/failure.h"
 #include "tool/text.h"
@@ -57,6 +58,10 @@ std::vector<InspectedLayer> layers_of(const Model& model, const Inputs& inputs,
     InspectedLayer layer = {.index = index, .info = model.layer(index)};
     layer.depth = nesting.visit(static_cast<uint32_t>(index), runtime::layer_type_named(layer.info.type)).depth;
     if (layer.info.shapes_only) continue;
+    const runtime::Layer record = runtime::Asset(model.bytes()).layer(index);
+    if (record.type == runtime::LayerType::BlockDense || record.type == runtime::LayerType::GatherBlocks) {
+      layer.blocks = record.as<runtime::BlockParams>();
+    }
     if (footprint) {
       layer.stats = footprint->layers[index];
       layer.input_shapes = sizes_read_by(layer.info, sizes);
@@ -98,6 +103,12 @@ Inspection inspect(const Model& model, const Arguments& arguments, const Console
   result.summary = summary_text(model, result.footprint, made_up);
   if (arguments.profile) add_times(Timer(model, inputs, arguments.seconds).time_layers(factory), result);
   return result;
+}
+
+std::string form_text(const InspectedLayer& layer) {
+  if (!layer.blocks) return "";
+  return " (" + std::to_string(layer.blocks->bits) + " bits, blocks of " + std::to_string(layer.blocks->block) +
+         (layer.blocks->rounds_values ? ", int8 rows)" : ")");
 }
 
 std::string output_text(const InspectedLayer& layer) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "layers/block_layout.h"
 #include "tool/arguments.h"
 #include "tool/footprint.h"
 #include "tool/inspection/sections.h"
@@ -22,6 +23,8 @@ struct InspectedLayer {
   LayerStats stats;
   /// The shapes of what it reads, but for constants: "[1,64] [1,8]".
   std::string input_shapes;
+  /// If its weights are in blocks of a few bits.
+  std::optional<runtime::BlockParams> blocks;
   /// How many branches and loops it lies in.
   int depth = 0;
   double microseconds = 0;
@@ -43,6 +46,8 @@ struct Inspection {
 Inspection inspect(const Model& model, const Arguments& arguments, const Console& console);
 
 // The cells of a layer's row. Each is empty where there is nothing to say.
+/// What follows its type: " (4 bits, blocks of 32, int8 rows)".
+std::string form_text(const InspectedLayer& layer);
 std::string output_text(const InspectedLayer& layer);
 std::string weights_text(size_t bytes);
 std::string flops_text(int64_t flops);

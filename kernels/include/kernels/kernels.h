@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/blocks.h"
 #include "kernels/bytes.h"
 #include "kernels/op.h"
 #include "kernels/pixels.h"
@@ -202,6 +203,9 @@ struct Kernels {
   void (*quantize)(const Quantize&);
   void (*dequantize)(const Dequantize&);
   void (*find_range)(const FindRange&);
+  void (*block_product)(const BlockProduct&);
+  void (*round_blocks)(const BlockRounding&);
+  void (*rounded_block_product)(const RoundedBlockProduct&);
   const PixelKernels* pixels;
   void (*thin_product)(const ThinProduct&);
   void (*weigh)(const Weigh&);

@@ -22,7 +22,9 @@ namespace sennet::kernels {
   X(requantize, void(const Requantize&)) X(scale_sums, void(const ScaleSums&))                                       \
   X(quantize, void(const Quantize&)) X(dequantize, void(const Dequantize&)) X(find_range, void(const FindRange&))    \
   X(thin_product, void(const ThinProduct&)) X(weigh, void(const Weigh&)) X(cell, void(const Cell&))                  \
-  X(gemm_across_rows, void(const Gemm&))
+  X(gemm_across_rows, void(const Gemm&))                                                                             \
+  X(block_product, void(const BlockProduct&)) X(round_blocks, void(const BlockRounding&))                            \
+  X(rounded_block_product, void(const RoundedBlockProduct&))
 // clang-format on
 
 enum class Kernel : uint8_t {

@@ -77,6 +77,7 @@ inline __m512i permute_pairs(__m512i low, __m512i order, __m512i high) {
 #define _mm512_unpackhi_epi8(a, b) SENNET_BY_HALVES(unpackhi_epi8, a, b)
 #define _mm512_unpacklo_epi16(a, b) SENNET_BY_HALVES(unpacklo_epi16, a, b)
 #define _mm512_unpackhi_epi16(a, b) SENNET_BY_HALVES(unpackhi_epi16, a, b)
+#define _mm512_add_epi16(a, b) SENNET_BY_HALVES(add_epi16, a, b)
 #define _mm512_madd_epi16(a, b) SENNET_BY_HALVES(madd_epi16, a, b)
 #define _mm512_maddubs_epi16(a, b) SENNET_BY_HALVES(maddubs_epi16, a, b)
 #define _mm512_abs_epi8(a) SENNET_BY_HALVES(sign_epi8, a, a)
