@@ -265,6 +265,21 @@ SENNET_INLINE Vec negated(Vec x) { return from_bits(to_bits(x) ^ Bits(INT32_MIN)
 /// `number` where x is a number, and NaN where it is not. xsimd 8.1's != is false for NaN on AVX.
 SENNET_INLINE Vec unless_nan(Vec x, Vec number) { return xsimd::select(x <= Vec(kInfinity), number, x); }
 
+/// Swaps each even lane with the next, such as the two parts of a complex number.
+SENNET_INLINE Vec swap_pairs(Vec x) {
+#if defined(SENNET_ISA_AVX512)
+  return _mm512_permute_ps(x, _MM_SHUFFLE(2, 3, 0, 1));
+#elif defined(SENNET_ISA_AVX2)
+  return _mm256_permute_ps(x, _MM_SHUFFLE(2, 3, 0, 1));
+#elif defined(SENNET_ISA_NEON)
+  return vrev64q_f32(x);
+#else
+  float lanes[kLanes];
+  store(lanes, x);
+  return Vec{lanes[1], lanes[0], lanes[3], lanes[2]};
+#endif
+}
+
 /// Into the second-level cache. Any address is allowed.
 SENNET_INLINE void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__) || defined(__clang__)

@@ -371,9 +371,13 @@ struct SuppressionParams {
 
 // Det(x).
 
-/// Fft(x [..., n, 2]).
+/// Fft(x [..., n, 1 or 2]) transforms real or complex numbers, and gives complex ones.
 struct FftParams {
   Flag inverse;
+  /// Gives only the bins up to n / 2.
+  Flag one_sided;
+  /// Gives bins 0 and n / 2 an imaginary part of exactly 0, as those of a real signal have.
+  Flag clears_real_bins;
 };
 
 /// Random(shape): uniform in [0, 1), or standard normal.

@@ -76,6 +76,10 @@ inline __m512 rounded(__m512 a) {
   static_assert(kMode < 16, "a scale is not emulated");
   return from_halves([&](int i) { return _mm256_round_ps(half_of(a, i), kMode); });
 }
+template <int kOrder>
+inline __m512 permuted(__m512 a) {
+  return from_halves([&](int i) { return _mm256_permute_ps(half_of(a, i), kOrder); });
+}
 template <int kPredicate>
 inline __mmask16 compare(__m512 a, __m512 b) {
   const auto bits = [&](int i) { return _mm256_movemask_ps(_mm256_cmp_ps(half_of(a, i), half_of(b, i), kPredicate)); };
@@ -105,6 +109,7 @@ inline __v16si signed_words(__m512i v) { return same_bits<__v16si>(v); }
 // A compiler may have these as macros.
 #undef _mm512_cmp_ps_mask
 #undef _mm512_insertf32x4
+#undef _mm512_permute_ps
 #undef _mm512_roundscale_ps
 #undef _mm512_roundscale_round_ps
 #undef _mm512_slli_epi32
@@ -119,6 +124,7 @@ inline __v16si signed_words(__m512i v) { return same_bits<__v16si>(v); }
 #define _mm512_maskz_loadu_ps(mask, from) avx512_emulation::load_masked(mask, from)
 #define _mm512_mask_storeu_ps(to, mask, v) avx512_emulation::store_masked(to, mask, v)
 #define _mm512_mask_blend_ps(mask, a, b) avx512_emulation::blend(mask, a, b)
+#define _mm512_permute_ps(a, order) avx512_emulation::permuted<order>(a)
 #define _mm512_castps_si512(v) avx512_emulation::same_bits<__m512i, __m512>(v)
 #define _mm512_castsi512_ps(v) avx512_emulation::same_bits<__m512, __m512i>(v)
 #define _mm512_castps128_ps512(quad) avx512_emulation::insert_quad(__m512{}, quad, 0)
