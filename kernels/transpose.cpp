@@ -93,8 +93,12 @@ SENNET_KERNEL void transpose_few_columns(const float* from, int64_t from_stride,
 SENNET_KERNEL void transpose_in_bands(const float* from, int64_t from_stride, float* to, int64_t to_stride,
                                       int64_t rows, int64_t columns) {
   SENNET_ASSERT(rows >= kQuadLanes && columns >= kQuadLanes);
-  for (int64_t band = 0; band < rows; band += kTransposeBandRows) {
-    const int64_t band_end = least(band + kTransposeBandRows, rows);
+  int64_t band_rows = kTransposeBandRows;
+  if (from_stride % kCollidingRowFloats == 0) {
+    band_rows = to_stride % (kCollidingRowFloats / 2) == 0 ? kTwiceCollidingBandRows : kCollidingBandRows;
+  }
+  for (int64_t band = 0; band < rows; band += band_rows) {
+    const int64_t band_end = least(band + band_rows, rows);
     for (int64_t next_column = 0; next_column < columns; next_column += kQuadLanes) {
       const int64_t column = least(next_column, columns - kQuadLanes);
       for (int64_t next_row = band; next_row < band_end; next_row += kQuadLanes) {

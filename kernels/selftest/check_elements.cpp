@@ -120,21 +120,48 @@ void check_one_transpose(Bench& bench, int64_t rows, int64_t columns, int64_t ga
 }
 
 void check_pixel_bytes(Bench& bench, int channels, int count) {
-  bench.start("pixels (unpack and pack) of {} channels and {} pixels", {channels, count});
+  bench.start("pixels (unpack) of {} channels and {} pixels", {channels, count});
   const std::span<int32_t> words = bench.array<int32_t>(kernels::kPixelRun);
   for (int32_t& word : words) word = static_cast<int32_t>(bench.random_bits());
   kernels::PixelPlane planes[4] = {};
   bench.set.pixels->unpack(words.data(), channels, count, planes);
   for (int i = 0; i < count * channels; ++i) {
-    float& value = planes[i % channels].values[i / channels];
-    bench.expect(value == static_cast<float>(words[i / channels] >> i % channels * 8 & 255) / 255, i);
-    value = i % 7 == 0 ? NAN : value * 1.4f - 0.2f;
-  }
-  bench.set.pixels->pack(planes, channels, count, words.data());
-  for (int i = 0; i < count * channels; ++i) {
     const float value = planes[i % channels].values[i / channels];
-    const float level = value > 0 ? std::nearbyint(std::min(value, 1.0f) * 255) : 0;
-    bench.expect((words[i / channels] >> i % channels * 8 & 255) == static_cast<int>(level), i);
+    bench.expect(value == static_cast<float>(words[i / channels] >> i % channels * 8 & 255) / 255, i);
+  }
+}
+
+void check_pixel_paint(Bench& bench, int channels, int pixel_bytes, bool blends) {
+  bench.start("pixels (paint) of {} channels in {} bytes, from {} rows", {channels, pixel_bytes, blends ? 2 : 1});
+  constexpr int kCount = 2 * kernels::kPaintedPixels;
+  constexpr float kShares[] = {0.25f, 0.9f};
+  kernels::PixelPlane planes[8];
+  for (kernels::PixelPlane& plane : planes) {
+    std::copy_n(bench.random_floats(kernels::kPixelRun, -0.2f, 1.2f).data(), kernels::kPixelRun, plane.values);
+    plane.values[bench.random_bits() % kCount] = NAN;
+  }
+  const int row_bytes = kCount * pixel_bytes;
+  const std::span<uint8_t> out = bench.array<uint8_t>(2 * row_bytes);
+  const kernels::PixelPaint call = {.count = kCount,
+                                    .rows = 2,
+                                    .upper = planes,
+                                    .lower = blends ? planes + 4 : nullptr,
+                                    .shares = kShares,
+                                    .channels = channels,
+                                    .planes = {2, 1, 0, 3},
+                                    .weights = {1, 0.7f, 1.1f, 0.9f},
+                                    .biases = {0, 0.1f, -0.1f, 0.05f},
+                                    .pixel_bytes = pixel_bytes,
+                                    .out = out.data(),
+                                    .pitch = row_bytes};
+  bench.set.pixels->paint(call);
+  for (int i = 0; i < 2 * row_bytes; ++i) {
+    const int channel = channels == 1 ? 0 : i % 4;
+    const int pixel = i % row_bytes / pixel_bytes;
+    float value = planes[call.planes[channel]].values[pixel];
+    if (blends) value += (planes[4 + call.planes[channel]].values[pixel] - value) * kShares[i / row_bytes];
+    value = i % pixel_bytes == 3 && channels < 4 ? 1 : value * call.weights[channel] + call.biases[channel];
+    bench.expect(out[i] == (value > 0 ? static_cast<int>(std::nearbyint(std::min(value, 1.0f) * 255)) : 0), i);
   }
 }
 
@@ -184,8 +211,8 @@ void check_reduce(Bench& bench) {
 }
 
 void check_transpose(Bench& bench) {
-  for (const int rows : {0, 1, 2, 3, 4, 5, 8, 15, 16, 17, 19, 33}) {
-    for (const int columns : {0, 1, 2, 3, 4, 5, 7, 8, 17}) {
+  for (const int rows : {0, 1, 2, 3, 4, 5, 8, 15, 16, 17, 19, 33, 66}) {
+    for (const int columns : {0, 1, 2, 3, 4, 5, 7, 8, 17, 256}) {
       check_one_transpose(bench, rows, columns, 0);
       check_one_transpose(bench, rows, columns, 1);
     }
@@ -197,6 +224,10 @@ void check_pixels(Bench& bench) {
     check_pixel_bytes(bench, 1, count);
     check_pixel_bytes(bench, 4, count);
     check_pixel_mixes(bench, count);
+  }
+  for (const bool blends : {false, true}) {
+    check_pixel_paint(bench, 1, 1, blends);
+    for (const int channels : {1, 3, 4}) check_pixel_paint(bench, channels, 4, blends);
   }
 }
 

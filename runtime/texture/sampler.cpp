@@ -9,6 +9,9 @@
 namespace sennet::runtime {
 namespace {
 
+/// The source rows that a band aims for. Each strip works out its columns once for them all.
+constexpr int kBandSourceRows = 32;
+
 /// The two source pixels on either side of a sample, and the second one's share.
 struct Neighbours {
   int first;
@@ -26,6 +29,21 @@ Neighbours neighbours_of(int index, int size, int source_size) {
 
 }  // namespace
 
+int Sampler::band_rows() const {
+  if (width_ == source_.width && height_ == source_.height) return 1;
+  return std::clamp(kBandSourceRows * height_ / source_.height, kBandSourceRows, kMostBandRows);
+}
+
+void Sampler::set_band(int first_row, int count) {
+  SENNET_ASSERT(count <= kMostBandRows && first_row + count <= height_);
+  band_count_ = count;
+  for (int i = 0; i < count; ++i) {
+    const Neighbours rows = neighbours_of(first_row + i, height_, source_.height);
+    upper_rows_[i] = rows.first;
+    lower_shares_[i] = rows.share;
+  }
+}
+
 void Sampler::set_strip(int first_column, int count) {
   SENNET_ASSERT(count <= kPixelRun && first_column + count <= width_);
   first_column_ = first_column;
@@ -34,19 +52,27 @@ void Sampler::set_strip(int first_column, int count) {
   if (width_ == source_.width) return;
   for (int i = 0; i < count; ++i) {
     const Neighbours columns = neighbours_of(first_column + i, width_, source_.width);
-    left_columns_[i] = columns.first;
-    right_columns_[i] = columns.second;
+    left_columns_.indices[i] = columns.first;
+    right_columns_.indices[i] = columns.second;
     right_shares_.values[i] = columns.share;
   }
+  left_columns_.find_windows(count, source_.width);
+  right_columns_.find_windows(count, source_.width);
 }
 
-const PixelRun& Sampler::row(int y) {
-  const Neighbours rows = neighbours_of(y, height_, source_.height);
-  const PixelRun& upper = source_row(rows.first);
-  if (rows.second == rows.first) return upper;
-  const PixelRun& lower = source_row(rows.second);
+Sampler::Rows Sampler::rows_from(int y) {
+  const int upper = upper_rows_[y];
+  const bool blends = lower_shares_[y] > 0;
+  int end = y + 1;
+  while (end < band_count_ && upper_rows_[end] == upper && (lower_shares_[end] > 0) == blends) ++end;
+  return {end - y, &source_row(upper), blends ? &source_row(upper + 1) : nullptr, lower_shares_ + y};
+}
+
+const PixelRun& Sampler::row(const Rows& rows, int index) {
+  if (!rows.lower) return *rows.upper;
   for (int channel = 0; channel < source_.channels; ++channel) {
-    kernels_.pixels->blend(upper.planes[channel], lower.planes[channel], rows.share, count_, scratch_.planes[channel]);
+    kernels_.pixels->blend(rows.upper->planes[channel], rows.lower->planes[channel], rows.shares[index], count_,
+                           scratch_.planes[channel]);
   }
   return scratch_;
 }
@@ -59,8 +85,8 @@ const PixelRun& Sampler::source_row(int y) {
     read_pixels(kernels_, source_, pixels_ + source_.offset(first_column_, y), nullptr, count_, slot);
     return slot;
   }
-  read_pixels(kernels_, source_, pixels_ + source_.offset(0, y), left_columns_, count_, slot);
-  read_pixels(kernels_, source_, pixels_ + source_.offset(0, y), right_columns_, count_, scratch_);
+  read_pixels(kernels_, source_, pixels_ + source_.offset(0, y), &left_columns_, count_, slot);
+  read_pixels(kernels_, source_, pixels_ + source_.offset(0, y), &right_columns_, count_, scratch_);
   for (int channel = 0; channel < source_.channels; ++channel) {
     kernels_.pixels->blend_each(slot.planes[channel], scratch_.planes[channel], right_shares_, count_,
                                 slot.planes[channel]);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/memory.h"
 #include "platform/assert.h"
 
 // The host's layouts are checked here, once, so that every offset of a Surface lies in its buffer. The buffer may have
@@ -12,42 +13,65 @@ namespace {
 
 Status refuse(const char* message) { return {ErrorCode::invalid_argument, message}; }
 
+/// Where GCC knows that a copy is this short, it uses a string instruction, which takes longer to start than to copy.
+void copy_run(void* to, const void* from, size_t bytes) { std::memmove(to, from, bytes); }
+
 /// Copies pixels of kBytes each: those at `columns`, or consecutive ones if that is null.
 template <size_t kBytes>
-void gather(const std::byte* start, const int32_t* columns, int count, void* to) {
+void gather(const std::byte* start, const PickedColumns* columns, int count, void* to) {
   if (!columns) {
-    std::memcpy(to, start, kBytes * static_cast<size_t>(count));
-    return;
-  }
-  for (int i = 0; i < count; ++i) {
-    std::memcpy(static_cast<std::byte*>(to) + kBytes * i, start + kBytes * columns[i], kBytes);
+    copy_run(to, start, kBytes * static_cast<size_t>(count));
+  } else if (kBytes == sizeof(float) && columns->has_windows) {
+    kernels::shuffle_kernels().shuffle({.count = 1,
+                                        .bytes = round_up<int64_t>(count * kBytes, kernels::kShuffleBytes),
+                                        .windows = columns->windows,
+                                        .windows_per_vector = 1,
+                                        .from = start,
+                                        .to = static_cast<std::byte*>(to)});
+  } else {
+    for (int i = 0; i < count; ++i) {
+      std::memcpy(static_cast<std::byte*>(to) + kBytes * i, start + kBytes * columns->indices[i], kBytes);
+    }
   }
 }
 
-void read_bytes(const kernels::Kernels& kernels, int channels, const std::byte* start, const int32_t* columns,
+void read_bytes(const kernels::Kernels& kernels, int channels, const std::byte* start, const PickedColumns* columns,
                 int count, PixelRun& run) {
   // One word for each pixel. The kernel reads whole vectors, so the rest must be set too.
   int32_t words[kPixelRun];
-  std::fill(words + count, words + kPixelRun, 0);
   if (channels == 4) {
+    std::fill(words + count, words + kPixelRun, 0);
     gather<4>(start, columns, count, words);
+  } else if (columns) {
+    std::fill(words + count, words + kPixelRun, 0);
+    for (int i = 0; i < count; ++i) words[i] = std::to_integer<int32_t>(start[columns->indices[i]]);
   } else {
-    for (int i = 0; i < count; ++i) words[i] = std::to_integer<int32_t>(start[columns ? columns[i] : i]);
+    // Compilers make vectors of a loop of fixed length.
+    uint8_t levels[kPixelRun];
+    std::fill(levels + count, levels + kPixelRun, 0);
+    copy_run(levels, start, static_cast<size_t>(count));
+    std::copy_n(levels, kPixelRun, words);
   }
   kernels.pixels->unpack(words, channels, count, run.planes);
 }
 
-void write_bytes(const kernels::Kernels& kernels, int channels, const PixelRun& run, int count, std::byte* start) {
-  int32_t words[kPixelRun];
-  kernels.pixels->pack(run.planes, channels, count, words);
-  if (channels == 4) {
-    std::memcpy(start, words, 4 * static_cast<size_t>(count));
-  } else {
-    for (int i = 0; i < count; ++i) start[i] = static_cast<std::byte>(words[i]);
+}  // namespace
+
+void PickedColumns::find_windows(int count, int width) {
+  has_windows = width >= kPerWindow;
+  for (int first = 0; has_windows && first < count; first += kPerWindow) {
+    const int start = std::min(indices[first], width - kPerWindow);
+    kernels::ShuffleWindow& window = windows[first / kPerWindow];
+    window.offset = start * static_cast<int32_t>(sizeof(float));
+    for (int i = 0; i < kPerWindow; ++i) {
+      const auto pixel = static_cast<uint32_t>(indices[std::min(first + i, count - 1)] - start);
+      has_windows &= pixel < kPerWindow;
+      // The pixel's four bytes, in order.
+      const uint32_t picks = pixel * 0x04040404 + 0x03020100;
+      std::memcpy(window.picks + i * sizeof picks, &picks, sizeof picks);
+    }
   }
 }
-
-}  // namespace
 
 bool is_image_size(int width, int height) {
   return std::min(width, height) >= 1 && std::max(width, height) <= kMaxImageSize;
@@ -94,7 +118,7 @@ Result<Surface> surface_of(const ImageLayout& image, size_t floats) {
 }
 
 void read_pixels(const kernels::Kernels& kernels, const Surface& surface, const std::byte* start,
-                 const int32_t* columns, int count, PixelRun& run) {
+                 const PickedColumns* columns, int count, PixelRun& run) {
   SENNET_ASSERT(count <= kPixelRun);
   if (surface.holds_bytes) {
     read_bytes(kernels, surface.channels, start, columns, count, run);
@@ -120,19 +144,43 @@ void write_pixels(const kernels::Kernels& kernels, const Surface& surface, const
                   std::byte* start) {
   SENNET_ASSERT(count <= kPixelRun);
   if (surface.holds_bytes) {
-    write_bytes(kernels, surface.channels, run, count, start);
+    paint_pixels(kernels, {.count = count,
+                           .rows = 1,
+                           .upper = run.planes,
+                           .channels = surface.channels,
+                           .planes = {0, 1, 2, 3},
+                           .weights = {1, 1, 1, 1},
+                           .pixel_bytes = surface.channels,
+                           .out = reinterpret_cast<uint8_t*>(start)});
     return;
   }
   const size_t bytes = surface.pixel_bytes * static_cast<size_t>(count);
   if (surface.pixel_bytes == sizeof(float)) {
     for (int channel = 0; channel < surface.channels; ++channel) {
-      std::memcpy(start + surface.plane_pitch * channel, run.planes[channel].values, bytes);
+      copy_run(start + surface.plane_pitch * channel, run.planes[channel].values, bytes);
     }
     return;
   }
   float interleaved[4 * kPixelRun];
   kernels.transpose(run.planes[0].values, kPixelRun, interleaved, surface.channels, surface.channels, count);
-  std::memcpy(start, interleaved, bytes);
+  copy_run(start, interleaved, bytes);
+}
+
+void paint_pixels(const kernels::Kernels& kernels, kernels::PixelPaint paint) {
+  if (paint.count % kernels::kPaintedPixels == 0) {
+    kernels.pixels->paint(paint);
+    return;
+  }
+  uint8_t whole[4 * kPixelRun];
+  kernels::PixelPaint one_row = paint;
+  one_row.count = round_up(paint.count, kernels::kPaintedPixels);
+  one_row.rows = 1;
+  one_row.out = whole;
+  for (int row = 0; row < paint.rows; ++row) {
+    if (paint.lower) one_row.shares = paint.shares + row;
+    kernels.pixels->paint(one_row);
+    copy_run(paint.out + row * paint.pitch, whole, static_cast<size_t>(paint.count) * paint.pixel_bytes);
+  }
 }
 
 }  // namespace sennet::runtime

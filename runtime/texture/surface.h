@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/kernels.h"
+#include "kernels/shuffles.h"
 #include "sennet/texture.h"
 
 // A Surface describes textures and image tensors alike, so that one conversion serves both directions. Pixels travel
@@ -16,6 +17,20 @@ using kernels::PixelPlane;
 /// A run of pixels, with its channels in the order that its surface stores them.
 struct PixelRun {
   PixelPlane planes[4];
+};
+
+/// The columns of a row that a run takes, in rising order.
+struct PickedColumns {
+  /// Pixels of four bytes in one vector.
+  static constexpr int kPerWindow = kernels::kShuffleBytes / sizeof(float);
+
+  int32_t indices[kPixelRun];
+  /// If a picture is enlarged, neighbours take their pixels from one load.
+  kernels::ShuffleWindow windows[kPixelRun / kPerWindow];
+  bool has_windows;
+
+  /// Once the first `count` indices are set, for a row of `width` pixels.
+  void find_windows(int count, int width);
 };
 
 /// Where the pixels of a texture or an image tensor lie in its buffer. Offsets count bytes.
@@ -47,12 +62,14 @@ bool is_image_size(int width, int height);
 Result<Surface> surface_of(const TextureLayout& texture, size_t bytes);
 Result<Surface> surface_of(const ImageLayout& image, size_t floats);
 
-/// Reads `count` pixels, at most kPixelRun, from `start`: those at the indices in `columns`, or consecutive ones if
+/// Reads `count` pixels, at most kPixelRun, from `start`: those at `columns`, or consecutive ones if
 /// that is null.
 void read_pixels(const kernels::Kernels& kernels, const Surface& surface, const std::byte* start,
-                 const int32_t* columns, int count, PixelRun& run);
+                 const PickedColumns* columns, int count, PixelRun& run);
 /// Writes `count` consecutive pixels, at most kPixelRun.
 void write_pixels(const kernels::Kernels& kernels, const Surface& surface, const PixelRun& run, int count,
                   std::byte* start);
+/// PixelKernels::paint, for any count.
+void paint_pixels(const kernels::Kernels& kernels, kernels::PixelPaint paint);
 
 }  // namespace sennet::runtime

@@ -8,12 +8,10 @@
 
 // Converts between textures and image tensors, in either direction, in one pass that allocates nothing. Each run of
 // pixels is sampled from the source at the destination's size, mixed into the destination's channels, and written.
+// A texture of bytes takes the last three steps in one kernel.
 namespace sennet {
 namespace runtime {
 namespace {
-
-/// Strips are walked in bands of this many rows, so that a large image is still read and written almost in order.
-constexpr int kBandRows = 32;
 
 /// Red, green and blue come before alpha in every order of channels.
 constexpr int kColours = 3;
@@ -89,19 +87,57 @@ class Painter {
       if (recipes_[channel].terms == 0) std::fill_n(run_.planes[channel].values, kPixelRun, recipes_[channel].bias);
     }
     Sampler sampler(kernels_, from, source, picture.width, picture.height);
-    for (int band = 0; band < picture.height; band += kBandRows) {
+    // Only colour that becomes grey takes a sum of channels.
+    const bool paints_at_once = to_.holds_bytes && recipes_[0].terms == 1;
+    kernels::PixelPaint paint = paint_of_recipes(from);
+    for (int band = 0; band < picture.height; band += sampler.band_rows()) {
+      const int band_rows = std::min(sampler.band_rows(), picture.height - band);
+      sampler.set_band(band, band_rows);
       for (int x = 0; x < picture.width; x += kPixelRun) {
-        const int count = std::min(kPixelRun, picture.width - x);
-        sampler.set_strip(x, count);
-        for (int y = band; y < std::min(band + kBandRows, picture.height); ++y) {
-          mix(sampler.row(y), count);
-          write_pixels(kernels_, to_, run_, count, pixels_ + to_.offset(picture.x + x, picture.y + y));
+        paint.count = std::min(kPixelRun, picture.width - x);
+        sampler.set_strip(x, paint.count);
+        for (int y = 0; y < band_rows;) {
+          const Sampler::Rows rows = sampler.rows_from(y);
+          std::byte* out = pixels_ + to_.offset(picture.x + x, picture.y + band + y);
+          if (paints_at_once) {
+            paint_rows(paint, rows, out);
+          } else {
+            for (int i = 0; i < rows.count; ++i) {
+              mix(sampler.row(rows, i), paint.count);
+              write_pixels(kernels_, to_, run_, paint.count, out + i * paint.pitch);
+            }
+          }
+          y += rows.count;
         }
       }
     }
   }
 
  private:
+  /// All but the rows.
+  kernels::PixelPaint paint_of_recipes(const Surface& from) const {
+    // The pitch of a single row may be anything.
+    const ptrdiff_t pitch = to_.height > 1 ? static_cast<ptrdiff_t>(to_.row_pitch) : 0;
+    kernels::PixelPaint paint = {.channels = std::min(from.channels, to_.channels),
+                                 .pixel_bytes = to_.channels,
+                                 .pitch = to_.bottom_up ? -pitch : pitch};
+    for (int channel = 0; channel < paint.channels; ++channel) {
+      paint.planes[channel] = recipes_[channel].first;
+      paint.weights[channel] = recipes_[channel].weights[0];
+      paint.biases[channel] = recipes_[channel].bias;
+    }
+    return paint;
+  }
+
+  void paint_rows(kernels::PixelPaint& paint, const Sampler::Rows& rows, std::byte* out) const {
+    paint.rows = rows.count;
+    paint.upper = rows.upper->planes;
+    paint.lower = rows.lower ? rows.lower->planes : nullptr;
+    paint.shares = rows.shares;
+    paint.out = reinterpret_cast<uint8_t*>(out);
+    paint_pixels(kernels_, paint);
+  }
+
   void repeat_run(int begin, int end, int y) {
     for (int x = begin; x < end; x += kPixelRun) {
       write_pixels(kernels_, to_, run_, std::min(kPixelRun, end - x), pixels_ + to_.offset(x, y));

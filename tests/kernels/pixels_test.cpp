@@ -26,12 +26,23 @@ TEST_CASE("pixels: every byte unpacks to its share of 255, and packs again") {
     set.table->pixels->unpack(words.data(), 4, kPixelRun, planes);
     for (int i = 0; i < 4 * kPixelRun; ++i) CHECK(planes[i % 4].values[i / 4] == level(i / 4, i % 4) / 255.0f);
     std::vector<int32_t> packed(kPixelRun);
-    set.table->pixels->pack(planes, 4, kPixelRun, packed.data());
+    kernels::PixelPaint paint = {.count = kPixelRun,
+                                 .rows = 1,
+                                 .upper = planes,
+                                 .channels = 4,
+                                 .planes = {0, 1, 2, 3},
+                                 .weights = {1, 1, 1, 1},
+                                 .pixel_bytes = 4,
+                                 .out = reinterpret_cast<uint8_t*>(packed.data())};
+    set.table->pixels->paint(paint);
     CHECK(packed == words);
 
     const PixelPlane extremes = {{NAN, -1, 2, INFINITY, 0.499f}};
-    set.table->pixels->pack(&extremes, 1, 5, packed.data());
-    CHECK(std::vector(packed.begin(), packed.begin() + 5) == std::vector{0, 0, 255, 255, 127});
+    paint.upper = &extremes;
+    paint.channels = 1;
+    paint.pixel_bytes = 1;
+    set.table->pixels->paint(paint);
+    CHECK(std::vector<int>(paint.out, paint.out + 5) == std::vector{0, 0, 255, 255, 127});
   }
 }
 
