@@ -282,13 +282,6 @@ class LevelTable {
 #endif
 #endif
 
-/// Whether narrowing takes each lane's low byte, whatever the others hold.
-#if defined(SENNET_ISA_AVX512) || defined(SENNET_ISA_NEON)
-inline constexpr bool kNarrowingTruncates = true;
-#else
-inline constexpr bool kNarrowingTruncates = false;
-#endif
-
 // widen_panel and narrow_panel, which takes lanes from 0 to 255, move a whole panel. These touch `count` levels of one.
 #if defined(SENNET_ISA_AVX512)
 SENNET_INLINE PanelBits widen_first(const uint8_t* from, int64_t count) {

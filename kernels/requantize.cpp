@@ -36,142 +36,143 @@ SENNET_INLINE PanelBits levels_at(const LevelSource& source, int64_t row, int64_
   return levels;
 }
 
-/// Each stage is one long chain of dependent steps, so this many vectors go through it side by side.
-constexpr int kGroupVectors = 4;
-constexpr int kGroupRows = kGroupVectors / kPanelVectors;
-
-/// A panel of some rows. If fewer are left, the last one is repeated.
-struct StageGroup {
-  int64_t rows[kGroupRows];
-  PanelBits rounded[kGroupRows];
-
-  /// Calls visit<row, part>(vector) for each.
-  template <class Visit>
-  SENNET_INLINE void each(Visit visit) {
-    each_of(visit, std::make_integer_sequence<int, kGroupVectors>{});
-  }
-
- private:
-  template <class Visit, int... kIndex>
-  SENNET_INLINE void each_of(Visit& visit, std::integer_sequence<int, kIndex...>) {
-    (visit.template operator()<kIndex / kPanelVectors, kIndex % kPanelVectors>(
-         rounded[kIndex / kPanelVectors].part[kIndex % kPanelVectors]),
-     ...);
-  }
-};
-
-/// A Rescale, for one panel of columns.
-struct PanelRescale {
-  PanelFloats scales;
-  PanelFloats negative_scales;
-  PanelFloats offsets;
-  RoundedBounds bounds;
-  bool has_kink;
-  bool has_offsets;
-
-  SENNET_INLINE PanelRescale(const Rescale& stage, int64_t column, int64_t columns)
-      : scales(stage.scales, column, columns),
-        negative_scales(stage.negative_scales, column, columns),
-        offsets(stage.offsets, column, columns),
-        bounds(stage.bounds),
-        has_kink(stage.negative_scales.data != nullptr),
-        has_offsets(stage.offsets.data != nullptr) {}
-
-  /// The group holds the bits of floats before, and rounded values after.
-  SENNET_INLINE void apply(StageGroup& group) const {
-    if (has_kink) {
-      group.each([&]<int, int kPart>(Bits& v) SENNET_INLINE_LAMBDA {
-        const Vec steps = from_bits(v);
-        v = to_bits(steps * xsimd::select(steps < Vec(0.0f), negative_scales.part[kPart], scales.part[kPart]));
-      });
-    } else {
-      group.each([&]<int, int kPart>(Bits& v) SENNET_INLINE_LAMBDA { v = to_bits(from_bits(v) * scales.part[kPart]); });
-    }
-    if (has_offsets) {
-      group.each([&]<int, int kPart>(Bits& v)
-                     SENNET_INLINE_LAMBDA { v = to_bits(from_bits(v) + offsets.part[kPart]); });
-    }
-    group.each([&]<int, int>(Bits& v) SENNET_INLINE_LAMBDA { v = bounds.rounded(from_bits(v)); });
-  }
-};
-
-SENNET_INLINE void combine_group(const Combine& stage, int64_t column, int64_t count, StageGroup& group) {
-  const RoundedBounds bounds(stage.bounds);
-  PanelBits others[kGroupRows];
-  unrolled<kGroupRows>(
-      [&]<int kRow>() SENNET_INLINE_LAMBDA { others[kRow] = levels_at(stage.other, group.rows[kRow], column, count); });
-  const Bits zero(stage.other.zero);
-  const Vec scale(stage.scale);
-  const Vec offset(stage.offset);
-  if (stage.multiplies) {
-    group.each([&]<int kRow, int kPart>(Bits& v) SENNET_INLINE_LAMBDA {
-      v = bounds.rounded(steps_of(v) * xsimd::to_float(others[kRow].part[kPart] - zero) * scale + offset);
-    });
-  } else {
-    group.each([&]<int kRow, int kPart>(Bits& v) SENNET_INLINE_LAMBDA {
-      const Vec share = xsimd::to_float(others[kRow].part[kPart] - zero) * Vec(stage.other_scale) + offset;
-      v = bounds.rounded(steps_of(v) * scale + share);
-    });
-  }
-}
-
 /// Takes its call by value, since a store of bytes could change anything that a pointer leads to.
 template <bool kFromSums, bool kRescales, bool kCombines>
 SENNET_KERNEL void run_stages(const Requantize call) {
+  const Combine& combine = call.combine;
+  const RoundedBounds first_bounds(call.first.bounds);
+  const RoundedBounds second_bounds(call.second.bounds);
+  const RoundedBounds combined_bounds(combine.bounds);
   const Bits level_to_rounded(kRounderBits - call.levels.zero);
   const Bits rounded_to_level(call.zero - kRounderBits);
-  // With a zero point of 0, as behind a Relu, the low byte is the level as it stands.
-  const bool adds_zero = !kNarrowingTruncates || call.zero != 0;
+  const Bits other_zero(combine.other.zero);
+  const Vec own_scale(combine.scale);
+  const Vec other_scale(combine.other_scale);
+  const Vec combined_offset(combine.offset);
+  const bool has_first_offsets = call.first.offsets.data != nullptr;
+  const bool has_kink = call.second.negative_scales.data != nullptr;
+
   for (int64_t column = 0; column < call.columns; column += kPanel) {
     const int64_t count = call.columns - column;
-    const PanelRescale first({.scales = call.first.scales, .offsets = call.first.offsets, .bounds = call.first.bounds},
-                             column, call.columns);
-    const PanelRescale second(call.second, column, call.columns);
-    for (int64_t row = 0; row < call.rows; row += kGroupRows) {
-      StageGroup group;
-      unrolled<kGroupRows>([&]<int kRow>() SENNET_INLINE_LAMBDA {
-        group.rows[kRow] = kRow == 0 ? row : least(row + kRow, call.rows - 1);
-        if constexpr (!kFromSums) group.rounded[kRow] = levels_at(call.levels, group.rows[kRow], column, count);
+    const PanelFloats first_scales(call.first.scales, column, call.columns);
+    const PanelFloats first_offsets(call.first.offsets, column, call.columns);
+    const PanelFloats scales(call.second.scales, column, call.columns);
+    const PanelFloats negative_scales(call.second.negative_scales, column, call.columns);
+    const PanelFloats offsets(call.second.offsets, column, call.columns);
+    for (int64_t row = 0; row < call.rows; ++row) {
+      PanelBits values;
+      PanelBits others;
+      if constexpr (!kFromSums) values = levels_at(call.levels, row, column, count);
+      if constexpr (kCombines) others = levels_at(combine.other, row, column, count);
+      unrolled<kPanelVectors>([&]<int kPart>() SENNET_INLINE_LAMBDA {
+        Bits rounded;
+        if constexpr (kFromSums) {
+          const Bits sums = load_bits(call.sums.data + row * call.sums.stride + column + kPart * kLanes);
+          Vec steps = xsimd::to_float(sums) * first_scales.part[kPart];
+          if (has_first_offsets) steps += first_offsets.part[kPart];
+          rounded = first_bounds.rounded(steps);
+        } else {
+          rounded = values.part[kPart] + level_to_rounded;
+        }
+        if constexpr (kRescales) {
+          const Vec steps = steps_of(rounded);
+          Vec scale = scales.part[kPart];
+          if (has_kink) scale = xsimd::select(steps < Vec(0.0f), negative_scales.part[kPart], scale);
+          rounded = second_bounds.rounded(steps * scale + offsets.part[kPart]);
+        }
+        if constexpr (kCombines) {
+          const Vec steps = steps_of(rounded);
+          const Vec other = xsimd::to_float(others.part[kPart] - other_zero);
+          rounded =
+              combined_bounds.rounded(combine.multiplies ? steps * other * own_scale + combined_offset
+                                                         : steps * own_scale + (other * other_scale + combined_offset));
+        }
+        values.part[kPart] = rounded + rounded_to_level;
       });
-      if constexpr (kFromSums) {
-        group.each([&]<int kRow, int kPart>(Bits& v) SENNET_INLINE_LAMBDA {
-          v = to_bits(xsimd::to_float(
-              load_bits(call.sums.data + group.rows[kRow] * call.sums.stride + column + kPart * kLanes)));
-        });
-        first.apply(group);
-      } else {
-        group.each([&]<int, int>(Bits& v) SENNET_INLINE_LAMBDA { v += level_to_rounded; });
-      }
-      if constexpr (kRescales) {
-        group.each([]<int, int>(Bits& v) SENNET_INLINE_LAMBDA { v = to_bits(steps_of(v)); });
-        second.apply(group);
-      }
-      if constexpr (kCombines) combine_group(call.combine, column, count, group);
-      if (adds_zero) group.each([&]<int, int>(Bits& v) SENNET_INLINE_LAMBDA { v += rounded_to_level; });
+      narrow_levels(call.out + row * call.out_stride + column, values, count);
+    }
+  }
+}
 
-      uint8_t* out = call.out + column;
-      if (count >= kPanel) {
-        unrolled<kGroupRows>([&]<int kRow>() SENNET_INLINE_LAMBDA {
-          narrow_panel(out + group.rows[kRow] * call.out_stride, group.rounded[kRow]);
-        });
-      } else {
-        unrolled<kGroupRows>([&]<int kRow>() SENNET_INLINE_LAMBDA {
-          narrow_first(out + group.rows[kRow] * call.out_stride, group.rounded[kRow], count);
-        });
+/// Stores steps_from(sums, part), rounded and clamped, for each row of a panel.
+template <bool kIsWhole, class Steps>
+SENNET_INLINE void round_panel(const Requantize& call, int64_t column, const PanelBits& low, const PanelBits& high,
+                               Steps steps_from) {
+  const Bits rounded_to_level(call.zero - kRounderBits);
+  const int64_t count = call.columns - column;
+  const int64_t sums_stride = call.sums.stride;
+  const int64_t out_stride = call.out_stride;
+  const int32_t* sums = call.sums.data + column;
+  uint8_t* out = call.out + column;
+  for (int64_t row = 0, rows = call.rows; row < rows; ++row) {
+    PanelBits levels;
+    unrolled<kPanelVectors>([&]<int kPart>() SENNET_INLINE_LAMBDA {
+      const Vec steps = steps_from(xsimd::to_float(load_bits(sums + row * sums_stride + kPart * kLanes)), kPart);
+      levels.part[kPart] =
+          clamp_lanes(to_bits(steps + Vec(kRounder)), low.part[kPart], high.part[kPart]) + rounded_to_level;
+    });
+    if constexpr (kIsWhole) {
+      narrow_panel(out + row * out_stride, levels);
+    } else {
+      narrow_first(out + row * out_stride, levels, count);
+    }
+  }
+}
+
+/// The two forms that nearly every convolution has, in fewer instructions: the first stage alone, or without offsets
+/// and before a second without a kink. That one never turns back, so its results at the first's bounds are its own
+/// bounds, and one clamp serves both.
+template <bool kRescales>
+SENNET_KERNEL void run_common_stages(const Requantize& call) {
+  const Rescale& last = kRescales ? call.second : call.first;
+  const RoundedBounds bounds(last.bounds);
+  for (int64_t column = 0; column < call.columns; column += kPanel) {
+    const PanelFloats first_scales(kRescales ? call.first.scales : ColumnFloats{}, column, call.columns);
+    const PanelFloats scales(last.scales, column, call.columns);
+    const PanelFloats offsets(last.offsets, column, call.columns);
+    PanelBits low;
+    PanelBits high;
+    unrolled<kPanelVectors>([&]<int kPart>() SENNET_INLINE_LAMBDA {
+      low.part[kPart] = bounds.low;
+      high.part[kPart] = bounds.high;
+      if constexpr (kRescales) {
+        const Vec a = Vec(static_cast<float>(call.first.bounds.low)) * scales.part[kPart] + offsets.part[kPart];
+        const Vec b = Vec(static_cast<float>(call.first.bounds.high)) * scales.part[kPart] + offsets.part[kPart];
+        low.part[kPart] = bounds.rounded(pick_smaller(a, b));
+        high.part[kPart] = bounds.rounded(pick_larger(a, b));
       }
+    });
+    const auto steps_from = [&](Vec sums, int part) SENNET_INLINE_LAMBDA {
+      if constexpr (kRescales) sums = round_to_even(sums * first_scales.part[part]);
+      return sums * scales.part[part] + offsets.part[part];
+    };
+    if (call.columns - column >= kPanel) {
+      round_panel<true>(call, column, low, high, steps_from);
+    } else {
+      round_panel<false>(call, column, low, high, steps_from);
     }
   }
 }
 
 void run_present_stages(const Requantize& call) {
+  const Rescale& second = call.second;
+  if (call.sums.data && !call.combine.other.data) {
+    if (!second.scales.data) {
+      run_common_stages<false>(call);
+    } else if (!second.negative_scales.data && !call.first.offsets.data) {
+      run_common_stages<true>(call);
+    } else {
+      run_stages<true, true, false>(call);
+    }
+    return;
+  }
   using Stages = void (*)(Requantize);
-  static constexpr Stages kVariants[2][2][2] = {
-      {{run_stages<false, false, false>, run_stages<false, false, true>},
-       {run_stages<false, true, false>, run_stages<false, true, true>}},
-      {{run_stages<true, false, false>, run_stages<true, false, true>},
-       {run_stages<true, true, false>, run_stages<true, true, true>}},
-  };
-  kVariants[call.sums.data != nullptr][call.second.scales.data != nullptr][call.combine.other.data != nullptr](call);
+  static constexpr Stages kOfLevels[2][2] = {{run_stages<false, false, false>, run_stages<false, false, true>},
+                                             {run_stages<false, true, false>, run_stages<false, true, true>}};
+  static constexpr Stages kOfSums[2] = {run_stages<true, false, true>, run_stages<true, true, true>};
+  const bool rescales = second.scales.data != nullptr;
+  const Stages stages = call.sums.data ? kOfSums[rescales] : kOfLevels[rescales][call.combine.other.data != nullptr];
+  stages(call);
 }
 
 SENNET_INLINE bool varies(const ColumnFloats& constants) { return constants.data && !constants.splat; }
