@@ -1,65 +1,22 @@
+#include "byte_rows.h"
 #include "byte_tile.h"
 #include "extensions.h"
+#include "widened_rows.h"
 
 // The product of 8-bit levels and int8 weights. It takes a few vectors of columns at a time, and passes over the rows
 // in strips. Whole vectors of raw sums are all that it writes: requantize.cpp serves every extension with the rest.
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
-#if defined(SENNET_EXTENSION_DOT_PRODUCT)
-constexpr bool kDotIsOneInstruction = true;
-#else
-constexpr bool kDotIsOneInstruction = false;
-#endif
-
 /// The widest tile: four panels on AVX-512, and elsewhere one, or half of one where registers are few and narrow.
 constexpr int kMostByteVectors = kRegisters == 32 ? 4 : 2;
 
 /// The rows of a tile that leave registers for its operands and temporaries. More than 8 would run out of pointers.
 constexpr int byte_tile_rows(int vectors) {
-  if (kLanes == 4 && kRegisters == 32) return 4;
-  if (kRegisters == 32 && vectors < 3) return 8;
-  if (kDotIsOneInstruction) return vectors == 3 ? 8 : 6;
-  return 4;
+  if (kWidensRows) return 2;  // More go the other way.
+  if (kLanes == 4) return 4;
+  return kRegisters == 32 && vectors < 4 ? 8 : 6;
 }
-
-/// Steps through the rows of a call.
-class RowCursor {
- public:
-  SENNET_INLINE explicit RowCursor(const ByteGemm& call) {
-    const int64_t line = call.first_row < call.line_rows ? 0 : call.first_row / call.line_rows;
-    const int64_t place = call.first_row - line * call.line_rows;
-    left_in_line_ = call.line_rows - place;
-    offset_ = line * call.line_step + place * call.row_step;
-  }
-
-  /// Takes the next rows, of which `count` are left. If that is too few, the first stands in for the others.
-  template <int kRows>
-  SENNET_INLINE void take(const ByteGemm& call, int64_t count, const uint8_t* (&rows)[kRows]) {
-    const uint8_t* first = call.a + offset_;
-    if (count >= kRows && left_in_line_ > kRows) {
-      unrolled<kRows>([&]<int kRow>() SENNET_INLINE_LAMBDA { rows[kRow] = first + kRow * call.row_step; });
-      offset_ += kRows * call.row_step;
-      left_in_line_ -= kRows;
-    } else {
-      unrolled<kRows>([&]<int kRow>() SENNET_INLINE_LAMBDA { rows[kRow] = kRow < count ? next(call) : first; });
-    }
-  }
-
- private:
-  SENNET_INLINE const uint8_t* next(const ByteGemm& call) {
-    const uint8_t* row = call.a + offset_;
-    offset_ += call.row_step;
-    if (--left_in_line_ == 0) {
-      left_in_line_ = call.line_rows;
-      offset_ += call.line_step - call.line_rows * call.row_step;
-    }
-    return row;
-  }
-
-  int64_t left_in_line_;
-  int64_t offset_;
-};
 
 /// One stripe of columns.
 struct ByteStripe {
@@ -148,7 +105,9 @@ void subtract_weight_zeros(const ByteGemm& call) {
 }
 
 void multiply_bytes(const ByteGemm& call) {
-  if (call.weights.is_symmetric) {
+  if (kWidensRows && call.rows >= kFewestWidenedRows) {
+    multiply_widened_rows(call);
+  } else if (call.weights.is_symmetric) {
     multiply_bytes_with<SymmetricDot>(call);
   } else {
     multiply_bytes_with<AnyDot>(call);

@@ -9,8 +9,8 @@ namespace {
 using kernels::kPanel;
 using kernels::kWordBytes;
 
-/// In words. It takes each of NEON's three loops.
-constexpr int64_t kLongestSegment = 9;
+/// In words. Two of them do not fit one widened strip.
+constexpr int64_t kLongestSegment = 70;
 
 int weight_at(const kernels::ByteWeights& weights, int64_t words, int64_t column, int64_t k) {
   return weights
@@ -126,12 +126,13 @@ void check_one_byte_depthwise(Bench& bench, kernels::Extension extension, int64_
 void check_byte_products(Bench& bench) {
   for (int number = 0; number <= static_cast<int>(bench.extension); ++number) {
     const auto extension = static_cast<kernels::Extension>(number);
+    check_one_byte_gemm(bench, extension, 4, 140, 1);
     for (const int64_t columns : {3, 16, 29, 41, 70}) {
       // Each kind of last tile, alone and behind whole ones.
       for (const int64_t rows : {1, 2, 3, 4, 5, 7, 9, 10, 14, 17}) {
-        for (const int64_t words : {int64_t{1}, int64_t{5}, kLongestSegment})
-          check_one_byte_gemm(bench, extension, rows, columns, words);
+        for (const int64_t words : {1, 5, 9}) check_one_byte_gemm(bench, extension, rows, columns, words);
       }
+      for (int repeat = 0; repeat < 2; ++repeat) check_one_byte_gemm(bench, extension, 7, columns, kLongestSegment);
       for (const int64_t words : {1, 3, 3, 3, 10}) {
         for (const int64_t stride : {1, 2, 3}) check_one_byte_depthwise(bench, extension, columns, words, stride);
       }
