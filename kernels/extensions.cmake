@@ -16,6 +16,10 @@ else()
   set(flags_neon_dot_product -march=armv8.2-a+dotprod)
   set(flags_neon_matrix_product -march=armv8.2-a+dotprod+i8mm)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU") # Its first scheduler hoists loads until the sums spill.
+  list(APPEND flags_neon_dot_product -fno-schedule-insns)
+  list(APPEND flags_neon_matrix_product -fno-schedule-insns)
+endif()
 
 # These learnt AVX-VNNI and i8mm later than C++20.
 if(NOT SENNET_KERNEL_EXTENSIONS OR (CMAKE_CXX_COMPILER_ID MATCHES "^(GNU|Clang)$" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12))
