@@ -249,7 +249,10 @@ SENNET_INLINE Vec round_to_even(Vec x) { return xsimd::nearbyint(x); }
 /// Makes `a / b` a compile error, so that no kernel divides without `divide`.
 Vec operator/(const Vec& a, const Vec& b) = delete;
 
-#if XSIMD_VERSION_MAJOR < 11
+#if defined(SENNET_ISA_NEON)  // xsimd 8.1 calls through a table of functions, which GCC does not inline.
+SENNET_INLINE Bits to_bits(Vec v) { return vreinterpretq_s32_f32(v); }
+SENNET_INLINE Vec from_bits(Bits bits) { return vreinterpretq_f32_s32(bits); }
+#elif XSIMD_VERSION_MAJOR < 11
 SENNET_INLINE Bits to_bits(Vec v) { return xsimd::bitwise_cast<Bits>(v); }
 SENNET_INLINE Vec from_bits(Bits bits) { return xsimd::bitwise_cast<Vec>(bits); }
 #else
