@@ -41,8 +41,21 @@ std::vector<TableBytes> tables_of(const AssetContents& contents) {
   return tables;
 }
 
+/// Whether the layer has a parameter that version 2 would ignore, to give other results.
+bool needs_version_3(const LayerRecord& record, const AssetContents& contents) {
+  const Layer layer = {.params = std::span(contents.numbers).subspan(record.params.first, record.params.count)};
+  switch (static_cast<LayerType>(record.type)) {
+    case LayerType::Conv: return layer.as<ConvParams>().transforms_in_run != 0;
+    case LayerType::Attention: return layer.as<AttentionParams>().in_blocks != 0;
+    default: return false;
+  }
+}
+
 /// The oldest that has all this asset needs, so that older releases open whatever they can run.
 uint32_t format_version(const AssetContents& contents) {
+  for (const LayerRecord& record : contents.layers) {
+    if (needs_version_3(record, contents)) return 3;
+  }
   if (!contents.input_defaults.empty()) return 2;
   return 1;
 }

@@ -14,7 +14,7 @@ namespace sennet::runtime {
 /// As in PNG, the first byte shows a transfer that drops the high bit, and the last one that converts line endings.
 inline constexpr unsigned char kMagic[8] = {0x89, 'S', 'E', 'N', 'N', 'E', 'T', '\n'};
 /// The newest that this release reads. An asset carries the oldest version that has all it needs.
-inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kFormatVersion = 3;
 /// Of branches and loops inside each other. It lets a walk over the layers keep the open blocks on the stack.
 inline constexpr int kMaxNesting = 256;
 

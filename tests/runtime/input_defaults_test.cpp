@@ -77,7 +77,10 @@ TEST_CASE_FIXTURE(Defaulted, "defaults: the C API gives them") {
 TEST_CASE_FIXTURE(Defaulted, "defaults: only an asset that has one is of version 2, and a bad one is refused") {
   using namespace runtime;
   CHECK(Asset(model.bytes()).header().version == 2);
-  for (const auto& net : networks()) CHECK(Asset(net.model.bytes()).header().version == 1);
+  for (const auto& net : networks()) {
+    const uint32_t expected = count_layers(net.model, "Attention") > 0 ? 3 : 1;
+    CHECK(Asset(net.model.bytes()).header().version == expected);
+  }
 
   std::vector<std::byte> bytes(model.bytes().begin(), model.bytes().end());
   const Asset asset(bytes);
