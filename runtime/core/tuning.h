@@ -88,7 +88,7 @@ inline constexpr int64_t kWholeWinogradWeights = 160 << 10;
 inline constexpr int64_t kWinogradPieceWeights = 72 << 10;
 
 /// Every block then makes them anew. So it takes as many squares as keep a tile's multiply-adds below this.
-inline constexpr int64_t kMostWinogradTileWork = 8 << 20;
+inline constexpr int64_t kMostWinogradTileWork = 9 << 19;
 
 /// With this many, making the weights takes a tenth of the time, and more squares would only outgrow the cache.
 inline constexpr int64_t kMostSquaresPerTransform = 60;

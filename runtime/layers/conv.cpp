@@ -63,7 +63,7 @@ bool rows_of_conv(const Prepare& prepare, RowRule& rule) {
   const auto params = prepare.layer.as<ConvParams>();
   rule.in_axis = params.planar_input ? 2 : 1;
   // Winograd's squares must keep their place in the image.
-  if (is_winograd_layout(params.layout)) rule.step = winograd_shape(params.layout).m;
+  if (is_winograd_layout(params.layout)) rule.step = winograd_shape(params.layout).m * params.window.axes[0].dilation;
   return rows_of_window(params.window, conv_geometry(prepare, params), params.pad_mode, rule);
 }
 

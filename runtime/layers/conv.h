@@ -10,6 +10,13 @@ namespace sennet::runtime {
 
 constexpr bool is_winograd_layout(WeightLayout layout) { return winograd_shape(layout).m != 0; }
 
+/// Whether Winograd's layouts can serve a Conv that moves so.
+bool suits_winograd(const Window& window);
+/// The squares of m outputs that cover so many along one axis.
+inline int64_t winograd_squares(int64_t outputs, int m, int64_t dilation) {
+  return divide_up(outputs, m * dilation) * dilation;
+}
+
 /// Whether a Conv's weights are plain panels, which may be narrow.
 constexpr bool reads_panels(const ConvParams& params) {
   return params.layout == WeightLayout::panels || params.transforms_in_run;

@@ -8,6 +8,8 @@ namespace {
 
 /// In panels, the taps follow the groups and the panels.
 constexpr int kFirstTapAxisOfPanels = 2;
+/// A tile holds all the squares that a dilation interleaves, so this bounds its work.
+constexpr int64_t kMostWinogradDilation = 24;
 
 Dims infer_taps(Infer& infer, const Dims& packed, int first_axis, int rank) {
   const Dims taps = Dims().append(packed, first_axis, first_axis + rank);
@@ -16,12 +18,14 @@ Dims infer_taps(Infer& infer, const Dims& packed, int first_axis, int rank) {
   return taps;
 }
 
-bool suits_winograd(const Window& window) {
-  const auto is_plain = [](const WindowAxis& axis) { return axis.stride == 1 && axis.dilation == 1; };
-  return window.rank == 2 && is_plain(window.axes[0]) && is_plain(window.axes[1]);
-}
-
 }  // namespace
+
+bool suits_winograd(const Window& window) {
+  const WindowAxis& y = window.axes[0];
+  const WindowAxis& x = window.axes[1];
+  if (window.rank != 2 || y.stride != 1 || x.stride != 1) return false;
+  return y.dilation == x.dilation && x.dilation <= kMostWinogradDilation;
+}
 
 bool check_conv(const Layer& layer) {
   const auto params = layer.as<ConvParams>();

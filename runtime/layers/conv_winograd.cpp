@@ -6,6 +6,8 @@
 // A convolution in squares of m x m outputs. A tile transforms a block of squares, multiplies once at each of the
 // side^2 positions, and transforms back, all within the second-level cache. Squares are counted row by row through all
 // images, and each is computed alone, so the cut into blocks changes no bit.
+//
+// With a dilation of d, a square's pixels lie d apart, and d squares in a row interleave to cover m d adjacent pixels.
 namespace sennet::runtime {
 namespace {
 
@@ -16,7 +18,7 @@ constexpr int64_t kSquareStep = 6;
 /// The work of transforming one weight, which is written beyond the first-level cache.
 constexpr int64_t kTransformedWeightWork = 6;
 
-/// Adjacent squares in one row of an image.
+/// Squares that cover adjacent pixels in one row of squares.
 struct SquareRun {
   /// Of the first one, in its block.
   int64_t index;
@@ -43,6 +45,17 @@ struct WinogradConv {
   SquareFloats transformed = {};
   SquareFloats products = {};
 
+  /// The first output of that square along an axis.
+  int64_t origin_of(const SlidingAxis& axis, int64_t square) const {
+    const int64_t phase = square % axis.dilation;
+    return (square - phase) * m + phase;
+  }
+  /// How many outputs of the square that starts there lie inside the image.
+  int outputs_inside(const SlidingAxis& axis, int64_t origin) const {
+    if (origin + (m - 1) * axis.dilation < axis.out) return m;
+    return static_cast<int>(divide_up(std::max<int64_t>(axis.out - origin, 0), axis.dilation));
+  }
+
   /// The run that starts at that square of a block, and ends with its row or with the block.
   SquareRun run_at(int64_t block, int64_t index) const {
     const int64_t square = squares.begin(block) + index;
@@ -52,7 +65,7 @@ struct WinogradConv {
         .index = index,
         .count = std::min(squares_across - column, squares.length(block) - index),
         .image = row / squares_down,
-        .y = row % squares_down * m,
+        .y = origin_of(geometry.y, row % squares_down),
         .x = column * m,
     };
   }
@@ -60,7 +73,7 @@ struct WinogradConv {
   /// The input position behind a position of the padded image, or -1 for zeros.
   int64_t source_of(const SlidingAxis& axis, int64_t padded) const {
     // What only outputs beyond the image would read is zero in every padding mode.
-    if (padded >= axis.out + axis.taps - 1) return -1;
+    if (padded >= axis.out + axis.reach() - 1) return -1;
     const int64_t position = padded - axis.before;
     return in_range(position, 0, axis.in - 1) ? position : padded_index(position, axis.in, pad_mode);
   }
@@ -68,14 +81,14 @@ struct WinogradConv {
   void transform_input(const Tile& tile, const SquareRun& run) const {
     const float* rows[kLongestSide];
     for (int i = 0; i < side; ++i) {
-      const int64_t row = source_of(geometry.y, run.y + i);
+      const int64_t row = source_of(geometry.y, run.y + i * geometry.y.dilation);
       const int64_t offset = run.image * geometry.image_step + row * geometry.y.step;
       rows[i] = row < 0 ? nullptr : tile.in(ProductInput::kValues) + offset;
     }
     for (int64_t square = 0; square < run.count; ++square) {
-      const int64_t x = run.x + square * m;
+      const int64_t x = run.x + origin_of(geometry.x, square);
       int64_t offsets[kLongestSide];
-      for (int i = 0; i < side; ++i) offsets[i] = source_of(geometry.x, x + i) * geometry.x.step;
+      for (int i = 0; i < side; ++i) offsets[i] = source_of(geometry.x, x + i * geometry.x.dilation) * geometry.x.step;
       tile.kernels->winograd_input({
           .side = side,
           .channels = geometry.channels,
@@ -92,9 +105,16 @@ struct WinogradConv {
     const int64_t image_width = geometry.x.out;
     const int64_t first_pixel = (run.image * geometry.y.out + run.y) * image_width + run.x;
     const int64_t row_pixels = std::min(run.count * m, image_width - run.x);
-    const int rows = static_cast<int>(std::min<int64_t>(m, geometry.y.out - run.y));
+    const int rows = outputs_inside(geometry.y, run.y);
+    if (rows == 0) return;
+    // Both axes have the same dilation, so the kernel can count pixels in steps of it.
+    const int64_t pixel_step = geometry.x.dilation;
     for (int64_t square = 0; square < run.count; ++square) {
-      const int64_t pixel = first_pixel + square * m;
+      const int64_t x = origin_of(geometry.x, square);
+      if (x >= row_pixels) break;
+      const int64_t pixel = first_pixel + x;
+      kernels::Finish finish = epilogue.finish(tile, pixel, column);
+      finish.residual_stride *= pixel_step;
       tile.kernels->winograd_output({
           .m = m,
           .side = side,
@@ -102,16 +122,16 @@ struct WinogradConv {
           .positions = tile.local(products.offset) + (run.index + square) * positions * products.stride,
           .position_stride = products.stride,
           .bias = tile.in(ProductInput::kBias) + column,
-          .finish = epilogue.finish(tile, pixel, column),
+          .finish = finish,
           .rows = rows,
-          .columns = static_cast<int>(std::min<int64_t>(m, row_pixels - square * m)),
+          .columns = outputs_inside(geometry.x, run.x + x),
           .width = image_width,
           .out = epilogue.out(tile, pixel, column),
-          .out_stride = epilogue.out_stride(),
+          .out_stride = epilogue.out_stride() * pixel_step,
       });
     }
     for (int row = 0; row < rows; ++row)
-      epilogue.apply(tile, first_pixel + row * image_width, column, row_pixels, width);
+      epilogue.apply(tile, first_pixel + row * geometry.y.dilation * image_width, column, row_pixels, width);
   }
 
   template <class Visit>
@@ -159,14 +179,15 @@ void prepare_winograd_conv(Prepare& prepare, const ConvParams& params, const Sli
       .m = shape.m,
       .side = shape.side,
       .positions = shape.side * shape.side,
-      .squares_down = divide_up(geometry.y.out, shape.m),
-      .squares_across = divide_up(geometry.x.out, shape.m),
+      .squares_down = winograd_squares(geometry.y.out, shape.m, geometry.y.dilation),
+      .squares_across = winograd_squares(geometry.x.out, shape.m, geometry.x.dilation),
   };
 
   // The cache decides how many squares a block has.
   const int64_t outputs = prepare.in(ProductInput::kBias)[0];
-  const int64_t most_squares = most_squares_in_block(conv, outputs);
-  conv.squares = Split::at_most(geometry.images * conv.squares_down * conv.squares_across, most_squares, kSquareStep);
+  const int64_t square_step = round_up(kSquareStep, geometry.x.dilation);
+  const int64_t most_squares = round_up(most_squares_in_block(conv, outputs), square_step);
+  conv.squares = Split::at_most(geometry.images * conv.squares_down * conv.squares_across, most_squares, square_step);
 
   // The work decides how many columns a tile has. It gets twice the usual share, since threads that split a block
   // each transform its inputs.

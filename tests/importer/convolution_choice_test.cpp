@@ -97,6 +97,23 @@ TEST_CASE("narrow weights keep Winograd, and stay small") {
   }
 }
 
+TEST_CASE("Winograd serves dilated windows, with a residual and a program, at any size") {
+  for (const int dilation : {2, 3, 4, 5}) {
+    const std::string d = std::to_string(dilation);
+    const std::string conv = "Conv<dilations=[" + d + "," + d + "], pads=[" + d + "," + d + "," + d + "," + d + "]>";
+    const std::string text =
+        "(float[2,24,H,W] x) => (y) { y = Tanh(Add(" + conv + "(x, random[24,24,3,3]{-0.1,0.1}), x)) }";
+    for (const int size : {1, 3, 17, 22}) {
+      INFO(dilation, " ", size);
+      CHECK(conv_params(Optimized(text, 17, {}, size).model).layout == WeightLayout::winograd4);
+    }
+  }
+  const Optimized reflected(
+      "(float[1,32,15,24] x) => (y) { y = Conv<dilations=[2,2]>(Pad<mode=\"reflect\">(x, [0,0,4,3,0,0,4,5]), "
+      "random[48,32,5,5]{-0.1,0.1}) }");
+  CHECK(conv_params(reflected.model).layout == WeightLayout::winograd2_of_5x5);
+}
+
 TEST_CASE("a float16 file's Winograd weights stay float16, and give the bits of transformed ones") {
   const std::string start = "(float[1,32,20,20] x) => (y) { y = Conv(x, ";
   const Tensor weights = stepped_weights({32, 32, 3, 3});
@@ -104,6 +121,9 @@ TEST_CASE("a float16 file's Winograd weights stay float16, and give the bits of 
   const Model full = imported(Onnx(start + "w) }").constant("w", weights));
   CHECK(half.weight_bytes() / (32 * 32) == 9 * sizeof(uint16_t));
   CHECK(full.weight_bytes() / (32 * 32) == 36 * sizeof(float));
+  // An older release would take the taps for transformed weights.
+  CHECK(runtime::Asset(half.bytes()).header().version == 3);
+  CHECK(runtime::Asset(full.bytes()).header().version == 1);
   const Tensors inputs = random_inputs(half);
   CHECK(run(half, inputs)[0].values() == run(full, inputs)[0].values());
 }

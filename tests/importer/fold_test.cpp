@@ -144,7 +144,8 @@ TEST_CASE("Winograd is chosen where it pays, unless size matters more") {
   };
   CHECK(growth("pads=[1,1,1,1]") == 3);
   CHECK(growth("strides=[2,2]") == 1);
-  CHECK(growth("dilations=[2,2]") == 1);
+  CHECK(growth("dilations=[2,2], pads=[2,2,2,2]") == 3);
+  CHECK(growth("dilations=[1,2]") == 1);
 }
 
 TEST_CASE("Winograd's growth is bounded for a model that is all large convolutions") {

@@ -31,6 +31,11 @@ constexpr ChainCase kChains[] = {
        b = Conv<dilations=[2,1], pads=[3,0,1,0]>(a, random[7,6,3,2])
        y = Conv<strides=[3,2]>(b, random[5,7,1,1]) })",
      3},
+    {"dilated Winograd, and lanes across pixels", R"((float[N,3,48,24] x) => (y) {
+       a = Relu(Conv(x, random[24,3,1,1]))
+       b = Relu(Conv<dilations=[2,2], pads=[2,2,2,2]>(a, random[24,24,3,3]))
+       y = Conv<pads=[2,2,2,2]>(b, random[3,24,5,5]) })",
+     3},
     {"pools", R"((float[N,3,45,12] x) => (y) {
        a = Conv(x, random[6,3,1,1])
        b = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1], count_include_pad=1>(a)

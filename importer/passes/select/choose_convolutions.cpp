@@ -28,11 +28,8 @@ struct ConvChoice {
   bool across_pixels = false;
 };
 
-bool suits_winograd(const ConvSizes& conv) {
-  const auto is_plain = [&](const ConvSizes::Axis& axis) {
-    return axis.stride == 1 && axis.dilation == 1 && axis.taps == conv.axes[0].taps;
-  };
-  if (conv.axes.size() != 2 || conv.groups != 1 || !is_plain(conv.axes[0]) || !is_plain(conv.axes[1])) return false;
+bool has_winograd_form(const Window& window, const ConvSizes& conv) {
+  if (!suits_winograd(window) || conv.groups != 1 || conv.axes[0].taps != conv.axes[1].taps) return false;
   return conv.axes[0].taps == 3 || conv.axes[0].taps == 5;
 }
 
@@ -77,7 +74,7 @@ class ConvolutionChooser {
     const int64_t across_channels = cost_across_channels(conv);
     const int64_t across_pixels = cost_across_pixels(conv);
     const ConvChoice plain = {.across_pixels = saves(across_pixels, across_channels, kLeastSavingOfPixelLanes)};
-    if (graph_.session.options.prefer_size || !suits_winograd(conv)) return plain;
+    if (graph_.session.options.prefer_size || !has_winograd_form(node.as<ConvParams>().window, conv)) return plain;
 
     const int64_t plain_cost = plain.across_pixels ? across_pixels : across_channels;
     const WeightLayout layout = best_winograd_layout(conv, false);

@@ -1,6 +1,6 @@
 #include "passes/select/convolution_costs.h"
 
-#include "layers/split.h"
+#include "layers/conv.h"
 
 namespace sennet::importer {
 namespace {
@@ -96,8 +96,10 @@ int64_t cost_across_pixels(const ConvSizes& conv) {
 int64_t winograd_cost(const ConvSizes& conv, WeightLayout layout, bool transforms_in_run) {
   const WinogradShape shape = winograd_shape(layout);
   const int64_t positions = int64_t{shape.side} * shape.side;
-  const int64_t squares =
-      capped_product({divide_up(conv.axes[0].size, shape.m), divide_up(conv.axes[1].size, shape.m)});
+  int64_t squares = 1;
+  for (const ConvSizes::Axis& axis : conv.axes) {
+    squares = capped_product({squares, winograd_squares(axis.size, shape.m, axis.dilation)});
+  }
   const int64_t weights = capped_product({positions, conv.inputs, paid_lanes(conv.outputs)});
   const int64_t channels = round_up(conv.inputs, kChannelStep) + round_up(conv.outputs, kChannelStep);
   const int64_t transforms = capped_product({positions, squares, channels, kTransformCost});
