@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "kernels/scalar_math.h"
-#include "same_bits.h"
 
 // Estimates in double. All are made of four passes (exponential, logarithm, angle, sine and cosine), each of which
 // reduces its argument to a range where a Taylor series is short. The loops are plain and have no branches, so the

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/kernels.h"
+#include "plain_loops.h"
 #include "simd.h"
 
 namespace sennet::kernels::SENNET_ISA {
@@ -45,6 +46,7 @@ void map_in_double(const Map& call, Estimate estimate);
 template <class Body>
 SENNET_INLINE void for_each_double(const Doubles& block, Body body) {
   const int64_t count = int64_t{block.vectors} * kLanes;
+  SENNET_ROLLED
   for (int64_t i = 0; i < count; ++i) body(i);
 }
 

@@ -39,6 +39,9 @@ void cell(const Cell& call);
 void block_product(const BlockProduct& call);
 void round_blocks(const BlockRounding& call);
 void rounded_block_product(const RoundedBlockProduct& call);
+void convert(const Convert& call);
+void combine(const CombineElements& call);
+void fold(const Fold& call);
 
 extern const PixelKernels kPixelKernels;
 extern const Kernels kKernels;

@@ -152,10 +152,11 @@ struct Reducer {
     float lanes[kLogicalLanes];
     unrolled<kVectors>([&]<int kVector>() SENNET_INLINE_LAMBDA {
       if constexpr (kPicks) totals[kVector] = unless_nan(nans[kVector], totals[kVector]);
-      const int64_t count = least(kLanes, length - kVector * kLanes);
-      if (count > 0) totals[kVector] = combine_first(totals[kVector], x + kVector * kLanes, count, center);
       store(lanes + kVector * kLanes, flush_total(totals[kVector]));
     });
+    for (int i = 0; i < kLogicalLanes && i < length; i += kLanes) {
+      store(lanes + i, flush_total(combine_first(load(lanes + i), x + i, least(kLanes, length - i), center)));
+    }
     return halve_lanes(lanes);
   }
 
@@ -207,8 +208,8 @@ struct Reducer {
   }
 
   SENNET_KERNEL static void reduce_columns(const Reduce& call) {
-    // An exponential takes longer than its load, however that is done.
-    constexpr int kWidth = kOp == Reduction::sum_exp ? 2 : kColumnVectors;
+    // An exponential takes longer than its load, however that is done, and a product is too rare for the larger loop.
+    constexpr int kWidth = kOp == Reduction::sum_exp || kOp == Reduction::product ? 2 : kColumnVectors;
     // A strip pays even if most of its vectors only repeat the last.
     constexpr int kLeastLines = kWidth / 4 * kLanes + kLanes;
     int64_t line = 0;

@@ -1,6 +1,6 @@
 set(lower_layers ${PROJECT_SOURCE_DIR}/kernels/include ${PROJECT_SOURCE_DIR}/platform/include)
 # These are plain loops over many types, which the compiler vectorizes.
-set_source_files_properties(core/convert.cpp layers/integer.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(core/convert.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fno-trapping-math>")
 
 # The folders that define nothing of the API.

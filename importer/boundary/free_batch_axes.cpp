@@ -189,6 +189,7 @@ int carried_axis(const Node& node, size_t input, int axis) {
     case LayerType::Gather: return carried_by_gather(node, input, axis);
     case LayerType::GatherBlocks: return kept_if(input == GatherBlocksInput::kIndices, axis);
     case LayerType::GridSample: return kept_if(axis == 0, axis);
+    case LayerType::IntegerMatMul:
     case LayerType::MatMul: return carried_by_matmul(node, input, axis);
     case LayerType::Recurrent: return carried_by_recurrent(input, axis);
     case LayerType::RoiPool: return kept_if(input != RoiPoolInput::kImage && axis == 0, axis);

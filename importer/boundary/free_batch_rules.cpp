@@ -97,8 +97,8 @@ bool serves_every_row(const BatchRoles& roles, const Node& node, size_t input, i
     return axes && roles.is_steady_but_for(x, entry_for_axis(*axes, row_axis));
   }
   if (!x.has_rank()) return false;
-  const bool broadcasts =
-      is_elementwise_layer(node.type) || node.type == LayerType::MatMul || node.type == LayerType::Attention;
+  const bool broadcasts = is_elementwise_layer(node.type) || node.type == LayerType::MatMul ||
+                          node.type == LayerType::IntegerMatMul || node.type == LayerType::Attention;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (carried_axis(node, input, axis) == row_axis && !(broadcasts && x.size(axis) == 1)) return false;
   }

@@ -5,11 +5,15 @@
 namespace sennet::importer {
 namespace {
 
-/// No layer multiplies integer matrices, so this holds all the products at once and adds them up.
 Expr integer_matmul(Expr a, Expr b) {
+  // Against a single column there are only as many products as `a` has elements, and vectors go along its rows.
   if (b.rank() == 1) return reduce(ReduceParams::sum, a * b, Axes{-1}, false);
-  const Expr products = a.rank() == 1 ? unsqueeze(a, {-1}) * b : unsqueeze(a, {-1}) * unsqueeze(b, {-3});
-  return reduce(ReduceParams::sum, products, Axes{-2}, false);
+  if (a.rank() == 1) return squeeze(integer_matmul(unsqueeze(a, {0}), b), {-2});
+  const DataType type = a.type();
+  if (b.type() == type && type_bits(type) < 32) {
+    return cast(integer_matmul(cast(a, DataType::int32), cast(b, DataType::int32)), type);
+  }
+  return a.graph().add({LayerType::IntegerMatMul, {a, b}});
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "graph/ops.h"
 
-// Formulas over whole axes. The layers that add up or compare elements exist for float32 and int64 only, so other types
-// travel through int64, by a mapping that keeps their order.
+// Formulas over whole axes. The layers that add up or compare elements exist for float32 and int64, and Reduce for a
+// few more. Other types travel through those, by a mapping that keeps their order.
 namespace sennet::importer {
 namespace {
 
@@ -35,15 +35,25 @@ Expr from_ordered_bits(Expr ordered) {
   return same_bits_as(DataType::float64, bits);
 }
 
-/// The maximum or minimum of no elements is an end of int64's range. Moves it to the end of a narrower type's.
+/// The maximum or minimum of no elements is an end of its type's range. Moves it to the end of a narrower type's.
 Expr within_range_of(DataType type, ReduceParams::Kind kind, Expr extreme) {
   const bool is_signed = is_signed_integer(type);
   int magnitude_bits = type == DataType::boolean ? 1 : type_bits(type);
   if (is_signed) --magnitude_bits;
   const int64_t highest = (int64_t{1} << magnitude_bits) - 1;
   const int64_t lowest = is_signed ? -highest - 1 : 0;
-  if (kind == ReduceParams::maximum) return maximum(extreme, extreme.graph().scalar_int(lowest));
-  return minimum(extreme, extreme.graph().scalar_int(highest));
+  if (kind == ReduceParams::maximum) return maximum(extreme, extreme.graph().scalar_int(lowest, extreme.type()));
+  return minimum(extreme, extreme.graph().scalar_int(highest, extreme.type()));
+}
+
+/// In the narrowest type that Reduce takes, and that gives the same result.
+Expr to_reducible(ReduceParams::Kind kind, Expr x) {
+  const DataType type = x.type();
+  if (type == DataType::float32 || (type == DataType::float64 && kind == ReduceParams::sum)) return x;
+  // A mean must not wrap before its division, and a product of sizes stays symbolic only in int64.
+  if (kind == ReduceParams::mean || kind == ReduceParams::multiply) return to_int64(x);
+  if (type == DataType::int32 || (type_bits(type) < 32 && !is_float(type))) return cast(x, DataType::int32);
+  return kind == ReduceParams::maximum || kind == ReduceParams::minimum ? to_ordered(x) : to_int64(x);
 }
 
 }  // namespace
@@ -65,12 +75,12 @@ Expr from_ordered(Expr x, DataType type) {
 Expr reduce(ReduceParams::Kind kind, Expr x, Expr axes, bool keeps_axes, bool none_if_empty) {
   const DataType type = x.type();
   const bool compares = kind == ReduceParams::maximum || kind == ReduceParams::minimum;
-  const Expr wide = compares || type == DataType::float32 ? to_ordered(x) : to_int64(x);
+  const Expr wide = to_reducible(kind, x);
   const ReduceParams params = {.kind = kind, .keeps_axes = keeps_axes, .none_if_empty = none_if_empty};
   Expr result = x.graph().add({LayerType::Reduce, {wide, to_int64(axes)}, numbers(params)});
   if (!compares) return cast(result, type);
 
-  const bool is_narrow = type != DataType::float32 && type_bits(type) < 64;
+  const bool is_narrow = type_bits(type) < type_bits(wide.type());
   if (is_narrow && !(x.count() - 1).non_negative()) result = within_range_of(type, kind, result);
   return from_ordered(result, type);
 }

@@ -30,10 +30,6 @@ struct CustomArguments {
   }
 };
 
-bool names_a_type(int64_t number) {
-  return in_range(number, 1, UINT8_MAX) && type_bits(static_cast<DataType>(number)) > 0;
-}
-
 bool check_custom(const Layer& layer) {
   const auto params = layer.as<CustomParams>();
   if (layer.params.size_bytes() < sizeof params) return false;

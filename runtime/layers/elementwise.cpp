@@ -80,7 +80,9 @@ void prepare_elementwise(Prepare& prepare) {
   const int inputs = static_cast<int>(prepare.layer.inputs.size());
   SENNET_ASSERT(inputs <= kMaxOperands);
   const Program program(prepare.layer.program);
-  const Walk walk = broadcast_walk(prepare, kElementWork + program.work());
+  // Each instruction starts each row anew.
+  const int64_t row_work = kScalarWork * std::ssize(prepare.layer.program);
+  const Walk walk = broadcast_walk(prepare, kElementWork + program.work(), row_work);
   prepare.phase(walk.tiles(), walk.work(), ProgramBlocks{.program = program, .walk = walk, .inputs = inputs});
 }
 

@@ -72,8 +72,7 @@ Status check_input_types(const Layer& layer, const LayerDef& def, TypeLookup typ
 /// Where the first output takes its type from a parameter, that must name one.
 bool output_type_exists(const Layer& layer, const LayerDef& def) {
   if (def.outputs.size() == 0 || def.outputs.find(0)->type != TypeRule::in_parameter) return true;
-  if (layer.params.empty() || !in_range(layer.params[0], 1, UINT8_MAX)) return false;
-  return type_bits(static_cast<DataType>(layer.params[0])) > 0;
+  return !layer.params.empty() && names_a_type(layer.params[0]);
 }
 
 /// Each instruction must be known, and read only operands that exist and results that came before it.
@@ -111,6 +110,10 @@ const char* layer_name(LayerType type) {
 #define SENNET_NAME(name) #name "\0"
   return name_at(SENNET_LAYER_TYPES(SENNET_NAME), static_cast<int>(type));
 #undef SENNET_NAME
+}
+
+bool names_a_type(int64_t number) {
+  return in_range(number, 1, UINT8_MAX) && type_bits(static_cast<DataType>(number)) > 0;
 }
 
 Status check_layer(const Layer& layer, TypeLookup types) {

@@ -32,7 +32,7 @@ using kernels::Op;
   X(If) X(Else) X(EndIf) X(Loop) X(EndLoop) X(Assign) X(Stack) X(Fail) X(Double) X(GatherPacked)      \
   X(Quantize) X(Dequantize) X(DynamicQuantize) X(Requantize)                                                        \
   X(QuantizedPack) X(QuantizedDense) X(QuantizedConv) X(QuantizedPool)                                              \
-  X(BlockDense) X(GatherBlocks)
+  X(BlockDense) X(GatherBlocks) X(IntegerMatMul)
 // clang-format on
 
 enum class LayerType : uint16_t {
@@ -171,6 +171,9 @@ inline const char* name_at(const char* names, int index) {
   for (int i = 0; i < index; ++i) names += std::strlen(names) + 1;
   return names;
 }
+
+/// Whether a parameter holds a DataType.
+bool names_a_type(int64_t number);
 
 /// Whether each number from 0 to one below their count occurs once.
 bool is_permutation(std::span<const int64_t> axes);

@@ -47,6 +47,8 @@ class Needs {
   /// The matrix product, for floats and for the type of the layer's second input.
   void add_gemm();
 
+  DataType type(int input) const { return types_.of(layer.inputs[input]); }
+
   const Layer& layer;
 
  private:

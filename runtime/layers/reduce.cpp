@@ -1,45 +1,13 @@
 #include "layers/copy.h"
 #include "layers/line_tiles.h"
+#include "layers/reduce_exact.h"
 
 // Reduce sees its input as lines, and gives one number for each. Adjacent axes make lines as they lie, and any others
-// are first copied to the end. Floats go through the kernels, a chunk at a time, and integers through a scalar loop.
+// are first copied to the end. Floats are reduced a chunk at a time, and other types in reduce_exact.cpp.
 namespace sennet::runtime {
 namespace {
 
 using kernels::Reduction;
-
-/// The result for an empty line.
-int64_t neutral_integer(ReduceParams::Kind kind) {
-  if (kind == ReduceParams::maximum) return INT64_MIN;
-  if (kind == ReduceParams::minimum) return INT64_MAX;
-  return kind == ReduceParams::multiply ? 1 : 0;
-}
-
-int64_t reduce_integer_line(ReduceParams::Kind kind, const int64_t* line, int64_t length, int64_t step) {
-  int64_t total = neutral_integer(kind);
-  for (int64_t i = 0; i < length; ++i) {
-    const int64_t value = line[i * step];
-    switch (kind) {
-      case ReduceParams::sum:
-      case ReduceParams::mean: total = plus(total, value); break;
-      case ReduceParams::sum_abs: total = plus(total, times<int64_t>(value, value < 0 ? -1 : 1)); break;
-      case ReduceParams::sum_squares: total = plus(total, times(value, value)); break;
-      case ReduceParams::multiply: total = times(total, value); break;
-      case ReduceParams::maximum: total = std::max(total, value); break;
-      case ReduceParams::minimum: total = std::min(total, value); break;
-    }
-  }
-  return kind == ReduceParams::mean && length > 0 ? total / length : total;
-}
-
-void reduce_integers(Prepare& prepare, ReduceParams::Kind kind, const Lines& lines, Place source) {
-  prepare.ranges(lines.count(), (lines.length + 1) * kScalarWork, [=](const Tile& tile, int64_t begin, int64_t end) {
-    for (int64_t line = begin; line < end; ++line) {
-      const int64_t* first = source.in<int64_t>(tile) + lines.start(line, lines.length);
-      tile.out<int64_t>()[line] = reduce_integer_line(kind, first, lines.length, lines.inner);
-    }
-  });
-}
 
 Reduction reduction_for(ReduceParams::Kind kind) {
   switch (kind) {
@@ -83,7 +51,7 @@ struct FloatReduction {
                           .lines = end - begin,
                           .length = chunks,
                           .x = tile.scratch(partials_offset) + begin,
-                          .down_columns = true,
+                          .down_columns = lines > 1,
                           .stride = lines,
                           .out = tile.out() + begin});
     finish(tile, tile.out() + begin, end - begin);
@@ -163,8 +131,16 @@ void infer_reduced_rank(Infer& infer, int rank, bool keeps_axes) {
   }
 }
 
+bool can_reduce(ReduceParams::Kind kind, DataType type) {
+  if (type == DataType::float64) return kind == ReduceParams::sum;
+  if (type == DataType::int32) return kind != ReduceParams::mean;
+  return type == DataType::float32 || type == DataType::int64;
+}
+
 void infer_reduce(Infer& infer) {
   const auto params = infer.layer.as<ReduceParams>();
+  const DataType type = infer.type(ReduceInput::kValues);
+  infer.require(can_reduce(params.kind, type), "this reduction does not take an input of type {}", type);
   const Dims values = infer.in(ReduceInput::kValues);
   Dims axes;
   if (!infer.axes(ReduceInput::kAxes, values.rank(), 0, axes)) {
@@ -198,12 +174,19 @@ void prepare_reduce(Prepare& prepare) {
   const ReduceParams::Kind kind = prepare.layer.as<ReduceParams>().kind;
   if (values.type == DataType::float32) {
     reduce_floats(prepare, kind, lines, source);
-  } else {
-    reduce_integers(prepare, kind, lines, source);
+    return;
   }
+  // The order of a sum of doubles must not depend on a kept axis, such as the batch, which may have a size of 1.
+  const int last = values.shape.rank() - 1;
+  const bool ends_in_line = last >= 0 && (reduced >> last & 1) && values.shape[last] > 1;
+  reduce_exactly(prepare, kind, lines, source, values.type == DataType::float64 ? ends_in_line : lines.inner == 1);
 }
 
 void needs_of_reduce(Needs& needs) {
+  if (needs.type(ReduceInput::kValues) != DataType::float32) {
+    needs.add(Kernel::fold);
+    return;
+  }
   needs.add(Kernel::reduce);
   needs.add({Op::div});
 }
@@ -211,7 +194,7 @@ void needs_of_reduce(Needs& needs) {
 }  // namespace
 
 const LayerDef kReduceLayer = {
-    .inputs = {kFloatOrInt64, if_given(by_value(kInt64))},
+    .inputs = {kWholeBytes, if_given(by_value(kInt64))},
     .outputs = {kLikeFirstInput},
     .check = check_reduce,
     .infer = infer_reduce,

@@ -9,6 +9,8 @@ namespace {
 
 /// Tiles are cut at whole cache lines of floats.
 constexpr int64_t kWalkTileStep = kAlignment / sizeof(float);
+/// The work of stepping to a block and handing it to a kernel. It outweighs that of a small block's elements.
+constexpr int64_t kWalkBlockWork = 32 * kScalarWork;
 
 struct MergedAxis {
   /// The innermost of the shape's axes that it is made of, whose strides it has. -1 if it only makes up the rank.
@@ -45,7 +47,8 @@ bool make_contiguous_axis_the_rows(const Shape& strides, MergedAxis* merged, int
 
 }  // namespace
 
-Walk::Walk(Prepare& prepare, const Shape& shape, std::span<const Shape> strides, int64_t element_work, bool transposing)
+Walk::Walk(Prepare& prepare, const Shape& shape, std::span<const Shape> strides, int64_t element_work, bool transposing,
+           int64_t row_work)
     : tensors_(static_cast<int>(strides.size())), element_work_(element_work) {
   SENNET_ASSERT(in_range(tensors_, 1, kMaxTensors) && element_work > 0);
   MergedAxis merged[kMaxRank];
@@ -68,14 +71,16 @@ Walk::Walk(Prepare& prepare, const Shape& shape, std::span<const Shape> strides,
   }
   sizes_ = sizes;
   strides_ = merged_strides;
-  cut_into_tiles(transposes);
+  cut_into_tiles(transposes, row_work);
 }
 
-void Walk::cut_into_tiles(bool transposes) {
+void Walk::cut_into_tiles(bool transposes, int64_t row_work) {
   int64_t outer = 1;
   for (int axis = 0; axis < rank_ - 2; ++axis) outer *= sizes_[axis];
   const int64_t rows = sizes_[rank_ - 2];
   const int64_t columns = sizes_[rank_ - 1];
+  if (rows > 1) element_work_ += row_work / std::max<int64_t>(columns, 1);
+  if (outer > 1) element_work_ += (kWalkBlockWork + row_work) / std::max<int64_t>(rows * columns, 1);
   const int64_t total_work = capped_product({outer, rows, columns, element_work_});
   const int64_t most_elements = std::max<int64_t>(tile_work(total_work) / element_work_, 1);
 
@@ -136,13 +141,13 @@ Shape broadcast_strides(const Operand& operand, const Shape& shape) {
   return strides;
 }
 
-Walk broadcast_walk(Prepare& prepare, int64_t element_work) {
+Walk broadcast_walk(Prepare& prepare, int64_t element_work, int64_t row_work) {
   const size_t inputs = prepare.layer.inputs.size();
   SENNET_ASSERT(inputs < Walk::kMaxTensors);
   Shape strides[Walk::kMaxTensors];
   for (size_t i = 0; i < inputs; ++i) strides[i] = broadcast_strides(prepare.input(static_cast<int>(i)), prepare.out());
   strides[inputs] = strides_of(prepare.output());
-  return {prepare, prepare.out(), {strides, inputs + 1}, element_work};
+  return {prepare, prepare.out(), {strides, inputs + 1}, element_work, /*transposing=*/false, row_work};
 }
 
 }  // namespace sennet::runtime

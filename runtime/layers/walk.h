@@ -21,9 +21,10 @@ class Walk {
   };
 
   /// `strides` has an entry for each tensor. With `transposing`, the axis along which the first tensor is contiguous
-  /// becomes the rows. The walk's tables last as long as the phases of `prepare`, and a copy shares them.
+  /// becomes the rows. `row_work` is what a row costs beside its elements, where a block has several. The walk's tables
+  /// last as long as the phases of `prepare`, and a copy shares them.
   Walk(Prepare& prepare, const Shape& shape, std::span<const Shape> strides, int64_t element_work,
-       bool transposing = false);
+       bool transposing = false, int64_t row_work = 0);
 
   /// 0 if there was no memory.
   int64_t tiles() const { return outer_.tiles * rows_.tiles * columns_.tiles; }
@@ -45,7 +46,7 @@ class Walk {
 
  private:
   int64_t stride(int tensor, int axis) const { return strides_[axis * tensors_ + tensor]; }
-  void cut_into_tiles(bool transposes);
+  void cut_into_tiles(bool transposes, int64_t row_work);
   /// Sets `index` to the block's place on each axis. Returns how many blocks the tile has.
   int64_t first_block(int64_t tile, Block& block, int64_t* index) const;
   void next_block(Block& block, int64_t* index) const;
@@ -53,6 +54,7 @@ class Walk {
   /// After merging. At least 2.
   int rank_ = 0;
   int tensors_;
+  /// With an element's share of the work of its row and its block.
   int64_t element_work_;
   const int64_t* sizes_ = nullptr;
   /// [rank_, tensors_]
@@ -67,6 +69,6 @@ class Walk {
 Shape broadcast_strides(const Operand& operand, const Shape& shape);
 
 /// A walk over the first output, in which tensor i is input i, broadcast, and the last tensor is the output.
-Walk broadcast_walk(Prepare& prepare, int64_t element_work);
+Walk broadcast_walk(Prepare& prepare, int64_t element_work, int64_t row_work = 0);
 
 }  // namespace sennet::runtime

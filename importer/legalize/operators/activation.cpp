@@ -51,6 +51,17 @@ void negate(Call& call) {
   out_exact(call, x.type() == DataType::float64 ? x * -1.0 : 0 - x);
 }
 
+void signum(Call& call) {
+  const Expr x = exact_input(call, kFirstInput);
+  if (x.type() != DataType::float64) {
+    through_float<Op::sign>(call);
+    return;
+  }
+  // What is neither above nor below 0 is a zero or NaN, and so is its square.
+  const Expr zero = like(x, 0);
+  out_exact(call, where(less(zero, x), like(x, 1), where(less(x, zero), like(x, -1), x * x)));
+}
+
 void relu(Call& call) {
   const Expr x = exact_input(call, kFirstInput);
   out_exact(call, x.type() == DataType::float32 ? apply(Op::clamp, x, 0, kInfinity) : maximum(x, like(x, 0)));
@@ -185,7 +196,7 @@ constexpr OperatorDef kOperators[] = {
     {"Selu", 1, selu},
     {"Shrink", 9, shrink, "Integers are computed in float32."},
     {"Sigmoid", 1, plain<Op::sigmoid>},
-    {"Sign", 9, through_float<Op::sign>},
+    {"Sign", 9, signum},
     {"Sin", 7, plain<Op::sin>},
     {"Sinh", 9, plain<Op::sinh>},
     {"Softplus", 1, plain<Op::softplus>},

@@ -58,10 +58,12 @@ Expr fold_inputs(Call& call, Expr (*combine)(Expr, Expr)) {
 
 void modulo(Call& call) {
   const bool truncates = call.flag("fmod");
-  const Expr a = call.in(BinaryInput::kLeft);
-  const Expr b = call.in(BinaryInput::kRight);
+  const Expr a = exact_input(call, BinaryInput::kLeft, {BinaryInput::kRight});
+  const Expr b = exact_input(call, BinaryInput::kRight, {BinaryInput::kLeft});
   if (a.type() != DataType::float32) {
-    call.out(integer(truncates ? IntegerParams::remainder : IntegerParams::mod, a, b));
+    const IntegerParams params = {truncates ? IntegerParams::remainder : IntegerParams::mod};
+    const LayerType layer = a.type() == DataType::float64 ? LayerType::Double : LayerType::Integer;
+    out_exact(call, call.graph.add({layer, {a, b}, numbers(params)}));
     return;
   }
   const Expr rest = apply(Op::fmod, a, b);
@@ -80,8 +82,13 @@ Expr float_to_integer_power(Expr x, Expr exponent) {
   return where(is_odd & is_negative, apply(Op::neg, apply(Op::abs, result)), result);
 }
 
-/// As int64. Whole exponents give exact results.
+/// As int64, or in the type of `x`. Whole exponents give exact results.
 Expr integer_power(Expr x, Expr exponent) {
+  // Products have a vector kernel. An exponent of higher rank would add axes to the result.
+  if (exponent.rank() <= std::max(x.rank(), 0)) {
+    if (exponent.scalar() == 2) return x * x;
+    if (exponent.scalar() == 3) return x * x * x;
+  }
   const Expr exact = integer(IntegerParams::pow, to_int64(x), to_int64(exponent));
   if (exponent.type() != DataType::float32) return exact;
   // Any greater power overflows, unless the base is one that float32 handles as well.

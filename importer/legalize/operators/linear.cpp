@@ -71,7 +71,7 @@ constexpr OperatorDef kOperators[] = {
     {"Det", 11, legalize_determinant},
     {"FC", 0, legalize_fully_connected},
     {"Gemm", 1, legalize_gemm},
-    {"MatMul", 1, legalize_matmul, "On integers it takes memory for all products at once."},
+    {"MatMul", 1, legalize_matmul},
     {"FusedGemm", 0, legalize_fused_gemm, {}, kMicrosoft},
     {"FusedMatMul", 0, legalize_fused_matmul, {}, kMicrosoft},
 };

@@ -27,9 +27,9 @@ void reduce_plain(Call& call) {
   call.out(Reducer(call)(kKind, call.in(kFirstInput)));
 }
 
-/// A minimum or maximum is one of the elements, so it can stay in float64.
+/// For the kinds that can stay in float64: a sum, and a minimum or maximum, which is one of the elements.
 template <ReduceParams::Kind kKind>
-void extreme(Call& call) {
+void reduce_exact(Call& call) {
   out_exact(call, Reducer(call)(kKind, exact_input(call, kFirstInput)));
 }
 
@@ -125,11 +125,11 @@ constexpr OperatorDef kOperators[] = {
     {"ReduceL2", 1, followed_by<ReduceParams::sum_squares, Op::sqrt>, kThroughFloat},
     {"ReduceLogSum", 1, followed_by<ReduceParams::sum, Op::log>, kThroughFloat},
     {"ReduceLogSumExp", 1, log_sum_exp, kThroughFloat},
-    {"ReduceMax", 1, extreme<ReduceParams::maximum>},
+    {"ReduceMax", 1, reduce_exact<ReduceParams::maximum>},
     {"ReduceMean", 1, reduce_plain<ReduceParams::mean>},
-    {"ReduceMin", 1, extreme<ReduceParams::minimum>},
+    {"ReduceMin", 1, reduce_exact<ReduceParams::minimum>},
     {"ReduceProd", 1, reduce_plain<ReduceParams::multiply>},
-    {"ReduceSum", 1, reduce_plain<ReduceParams::sum>},
+    {"ReduceSum", 1, reduce_exact<ReduceParams::sum>},
     {"ReduceSumSquare", 1, reduce_plain<ReduceParams::sum_squares>},
     {"Softmax", 1, softmax_family<plain_softmax>},
     {"TopK", 1, top_k, "Always sorted. NaN counts as larger than every number."},

@@ -46,6 +46,7 @@ const char* family(const InspectedLayer& layer) {
     case LayerType::Dense:
     case LayerType::BlockDense:
     case LayerType::MatMul:
+    case LayerType::IntegerMatMul:
     case LayerType::Attention:
     case LayerType::Recurrent: return "product";
     case LayerType::Assign:

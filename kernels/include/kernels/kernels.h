@@ -4,6 +4,7 @@
 
 #include "kernels/blocks.h"
 #include "kernels/bytes.h"
+#include "kernels/elements.h"
 #include "kernels/op.h"
 #include "kernels/pixels.h"
 
@@ -206,6 +207,9 @@ struct Kernels {
   void (*block_product)(const BlockProduct&);
   void (*round_blocks)(const BlockRounding&);
   void (*rounded_block_product)(const RoundedBlockProduct&);
+  void (*convert)(const Convert&);
+  void (*combine)(const CombineElements&);
+  void (*fold)(const Fold&);
   const PixelKernels* pixels;
   void (*thin_product)(const ThinProduct&);
   void (*weigh)(const Weigh&);

@@ -24,7 +24,8 @@ namespace sennet::kernels {
   X(thin_product, void(const ThinProduct&)) X(weigh, void(const Weigh&)) X(cell, void(const Cell&))                  \
   X(gemm_across_rows, void(const Gemm&))                                                                             \
   X(block_product, void(const BlockProduct&)) X(round_blocks, void(const BlockRounding&))                            \
-  X(rounded_block_product, void(const RoundedBlockProduct&))
+  X(rounded_block_product, void(const RoundedBlockProduct&))                                                         \
+  X(convert, void(const Convert&)) X(combine, void(const CombineElements&)) X(fold, void(const Fold&))
 // clang-format on
 
 enum class Kernel : uint8_t {

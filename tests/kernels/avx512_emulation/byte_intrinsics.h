@@ -1,6 +1,6 @@
 #pragma once
 
-// The part of intrinsics.h that the kernels of 8-bit tensors need.
+// The part of intrinsics.h that the kernels of 8-bit and 16-bit tensors need.
 
 namespace avx512_emulation {
 
@@ -59,10 +59,17 @@ inline __m512i permute_pairs(__m512i low, __m512i order, __m512i high) {
   });
 }
 
+template <int kMode>
+inline __m256i to_float16(__mmask16 mask, __m512 v) {
+  const __m512 kept = blend(mask, __m512{}, v);
+  return _mm256_set_m128i(_mm256_cvtps_ph(half_of(kept, 8), kMode), _mm256_cvtps_ph(half_of(kept, 0), kMode));
+}
+
 }  // namespace avx512_emulation
 
 #undef _mm512_mask_blend_epi8
 #undef _mm512_mask_blend_epi16
+#undef _mm512_maskz_cvtps_ph
 #undef _mm512_slli_epi16
 #undef _mm512_srli_epi16
 #undef _mm512_srai_epi16
@@ -87,6 +94,7 @@ inline __m512i permute_pairs(__m512i low, __m512i order, __m512i high) {
 #define _mm512_srai_epi16(a, count) __m512i(__v32hi(__m512i(a)) >> (count))
 #define _mm512_cvtepu8_epi32(v) __m512i(__builtin_convertvector(__v16qu(v), __v16si))
 #define _mm512_cvtepi32_epi8(v) __m128i(__builtin_convertvector(__v16su(__m512i(v)), __v16qu))
+#define _mm512_maskz_cvtps_ph(mask, v, mode) avx512_emulation::to_float16<mode>(mask, v)
 #define _mm512_permutexvar_epi32(order, v) avx512_emulation::permute_words(order, v)
 #define _mm512_permutex2var_epi16(low, order, high) avx512_emulation::permute_pairs(low, order, high)
 

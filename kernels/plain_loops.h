@@ -4,6 +4,15 @@
 
 #include "inlining.h"
 
+// For the kernels whose loops are plain, and which the compiler vectorizes.
+
+// Stands before such a loop. Clang would unroll it, which doubles the code and gains little.
+#if defined(__clang__)
+#define SENNET_ROLLED _Pragma("clang loop unroll(disable)")
+#else
+#define SENNET_ROLLED
+#endif
+
 namespace sennet::kernels::SENNET_ISA {
 
 /// Unlike std::bit_cast, it is in the namespace of this instruction set.
