@@ -64,11 +64,15 @@ void gru_cell(const Cell& call) {
     });
     return;
   }
+  // The candidate waits in the new state, in two passes as above.
+  for_each_unit(call, [](const CellUnits& units) SENNET_INLINE_LAMBDA {
+    const Vec reset = units.call.kind == Cell::gru_candidate ? Vec(1.0f) : units.opened(kReset);
+    units.lanes.put(units.call.hidden + units.at, mul_add(units.sum(kCandidate), reset, units.share(kCandidate)));
+  });
   for_each_unit(call, [](const CellUnits& units) SENNET_INLINE_LAMBDA {
     const bool has_gates = units.call.kind == Cell::gru_candidate;
-    const Vec reset = has_gates ? Vec(1.0f) : units.opened(kReset);
     const Vec update = has_gates ? units.lanes.get(units.call.carried + units.at) : units.opened(kUpdate);
-    const Vec candidate = tanh_of(mul_add(units.sum(kCandidate), reset, units.share(kCandidate)));
+    const Vec candidate = tanh_of(units.lanes.get(units.call.hidden + units.at));
     units.emit(mul_add(update, units.old() - candidate, candidate));
   });
 }

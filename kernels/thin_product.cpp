@@ -15,6 +15,13 @@ constexpr int kMostThinRows = 4;
 /// Rows of the right side, as it lies in memory, by which the prefetch runs ahead. At 64 floats each they are 8 KB.
 constexpr int64_t kPrefetchedRows = 32;
 
+/// Floats in a row of the right side up to which the rows of an attention's block all stay in the first-level cache.
+constexpr int64_t kLongestShortRow = 128;
+/// Longer rows that are read side by side. Prefetchers follow about this many streams.
+constexpr int64_t kStreamedRows = 16;
+/// Sums up to which a vector for each costs less than turning a transposed right side.
+constexpr int64_t kMostUnturnedSums = 16;
+
 /// The widest tile whose sums fit in registers beside its operands.
 constexpr int straight_vectors(int64_t rows) { return kRegisters == 16 && rows > 2 ? 2 : 4; }
 
@@ -194,10 +201,50 @@ SENNET_KERNEL void multiply_turned_rows(const ThinProduct& call, int64_t row, in
   }
 }
 
+/// Goes down long rows a few at a time, since memory streams only a few places at once.
+SENNET_KERNEL void multiply_long_rows(const ThinProduct& call) {
+  ThinProduct part = call;
+  for (int64_t done = 0; done < call.depth; done += kStreamedRows) {
+    part.depth = least(kStreamedRows, call.depth - done);
+    part.a = call.a + done;
+    part.b = call.b + done * call.b_stride;
+    part.resumes = call.resumes || done > 0;
+    thin_product(part);
+  }
+}
+
+/// Takes each row of `a` for the one column of a right side, and the columns of `b` for the rows of a left side.
+SENNET_KERNEL void multiply_few_columns(const ThinProduct& call) {
+  for (int64_t row = 0; row < call.rows; ++row) {
+    thin_product({.rows = call.columns,
+                  .columns = 1,
+                  .depth = call.depth,
+                  .a = call.b,
+                  .a_row_step = call.b_stride,
+                  .b = call.a + row * call.a_row_step,
+                  .b_stride = 1,
+                  .resumes = call.resumes,
+                  .out = call.out + row * call.out_stride,
+                  .out_stride = 1,
+                  .matrices = call.matrices,
+                  .a_matrix_step = call.b_matrix_step,
+                  .b_matrix_step = call.a_matrix_step,
+                  .out_matrix_step = call.out_matrix_step});
+  }
+}
+
 }  // namespace
 
 void thin_product(const ThinProduct& call) {
   SENNET_ASSERT(call.rows >= 0 && call.columns >= 0 && call.depth >= 0 && call.matrices >= 0);
+  if (call.b_is_transposed && call.rows * call.columns <= kMostUnturnedSums) {
+    multiply_few_columns(call);
+    return;
+  }
+  if (!call.b_is_transposed && call.columns > kLongestShortRow && call.depth > kStreamedRows) {
+    multiply_long_rows(call);
+    return;
+  }
   for (int64_t row = 0; row < call.rows; row += kMostThinRows) {
     const int64_t rows = least(kMostThinRows, call.rows - row);
     if (call.b_is_transposed) {

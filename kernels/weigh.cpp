@@ -66,10 +66,15 @@ SENNET_KERNEL void weigh_lanes(const Weigh& call, int64_t query) {
 SENNET_INLINE float highest_lane(Vec vector) {
   float lanes[kLanes];
   store(lanes, vector);
-  for (int half = kLanes / 2; half > 0; half /= 2) {
-    for (int i = 0; i < half; ++i) lanes[i] = lanes[i] > lanes[i + half] ? lanes[i] : lanes[i + half];
-  }
-  return lanes[0];
+  Quad highest = Quad::load_unaligned(lanes);
+  unrolled<kLanes / kQuadLanes>([&]<int kQuad>() SENNET_INLINE_LAMBDA {
+    // No lane is NaN or denormal, so every CPU agrees but for the sign of a zero, which no weight shows.
+    if constexpr (kQuad > 0) highest = xsimd::max(highest, Quad::load_unaligned(lanes + kQuad * kQuadLanes));
+  });
+  highest.store_unaligned(lanes);
+  const float even = lanes[0] > lanes[2] ? lanes[0] : lanes[2];
+  const float odd = lanes[1] > lanes[3] ? lanes[1] : lanes[3];
+  return even > odd ? even : odd;
 }
 
 SENNET_KERNEL void weigh_row(const Weigh& call, int64_t query) {

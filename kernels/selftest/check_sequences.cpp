@@ -179,6 +179,7 @@ void check_thin_product(Bench& bench) {
         for (const int64_t depth : {0, 3, 8, 18}) check_one_thin_product(bench, rows, columns, depth, is_transposed);
       }
       check_one_thin_product(bench, rows, 35, 133, is_transposed);
+      check_one_thin_product(bench, rows, 133, 35, is_transposed);
     }
   }
 }

@@ -2,7 +2,7 @@
 
 #include "core/tuning.h"
 
-// Cuts an Attention layer into bands, and their keys into rounds. No choice here changes a bit.
+// Cuts an Attention layer into bundles, and their keys into rounds. No choice here changes a bit.
 namespace sennet::runtime {
 namespace {
 
@@ -11,12 +11,16 @@ using kernels::kPanel;
 
 /// The work on one score beside its two products: its mask and its exponential.
 constexpr int64_t kBlockScoreWork = 24;
-/// What a band costs beside its blocks, counted in keys: it copies its queries in, and its results out.
-constexpr int64_t kBandOverheadKeys = 16;
-/// Queries up to which a band leaves the lanes to the keys. Beyond, the turning of keys costs more than idle lanes do.
+/// What a bundle costs beside its blocks, counted in keys: it copies its queries in, and its results out.
+constexpr int64_t kBundleOverheadKeys = 16;
+/// Queries up to which a bundle leaves the lanes to the keys. Beyond, the turning of keys costs more than idle lanes
+/// do.
 constexpr int64_t kMostThinQueries = 8;
-/// Bands in a wave. Their states take 400 KB at a depth of 64, and 2, 3, 4 or 6 threads share them evenly.
-constexpr int64_t kBandsInWave = 12;
+/// Bundles in a wave. Their states take 400 KB at a depth of 64, and 2, 3, 4 or 6 threads share them evenly.
+constexpr int64_t kBundlesInWave = 12;
+
+/// The work of one block of a bundle. It is beyond a tile's, so that heads of depth 512 still fill two panels.
+constexpr int64_t kMostBlockWork = TileWork::kMost * 9 / 4;
 
 /// One head of keys and values that is broadcast makes a group too.
 int64_t heads_in_group(const Prepare& prepare) {
@@ -40,7 +44,7 @@ const int32_t* offsets_of_steps(Prepare& prepare, int64_t count, int64_t step) {
   return offsets;
 }
 
-void cut_into_bands(Prepare& prepare, BlockAttention& body, int64_t most_queries) {
+void cut_into_bundles(Prepare& prepare, BlockAttention& body, int64_t most_queries) {
   const AttentionOperands& operands = body.operands;
   body.rows = Split::at_most(operands.out.rows, most_queries, kPanel);
   body.heads = Split::at_most(operands.group, most_queries / body.rows.size);
@@ -72,31 +76,31 @@ void prepare_attention_in_blocks(Prepare& prepare) {
   const int64_t key_count = operands.keys.columns;
   prepare.multiply_adds = capped_product({operands.matrix_count(), query_count, key_count, operands.both_depths()});
 
-  // Deep heads get narrower bands, so that a block stays within the work of a tile.
+  // Deep heads get narrower bundles, so that the layer can still pause often enough.
   const int64_t score_work = operands.both_depths() + kBlockScoreWork;
-  const int64_t fitting = TileWork::kMost / (kKeyBlock * score_work) / kPanel * kPanel;
-  const int64_t most_queries = std::clamp<int64_t>(fitting, kPanel, kMostBandQueries);
-  cut_into_bands(prepare, body, most_queries);
+  const int64_t fitting = kMostBlockWork / (kKeyBlock * score_work) / kPanel * kPanel;
+  const int64_t most_queries = std::clamp<int64_t>(fitting, kPanel, kMostBundleQueries);
+  cut_into_bundles(prepare, body, most_queries);
 
-  // Unlike a band, this never shrinks as the layer grows, so reserving for the largest shapes covers the others.
+  // Unlike a bundle, this never shrinks as the layer grows, so reserving for the largest shapes covers the others.
   const int64_t room = std::min(capped_product({operands.group, query_count}), most_queries);
   const int64_t lanes = round_up(room, kPanel);
   const int64_t paid_queries = room <= kMostThinQueries ? tuning::kRowsToHideWeights : lanes;
   const int64_t round_keys = divide_up(TileWork::kMost, paid_queries * score_work * kKeyBlock) * kKeyBlock;
   body.keys = key_count == 0 ? Split{.size = 0, .tiles = 1} : Split::at_most(key_count, round_keys, kKeyBlock);
-  const int64_t bands = operands.keys.batch.count() * body.heads.tiles * body.rows.tiles;
-  body.waves = Split::at_most(bands, body.keys.tiles == 1 ? bands : kBandsInWave);
+  const int64_t bundles = operands.keys.batch.count() * body.heads.tiles * body.rows.tiles;
+  body.waves = Split::at_most(bundles, body.keys.tiles == 1 ? bundles : kBundlesInWave);
 
   body.results = lanes * operands.queries.columns;
-  const int64_t state_bytes = int64_t{sizeof(BandState)} + lanes * operands.both_depths() * int64_t{sizeof(float)};
+  const int64_t state_bytes = int64_t{sizeof(BundleState)} + lanes * operands.both_depths() * int64_t{sizeof(float)};
   body.state_bytes = static_cast<size_t>(state_bytes);
   body.scores = prepare.local(lanes * kKeyBlock);
   body.weights = prepare.local(lanes * kKeyBlock);
   body.state = prepare.local<std::byte>(state_bytes);
-  if (body.keys.tiles > 1) body.state = prepare.scratch<std::byte>(std::min(bands, kBandsInWave) * state_bytes);
+  if (body.keys.tiles > 1) body.state = prepare.scratch<std::byte>(std::min(bundles, kBundlesInWave) * state_bytes);
 
-  const int64_t band_queries = body.lanes == 0 ? tuning::kRowsToHideWeights : body.lanes;
-  const int64_t work = capped_product({band_queries, body.keys.size + kBandOverheadKeys, score_work});
+  const int64_t bundle_queries = body.lanes == 0 ? tuning::kRowsToHideWeights : body.lanes;
+  const int64_t work = capped_product({bundle_queries, body.keys.size + kBundleOverheadKeys, score_work});
   prepare.phase(body.waves.size, work, body, capped_product({body.waves.tiles, body.keys.tiles}));
 }
 

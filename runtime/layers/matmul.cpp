@@ -73,6 +73,8 @@ struct ThinProducts {
   Matrices left;
   Matrices right;
   Epilogue epilogue;
+  /// The input that `left` lies in. `right` lies in the other.
+  int left_input;
   Split matrices = {};
   Split columns = {};
   Split depth = {};
@@ -98,10 +100,10 @@ struct ThinProducts {
     const int64_t first = matrices.begin(index / columns.tiles);
     const int64_t end = matrices.end(index / columns.tiles);
     for (int64_t matrix = first; matrix < end;) {
-      const float* source = tile.in(BinaryInput::kRight) + right.offset(matrix, part.first_step, part.column);
+      const float* source = tile.in(1 - left_input) + right.offset(matrix, part.first_step, part.column);
       kernels::ThinProduct call = right.thin_product(source, part.steps, part.width);
       call.rows = left.rows;
-      call.a = tile.in(BinaryInput::kLeft) + left.offset(matrix, 0, part.first_step);
+      call.a = tile.in(left_input) + left.offset(matrix, 0, part.first_step);
       call.a_row_step = left.steps.row;
       call.resumes = tile.round > 0;
       call.out = epilogue.out(tile, matrix * left.rows, part.column);
@@ -129,8 +131,9 @@ bool is_thin_product(const Matrices& left, const Matrices& right) {
   return has_few_rows && (last < 0 || right.batch[last] == 1 || right.strides[last] != 0);
 }
 
-void prepare_thin_products(Prepare& prepare, const Matrices& left, const Matrices& right) {
-  ThinProducts body = {.left = left, .right = right, .epilogue = Epilogue(prepare, Epilogue::kNothing)};
+void prepare_thin_products(Prepare& prepare, const Matrices& left, const Matrices& right, int left_input) {
+  ThinProducts body = {
+      .left = left, .right = right, .epilogue = Epilogue(prepare, Epilogue::kNothing), .left_input = left_input};
   body.epilogue.set_out_stride(right.columns);
   body.find_runs();
   body.depth = Split::at_most(left.columns, kThinRoundDepth, kPanel);
@@ -150,8 +153,15 @@ void prepare_matmul(Prepare& prepare) {
   const Matrices right(prepare.input(BinaryInput::kRight), params.b, batch, /*vector_is_column=*/true);
   SENNET_ASSERT(left.columns == right.rows);
   prepare.multiply_adds = capped_product({prepare.out().count(), left.columns});
+  // One column would fill one lane. Transposed, it is a row with the same elements, which a program could not follow.
+  const bool is_column =
+      right.columns == 1 && right.steps.row <= 1 && left.rows > kPanel && prepare.layer.program.empty();
+  if (is_column && is_thin_product(right.transposed(), left.transposed())) {
+    prepare_thin_products(prepare, right.transposed(), left.transposed(), BinaryInput::kRight);
+    return;
+  }
   if (is_thin_product(left, right)) {
-    prepare_thin_products(prepare, left, right);
+    prepare_thin_products(prepare, left, right, BinaryInput::kLeft);
     return;
   }
 

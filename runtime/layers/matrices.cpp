@@ -36,10 +36,7 @@ Matrices::Matrices(const Operand& tensor, const AxisOrder& order, const Shape& b
   rows = size(row_axis);
   columns = size(column_axis);
   steps = {stride(row_axis), stride(column_axis)};
-  if (vector_is_column && shape.rank() == 1) {
-    std::swap(rows, columns);
-    std::swap(steps.row, steps.column);
-  }
+  if (vector_is_column && shape.rank() == 1) *this = transposed();
 }
 
 void Matrices::pack(const Tile& tile, const float* first, int64_t depth, int64_t width, float* panels) const {

@@ -49,6 +49,13 @@ struct Matrices {
     return at;
   }
 
+  Matrices transposed() const {
+    Matrices result = *this;
+    std::swap(result.rows, result.columns);
+    std::swap(result.steps.row, result.steps.column);
+    return result;
+  }
+
   /// Whether the elements of its rows, or those of its columns, are adjacent.
   bool suits_thin_product() const { return steps.row <= 1 || steps.column <= 1; }
   /// A product that has `depth` rows of `width` columns for its right side. The caller fills in the rest.

@@ -63,14 +63,17 @@ struct CellBlock {
     // In whole rows, the panels of one gate follow those of the gate before.
     const int at_once = layer.columns.tiles == 1 ? count : 1;
     for (int index = first; index < first + count; index += at_once) {
+      const int64_t start = (index * padded + column) * layer.hidden + first_step * kPanel;
+      const bool has_next = index + at_once < layer.gates;
       tile.kernels->gemm({
           .rows = map.rows,
           .columns = bias ? map.columns : at_once * round_up(map.columns, kPanel),
           .depth = layer.depth.length(part),
           .a = tile.scratch(buffer) + row * layer.hidden + first_step,
           .row_step = layer.hidden,
-          .weights = layer.weights.at(tile, (index * padded + column) * layer.hidden + first_step * kPanel),
+          .weights = layer.weights.at(tile, start),
           .panel_stride = layer.hidden * kPanel,
+          .upcoming = has_next ? layer.weights.at(tile, start + at_once * padded * layer.hidden) : nullptr,
           .bias = bias,
           .resumes = part > 0,
           .out = gate(index).data,

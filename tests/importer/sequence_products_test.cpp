@@ -26,6 +26,13 @@ TEST_CASE("a row of a MatMul has the same bits alone as among many, whichever wa
   }
 }
 
+TEST_CASE("a column of a MatMul has the same bits alone as among many") {
+  const Model model = imported(Onnx(R"((float[2,290,530] a, float[2,530,2] b) => (alone, among) {
+    alone = MatMul(a, Neg(Slice(b, [1], [2], [2]))) among = Slice(MatMul(a, Neg(b)), [1], [2], [2]) })"));
+  const Tensors outputs = run(model, random_inputs(model));
+  CHECK(outputs[0] == outputs[1]);
+}
+
 TEST_CASE("many small matrices multiply, with either side broadcast") {
   const Model model = imported(Onnx("(float[?,?,3,4] a, float[?,?,4,2] b) => (y) { y = MatMul(a, b) }"));
   for (const Shape& stack : {Shape{50, 7}, Shape{50, 1}, Shape{1, 7}}) {
@@ -62,7 +69,8 @@ TEST_CASE("a fused cell has the bits of its separate operations, and a row the s
   for (const auto& [cell, gates] : cells) {
     // In the larger batch, the larger cell is cut along its rows, its columns and its depth.
     for (const auto& [hidden, batch] : {std::pair<int64_t, int64_t>{5, 3}, {210, 49}}) {
-      INFO(cell, " of ", hidden);
+      const std::string name = cell + " of " + std::to_string(hidden);
+      INFO(name);
       std::vector<int64_t> lengths(batch, 2);
       lengths[1] = 1;
       const Tensors inputs = {random_tensor({2, batch, 3}, 1), ints({batch}, lengths).cast(DataType::int32),
