@@ -35,11 +35,11 @@ int carried_by_matmul(const Node& node, size_t input, int axis) {
 
 int carried_by_attention(const Node& node, size_t input, int axis) {
   const auto params = node.as<AttentionParams>();
-  SENNET_ASSERT(input <= AttentionInput::kMask);
-  const AxisOrder orders[] = {params.q, params.k, params.v, AxisOrder{}};
+  SENNET_ASSERT(input <= AttentionInput::kEnds);
+  const AxisOrder orders[] = {params.q, params.k, params.v, {}, {}, {}};
   const int from_end = node.in(input).rank() - operand_axis(orders[input], axis);
-  // Only the axes in front of the matrices count.
-  if (from_end <= 2) return kMixedAxis;
+  // Only the axes in front of the matrices count, and not that of heads in groups.
+  if (from_end <= (params.group > 1 ? 3 : 2)) return kMixedAxis;
   const int result_axis = node.out().rank() - from_end;
   return params.out.rank == 0 ? result_axis : static_cast<int>(params.out.order[result_axis]);
 }

@@ -68,6 +68,12 @@ Expr rotated_pairs(Expr x, Expr width, Expr cosines, Expr sines, bool interleave
 
 Expr bias_of(Expr allowed) { return where(allowed, allowed.graph().scalar(0), allowed.graph().scalar(-INFINITY)); }
 
+AxisOrder order_of_key_rows(int rank) {
+  AxisOrder order = {.rank = rank};
+  std::ranges::copy(moving_axis(rank, rank - 1, rank - 2), order.order);
+  return order;
+}
+
 bool is_too_deep_to_attend(Expr queries, Expr values) {
   const auto known_depth = [](Expr x) { return x.size(-1).known() ? x.size(-1).factor : 0; };
   return known_depth(queries) + known_depth(values) > kDeepestHead;
@@ -83,7 +89,8 @@ Expr build_attention(const Attending& attending) {
     return matmul(weights, shared_by(values, queries));
   }
 
-  AttentionParams params = {.scale = 1, .in_blocks = true, .cap = attending.cap, .blind = attending.blind};
+  AttentionParams params = {
+      .scale = 1, .k = order_of_key_rows(4), .in_blocks = true, .cap = attending.cap, .blind = attending.blind};
   const Dim heads = queries.size(1);
   const Dim shared = keys.size(1);
   if (heads.known() && shared.known() && shared == values.size(1) && in_range(shared.factor, 1, heads.factor - 1)) {
@@ -98,9 +105,8 @@ Expr build_attention(const Attending& attending) {
   } else {
     queries = queries * scale;
   }
-  const Expr columns = transpose(keys, {0, 1, 3, 2});
   return queries.graph().add({LayerType::Attention,
-                              {queries, columns, values, attending.mask, attending.starts, attending.ends},
+                              {queries, keys, values, attending.mask, attending.starts, attending.ends},
                               numbers(params)});
 }
 

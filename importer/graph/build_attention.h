@@ -24,6 +24,10 @@ Expr rotated_pairs(Expr x, Expr width, Expr cosines, Expr sines, bool interleave
 /// What to add to scores so that only those that are `allowed` count.
 Expr bias_of(Expr allowed);
 
+/// The order in which the layer reads keys of [..., keys, depth]. A Transpose in its place would draw others towards
+/// it, through the Concat with a long past.
+AxisOrder order_of_key_rows(int rank);
+
 /// Whether one block of keys would take the Attention layer too long, since it cannot pause inside one.
 bool is_too_deep_to_attend(Expr queries, Expr values);
 

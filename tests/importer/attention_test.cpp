@@ -7,7 +7,7 @@
 #include "hand_built_graph.h"
 #include "layers/split.h"
 
-// The Attention layer at the edges of its bands and blocks, through ONNX's operator.
+// The Attention layer at the edges of its bundles and blocks, through ONNX's operator.
 namespace sennet::test {
 namespace {
 
@@ -35,7 +35,7 @@ struct HeadSizes {
 /// Few queries and many, with and without groups, and keys in part of a block and in several rounds.
 constexpr HeadSizes kHeadSizes[] = {
     {2, 2, 1, 131, 19, 70}, {6, 2, 1, 64, 16, 16}, {4, 1, 2, 67, 8, 5},     {6, 2, 5, 70, 3, 9},
-    {1, 1, 67, 130, 5, 7},  {2, 1, 17, 3, 1, 1},   {13, 13, 9, 70, 470, 8}, {1, 1, 2, 700, 200, 3},
+    {1, 1, 67, 130, 5, 7},  {2, 1, 17, 3, 1, 1},   {13, 13, 9, 70, 900, 8}, {1, 1, 2, 700, 200, 3},
 };
 
 void check_formula(const HeadSizes& sizes, const Model& model, Tensors inputs, const Tensors& more,
@@ -80,6 +80,14 @@ TEST_CASE("attention layer: masks of every shape, with blocks that they hide") {
 TEST_CASE("attention layer: no keys give zeros") {
   const HeadSizes sizes = {2, 1, 9, 0, 4, 3};
   CHECK(run(sizes.model("is_causal=0"), sizes.operands())[0] == floats({1, 2, 9, 3}, {0}));
+}
+
+TEST_CASE("attention layer: a batch of one can be freed, with groups and ranges") {
+  const Onnx onnx(
+      "(float[1,4,3,8] q, float[1,2,3,8] k, float[1,2,3,5] v) => (y) { y = Attention<is_causal=1>(q, k, v) }", 23);
+  const HeadSizes sizes = {4, 2, 3, 3, 8, 5};
+  check_formula(sizes, imported(onnx, {.any_batch = true}), sizes.operands(3), {},
+                [](const Score& s) { return s.only_if(s.key <= s.query); });
 }
 
 /// The tokens [first, first + count) of each head.

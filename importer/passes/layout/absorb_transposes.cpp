@@ -1,3 +1,4 @@
+#include "layers/matrices.h"
 #include "passes/layout/layout.h"
 #include "passes/shared/patterns.h"
 #include "passes/shared/regrouping.h"
@@ -27,8 +28,8 @@ AxisOrder to_axis_order(const Axes& axes) {
 /// Lets a product read that input through its Transpose, and notes it in `order`. Returns whether it does.
 bool read_through(Operation& product, size_t input, AxisOrder& order, ContiguousAxis needed) {
   const Node* moved = product.in(input).made_by(LayerType::Transpose);
-  if (!moved || order.rank != 0 || moved->params.size() < 2) return false;
-  const Axes& permutation = moved->params;
+  if (!moved || moved->params.size() < 2) return false;
+  const Axes permutation = in_axis_order(moved->params, order);
   const int64_t last = std::ssize(permutation) - 1;
   const bool suits = permutation[last] == last || (needed == ContiguousAxis::either && permutation[last - 1] == last);
   if (!suits) return false;

@@ -1,5 +1,6 @@
 #include "passes/recognize/attention_heads.h"
 
+#include "graph/infer_zeros.h"
 #include "passes/shared/patterns.h"
 
 // What exporters do to queries, keys and values just before attention. They scale them, transpose them, and copy each
@@ -10,8 +11,20 @@ namespace {
 /// Steps that the search goes back through, so that no model makes each search long.
 constexpr int kMostOperandSteps = 8;
 
-/// PyTorch's newer exporter merges the leading axes around a transposition of the last two. This is its input, or
-/// absent.
+/// What a Reshape asks for. Import doubts that it gets a size which may be 0, but that matters only without keys.
+Dims asked_shape(const Node& view) {
+  Dims shape;
+  for (const Dim size : copying_target(view)) shape.push_back(size);
+  return shape.rank() > 0 ? shape : view.out().shape();
+}
+
+Dims with_last_two_swapped(Dims shape) {
+  std::swap(shape[shape.rank() - 2], shape.back());
+  return shape;
+}
+
+/// PyTorch's newer exporter merges the leading axes around a transposition of the last two. This is what was
+/// transposed, with the leading axes of `value`, or absent.
 Expr swapped_between_views(Expr value) {
   Graph& graph = value.graph();
   const Node* back = value.made_by(LayerType::Reshape);
@@ -19,10 +32,25 @@ Expr swapped_between_views(Expr value) {
   const Node* view = swap ? swap->in(kOnlyInput).made_by(LayerType::Reshape) : nullptr;
   if (!view || swap->params != Axes{0, 2, 1}) return graph.absent();
   const Expr x = view->in(ReshapeInput::kValues);
-  const int rank = x.rank();
-  if (rank < 2 || view->out().size(-2) != x.size(-2) || view->out().size(-1) != x.size(-1)) return graph.absent();
-  const Dims swapped = Dims().append(x.shape(), 0, rank - 2).append({x.size(-1), x.size(-2)});
-  return value.shape() == swapped ? x : graph.absent();
+  const Dims merged = asked_shape(*view);
+  const Dims apart = with_last_two_swapped(asked_shape(*back));
+  const bool keeps_matrices = merged.back() == apart.back() && merged[1] == apart[apart.rank() - 2];
+  // A 0 or a -1 in a list is no size.
+  const auto is_size = [](Dim size) { return !size.known_below(1); };
+  return keeps_matrices && std::ranges::all_of(apart, is_size) ? try_reshape(x, apart) : graph.absent();
+}
+
+/// Whether a Reshape of `wide` to `shape` merges `axis` into the one before, and does nothing else. A size may have
+/// been broadcast with another since the model measured it: none can have shrunk, so with the same elements none has
+/// grown.
+bool merges_axis(const Dims& wide, int axis, const Dims& shape) {
+  if (axis == 0 || wide.rank() != shape.rank() + 1) return false;
+  Dims merged = Dims().append(wide, 0, axis).append(wide, axis + 1);
+  merged[axis - 1] = merged[axis - 1] * wide[axis];
+  const auto covers = [](Dim size, Dim asked) {
+    return size == asked || (!size.known() && !asked.known() && apply(DimOp::broadcast, size, asked) == size);
+  };
+  return std::ranges::equal(merged, shape, covers);
 }
 
 /// Whether all that the node can do to an axis of size 1 is to repeat it. A Tile arrives as a Pad that wraps.
@@ -79,7 +107,9 @@ RepeatedHeads repeated_heads(const TracedOperand& traced) {
   const auto head_axis = static_cast<int>(traced.order[rank - 3]);
   Dims shape = traced.x.shape();
   const Dim heads = shape[head_axis];
-  if (repeated != wide.shape() || repeated.product(axis + 1) != shape.product(head_axis + 1)) return none;
+  const bool keeps_heads_whole = repeated.product(axis + 1) == shape.product(head_axis + 1) ||
+                                 (axis == head_axis + 1 && merges_axis(repeated, axis, shape));
+  if (repeated != wide.shape() || !keeps_heads_whole) return none;
   if (!group.known() || !heads.known() || group.factor < 2 || heads.factor % group.factor != 0) return none;
 
   shape[head_axis] = heads.factor / group.factor;

@@ -10,8 +10,6 @@ struct TracedOperand {
   Expr x;
   Axes order;
   double scale = 1;
-
-  Expr transposed(Expr like_x) const { return transpose(like_x, order); }
 };
 
 /// For a stack of matrices of known rank. Scales are taken only with `takes_scales`, and only if nothing else reads

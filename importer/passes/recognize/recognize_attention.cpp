@@ -81,17 +81,23 @@ Expr attend(const Scores& scores, Expr given_values, AttentionParams::Blind blin
   const RepeatedHeads shared_keys = repeated_heads(keys);
   const RepeatedHeads shared_values = repeated_heads(values);
   const bool is_grouped = shared_keys.group > 1 && shared_keys.group == shared_values.group;
-  const AttentionParams params = {
+  AttentionParams params = {
       .scale = scores.scale * queries.scale * keys.scale,
       .in_blocks = true,
       .group = is_grouped ? shared_keys.group : 0,
       .cap = scores.cap,
       .blind = blind,
   };
+  const int rank = keys.x.rank();
+  Axes key_order = keys.order;
+  if (key_order[rank - 2] == rank - 1) {
+    params.k = order_of_key_rows(rank);
+    std::swap(key_order[rank - 2], key_order[rank - 1]);
+  }
   Operation attention = {
       .type = LayerType::Attention,
-      .inputs = {queries.transposed(queries.x), keys.transposed(is_grouped ? shared_keys.x : keys.x),
-                 values.transposed(is_grouped ? shared_values.x : values.x), scores.mask},
+      .inputs = {transpose(queries.x, queries.order), transpose(is_grouped ? shared_keys.x : keys.x, key_order),
+                 transpose(is_grouped ? shared_values.x : values.x, values.order), scores.mask},
       .params = numbers(params),
   };
   if (scores.mask) replace_mask_by_ranges(attention, scores.keys.size(-1));
