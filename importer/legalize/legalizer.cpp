@@ -140,6 +140,8 @@ void Legalizer::dispatch(Call& call) {
     found->second->legalize(call);
   } else if (const std::string_view reason = refusal_of(node.domain, node.op_type); !reason.empty()) {
     call.refuse("{} are not supported", reason);
+  } else if (node.domain == "com.microsoft.nchwc") {
+    call.refuse("ONNX Runtime laid this file out for one CPU; import the original, or save it at ORT_ENABLE_EXTENDED");
   } else if (node.domain.empty()) {
     call.refuse("unknown operator; expected one of ONNX's, up to opset {}", kNewestOpset);
   } else {

@@ -22,12 +22,11 @@ struct OperatorDef {
 
 /// Each family lives in the file of its name in operators/, and defines FAMILY_operators() there.
 // clang-format off
-#define SENNET_OPERATOR_FAMILIES(X)                                                                     \
-  X(activation) X(arithmetic) X(attention) X(block_quantized)                                           \
-  X(constant) X(control) X(convolution) X(detection) X(einsum)                                          \
-  X(indexing) X(linear) X(loss) X(normalization) X(optional) X(pad) X(quantized) X(quantized_linear)    \
-  X(quantized_microsoft) X(random) X(recurrent) X(reduction) X(resize) X(scan) X(scatter) X(sequence)   \
-  X(sequence_split) X(shape) X(signal) X(unpool) X(vision)
+#define SENNET_OPERATOR_FAMILIES(X)                                                                                 \
+  X(activation) X(arithmetic) X(attention) X(attention_microsoft) X(block_quantized) X(constant) X(control)         \
+  X(convolution) X(detection) X(einsum) X(group_query) X(indexing) X(linear) X(loss) X(microsoft) X(normalization)  \
+  X(optional) X(pad) X(quantized) X(quantized_linear) X(quantized_microsoft) X(random) X(recurrent) X(reduction)    \
+  X(resize) X(scan) X(scatter) X(sequence) X(sequence_split) X(shape) X(signal) X(unpool) X(vision)
 // clang-format on
 
 #define SENNET_DECLARE_FAMILY(family) std::span<const OperatorDef> family##_operators();

@@ -48,6 +48,20 @@ constexpr const char* kArithmetic = R"(
      #[2,2,2,8], #[2,2,2,6])
 26 y = Attention<q_num_heads=2, kv_num_heads=2, scale=0.5>(#[2,3,8], #[2,5,8], #[2,5,6], bool[3,5]{1}, _, _, [4,5])
 26 y = RotaryEmbedding<interleaved=1, rotary_embedding_dim=4, num_heads=2>(#[1,3,16], #[5,2], #[5,2], int64[1,3]{0,4,2})
+26 y, p = @Attention<num_heads=2, unidirectional=1>(#[2,3,4], #[4,12], #[12], int32[2]{5,2}, #[2,2,2,2,2], #[1,2,3,5])
+26 y = @QAttention<num_heads=2>(uint8[1,3,4]{7}, int8[4,12]{-3}, #[12], 0.1, #[12], int32[1,3]{1,1,0}, uint8{3}, int8{0})
+26 y, k, v = @MultiHeadAttention<num_heads=2, scale=0.5>(#[1,3,4], #[1,2,4], #[1,2,4], #[12], int32[1,4]{1}, _, #[1,2,2,2],
+     #[1,2,2,2])
+26 y, k, v = @GroupQueryAttention<num_heads=4, kv_num_heads=2, do_rotary=1, local_window_size=3>(#[1,2,16], #[1,2,8], #[1,2,8],
+     #[1,2,3,4], #[1,2,3,4], int32[1]{4}, int32{5}, #[6,2], #[6,2])
+26 y = @RotaryEmbedding<interleaved=1>(#[1,3,8], [1], #[5,2], #[5,2])
+26 y, n = @EmbedLayerNormalization(int32[1,2]{0,2}, int32[1,2]{0,1}, #[3,4], #[2,4], #[2,4], #[4], #[4], int32[1,2]{1,0})
+26 y = @SkipSimplifiedLayerNormalization<epsilon=0.1>(#[2,4], #[2,4], #[4], #[4])
+26 y = @Trilu<upper=0>(@Inverse(#[2,3,3]), 1)
+26 y = @GridSample<mode="bicubic">(#[1,2,3,3], #[1,2,2,2])
+26 y = @NhwcMaxPool<kernel_shape=[2,2]>(uint8[1,3,3,2]{5})
+26 y, h = @DynamicQuantizeLSTM<hidden_size=2>(#[3,1,4], int8[1,4,8]{2}, int8[1,2,8]{-1}, #[1,16], _, _, _, _, [0.1], int8[1]{0},
+     [0.2], int8[1]{0})
 26 RandomNormal RandomUniform | y = $<shape=[2,3], dtype=1, seed=1.0>()
 26 RandomNormalLike RandomUniformLike Bernoulli | y = $(#[2,3])
 26 y = Multinomial<sample_size=4, dtype=7>(#[2,3])

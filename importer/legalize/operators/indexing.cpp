@@ -167,6 +167,7 @@ constexpr OperatorDef kOperators[] = {
     {"OneHot", 9, one_hot},
     {"ReverseSequence", 10, reverse_sequence},
     {"Trilu", 14, trilu},
+    {"Trilu", 0, trilu, {}, kMicrosoft},
     {"Unique", 11, unique, "No two NaNs count as equal."},
 };
 

@@ -1,6 +1,8 @@
 #include "asset/asset.h"
 #include "graph/build_recurrence.h"
+#include "legalize/formulas/quantization.h"
 #include "legalize/legalizer.h"
+#include "legalize/operators.h"
 #include "legalize/shared.h"
 
 // RNN, GRU and LSTM. ONNX stacks the tensors of both directions, and may put the batch in front of the time. This file
@@ -28,7 +30,7 @@ class RecurrentNode {
  public:
   RecurrentNode(Call& call, RecurrentParams::Cell cell, const std::vector<std::string>& default_activations)
       : call_(call), graph_(call.graph), params_{.cell = cell}, activations_per_direction_(default_activations.size()) {
-    batch_first_ = call.flag("layout");
+    batch_first_ = !is_quantized() && call.flag("layout");
     direction_ = read_direction(call);
     params_.clip = call.real("clip", 0);
     if (cell == RecurrentParams::lstm) params_.couples_input_forget = call.flag("input_forget");
@@ -40,13 +42,17 @@ class RecurrentNode {
     alphas_ = call.reals("activation_alpha");
     betas_ = call.reals("activation_beta");
 
-    const Dim hidden = call.in(kRecurrentWeights).size(2);
+    const Dim hidden = call.in(kRecurrentWeights).size(is_quantized() ? 1 : 2);
     call.require(hidden == call.integer("hidden_size", hidden.factor) || !hidden.known(),
                  "hidden_size disagrees with the weights' shape");
   }
 
   void legalize() {
-    const Expr given = call_.in(kSteps);
+    Expr given = call_.in(kSteps);
+    if (is_quantized()) {
+      const DynamicLevels rounded = quantize_dynamically(given);
+      given = dequantize(rounded.levels, rounded.quantization);
+    }
     const Expr steps = with_rows_second(batch_first_ ? transpose(given, {1, 0, 2}) : with_rank(given, 3));
 
     // Each output gains an axis of directions: [T, directions, B, H], or [directions, B, H] for a state.
@@ -74,6 +80,11 @@ class RecurrentNode {
     kFirstHidden,
     kFirstCell,
     kPeepholes,
+    // Only DynamicQuantizeLSTM has these.
+    kInputWeightScale,
+    kInputWeightZero,
+    kRecurrentWeightScale,
+    kRecurrentWeightZero,
   };
   enum Output : uint8_t { kAllHidden, kLastHidden, kLastCell };
   enum class Direction : uint8_t { forward, reverse, both };
@@ -84,6 +95,7 @@ class RecurrentNode {
     return kMeanings[call.choice("direction", {"forward", "reverse", "bidirectional", "foward"})];
   }
 
+  bool is_quantized() const { return call_.node.domain == kMicrosoft; }
   bool has_cell() const { return params_.cell == RecurrentParams::lstm; }
 
   Expr joined(const std::vector<Expr>& directions, int64_t axis, const Axes& to_batch_first) const {
@@ -111,6 +123,20 @@ class RecurrentNode {
     // The second takes all the rest, so that squeezing refuses more than two.
     if (direction_ == Direction::both) tensor = slice(tensor, axis, side, side == 0 ? 1 : kToTheEnd);
     return squeeze(tensor, {axis});
+  }
+
+  /// One direction's [gates x hidden, inputs]. 8-bit weights are stored the other way round, with a scale and a zero
+  /// point for all of a direction or for each of its units.
+  Expr weights_of(Input input, Input scale, Input zero, int side) {
+    const Expr given = part(input, 3, side);
+    if (!is_quantized()) return given;
+    const auto for_rows = [&](Input parameter) {
+      const int rank = call_.rank(call_.in(parameter));
+      const Expr numbers = to_float(part(parameter, rank == 1 ? 1 : 2, side));
+      return rank == 1 ? numbers : unsqueeze(numbers, {1});
+    };
+    bytes_at(call_, input);
+    return dequantize(transpose(given, {1, 0}), {for_rows(scale), for_rows(zero)});
   }
 
   /// The state that the file gives. Where that is zeros: absent, or with auto_state a new input of the model.
@@ -144,12 +170,12 @@ class RecurrentNode {
 
   RecurrenceOutputs add_direction(Expr steps, int side) {
     const RecurrentParams params = params_of(side);
-    const Expr recurrent_weights = part(kRecurrentWeights, 3, side);
+    const Expr recurrent_weights = weights_of(kRecurrentWeights, kRecurrentWeightScale, kRecurrentWeightZero, side);
     const Dim hidden = recurrent_weights.size(1);
     const Expr biases = part(kBiases, 2, side);
     const RecurrenceInputs inputs = {
         .steps = steps,
-        .input_weights = part(kInputWeights, 3, side),
+        .input_weights = weights_of(kInputWeights, kInputWeightScale, kInputWeightZero, side),
         .recurrent_weights = recurrent_weights,
         .biases = biases,
         .first_hidden = first_state(kFirstHidden, side, steps, hidden),
@@ -192,6 +218,8 @@ void legalize_lstm(Call& call) { RecurrentNode(call, RecurrentParams::lstm, {"Si
 void legalize_rnn(Call& call) { RecurrentNode(call, RecurrentParams::rnn, {"Tanh"}).legalize(); }
 
 constexpr OperatorDef kOperators[] = {
+    {"DynamicQuantizeLSTM", 0, legalize_lstm, "The input is rounded to 8 bits, but the state stays float32.",
+     kMicrosoft},
     {"GRU", 1, legalize_gru},
     {"LSTM", 1, legalize_lstm},
     {"RNN", 1, legalize_rnn},

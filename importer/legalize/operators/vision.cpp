@@ -155,6 +155,7 @@ constexpr OperatorDef kOperators[] = {
     {"AffineGrid", 20, affine_grid},
     {"DeformConv", 19, deform_conv, "One to three spatial axes."},
     {"GridSample", 16, grid_sample, "One to three spatial axes. Integers are sampled as float32."},
+    {"GridSample", 0, grid_sample, {}, kMicrosoft},
 };
 
 }  // namespace
