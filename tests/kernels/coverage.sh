@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# coverage.sh [sse4_2|avx2|avx512]: lists the branches of one kernel set that the self-test does not take both ways, and
+# coverage.sh [sse4_2|avx2|avx512]: lists the branches of one kernel set, without extensions, that the self-test does not take both ways, and
 # the lines that never run. It then breaks one edge of one kernel, which the self-test must name.
 # Needs clang-16, llvm-16, libclang-rt-16-dev, and sennet_selftest built in build/release.
 set -euo pipefail
@@ -14,8 +14,8 @@ case $set in
 esac
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
-cp kernels/*.{cpp,h} "$work"
-for source in kernels/*.cpp; do
+cp -r kernels/*.{cpp,h} kernels/integer "$work"
+for source in kernels/{,integer/}*.cpp; do
   [[ $source == */scalar_math.cpp ]] || echo "#include \"${source#*/}\""
 done >"$work/all.cc"
 
@@ -29,7 +29,7 @@ build() {
 build -fprofile-instr-generate -fcoverage-mapping
 LLVM_PROFILE_FILE=$work/raw "$work/selftest"
 llvm-profdata-16 merge "$work/raw" -o "$work/profile"
-sources=("$work"/*.{cpp,h})
+sources=("$work"/{,integer/}*.{cpp,h})
 llvm-cov-16 report "$work/selftest" -instr-profile="$work/profile" "${sources[@]}" | tr -s ' -'
 # Each instance of a template counts by itself. Code that runs at compile time or only on NEON shows as never run.
 llvm-cov-16 export -format=lcov "$work/selftest" -instr-profile="$work/profile" "${sources[@]}" | awk -F'[:,]' '

@@ -10,6 +10,15 @@ if(EMSCRIPTEN)
 endif()
 add_test(NAME selftest COMMAND sennet_selftest_from_c)
 
+# The toolchain's core has no extension. The first of these has the dot product, and the second also i8mm.
+if(CMAKE_CROSSCOMPILING_EMULATOR MATCHES "^qemu-aarch64")
+  foreach(core neoverse-n1 max)
+    add_test(NAME selftest_${core} COMMAND qemu-aarch64 -cpu ${core} $<TARGET_FILE:sennet_selftest_from_c>)
+    add_test(NAME bits_pinned_${core} COMMAND qemu-aarch64 -cpu ${core} $<TARGET_FILE:sennet_replay>
+                                              ${PROJECT_SOURCE_DIR}/tests/targets/pinned)
+  endforeach()
+endif()
+
 if(NOT EMSCRIPTEN)
   foreach(enabled 0 1)
     add_executable(sennet_assert_test_${enabled} assert_test.cpp)
