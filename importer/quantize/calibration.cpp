@@ -56,6 +56,7 @@ void add_probes(Graph& graph, Interface& interface, const Survey& survey, const 
     }
     return graph.absent();
   });
+  if (kept.value().writers.empty()) return;
   graph.roots.push_back(kept);
   interface.constant_names.emplace_back();
 }
@@ -103,9 +104,8 @@ std::vector<int> groups_of_links(const Survey& survey, const StepSet& integers) 
 
 Calibration::Calibration(Graph& graph, const Survey& survey, const StepSet& integers, Trials& trials, float progress)
     : graph_(graph), survey_(survey), records_(survey.links.size()) {
-  const std::vector<Node*>& nodes = graph.sweep();
   for (size_t step = 0; step < survey.steps.size(); ++step) {
-    nodes_.push_back(nodes[survey.steps[step].place]);
+    nodes_.push_back(Expr(graph, survey.steps[step].output).producer());
     for (const int link : survey.steps[step].inputs) {
       if (!integers[step] || link == kNone || survey.links[link].is_inner) continue;
       const auto channels = static_cast<size_t>(input_channels_of(*nodes_[step]));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/build_quantized.h"
+#include "passes/shared/analyses.h"
 #include "passes/shared/weights.h"
 
 // Activations become uint8 with one range for the tensor, and weights int8 from -127 to 127 with a scale for each
@@ -87,6 +88,15 @@ void insert_rounding(Graph& graph, const Survey& survey, const StepSet& integers
   std::vector<Expr> rounded_links(survey.links.size(), graph.absent());
   std::map<ValueId, RoundedWeights> rounded_packs;
 
+  // A corrected bias would move a true 0 to just below it, where a root or a logarithm has no value.
+  StepSet corrects_bias(survey.steps.size());
+  Analyses analyses(graph);
+  for (size_t step = 0; step < survey.steps.size() && !values.empty(); ++step) {
+    if (!integers[step] || survey.steps[step].kind != StepKind::product) continue;
+    const Expr output(graph, survey.steps[step].output);
+    corrects_bias[step] = !output.made_by(LayerType::ConvTranspose) && !analyses.needs_exact_zeros(output);
+  }
+
   rewrite_steps(graph, survey, [&](const Node& node, size_t step) {
     if (!integers[step]) return graph.absent();
     Operation changed = node;
@@ -101,12 +111,11 @@ void insert_rounding(Graph& graph, const Survey& survey, const StepSet& integers
       if (rounded) changed.inputs[input] = rounded;
     }
     if (const Node* pack = constant_pack_of(node)) {
-      const bool knows_means = !values.empty() && node.type != LayerType::ConvTranspose;
       const ValueId id = pack->out().id();
-      if (!rounded_packs.contains(id)) rounded_packs.emplace(id, rounded_weights(*pack, knows_means));
+      if (!rounded_packs.contains(id)) rounded_packs.emplace(id, rounded_weights(*pack, !values.empty()));
       const RoundedWeights& weights = rounded_packs.at(id);
       changed.inputs[ProductInput::kWeights] = weights.packed;
-      if (knows_means) {
+      if (corrects_bias[step]) {
         const std::vector<float>& means = values[survey.steps[step].inputs[ProductInput::kValues]].means;
         const Expr shift = mean_shift(weights.errors, pack->as<PackParams>(), means);
         changed.inputs[ProductInput::kBias] = node.in(ProductInput::kBias)-shift;

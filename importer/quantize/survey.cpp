@@ -28,11 +28,11 @@ Survey::Survey(Graph& graph, QuantizeMode mode) {
     return entry->second;
   };
 
-  for (size_t place = 0; place < nodes.size(); ++place) {
-    const Node& node = *nodes[place];
+  for (const Node* listed : nodes) {
+    const Node& node = *listed;
     const std::optional<StepKind> kind = step_kind_of(node, mode);
     if (!kind) continue;
-    Step step = {.kind = *kind, .place = place, .name = node.name};
+    Step step = {.kind = *kind, .output = node.out().id(), .name = node.name};
     for (size_t input = 0; input < node.inputs.size(); ++input) {
       step.inputs.push_back(takes_levels(node, input) ? add_reader(node.inputs[input], node, step) : kNone);
     }
@@ -78,16 +78,13 @@ bool Survey::is_rounded(const Link& link, const StepSet& integers) const {
 }
 
 void rewrite_steps(Graph& graph, const Survey& survey, const std::function<Expr(const Node&, size_t)>& rule) {
-  const std::vector<Node*>& nodes = graph.sweep();
-  std::map<const Node*, size_t> step_of;
-  for (size_t step = 0; step < survey.steps.size(); ++step) {
-    const size_t place = survey.steps[step].place;
-    SENNET_ASSERT(place < nodes.size() && nodes[place]->name == survey.steps[step].name);
-    step_of[nodes[place]] = step;
-  }
+  std::map<ValueId, size_t> step_of;
+  for (size_t step = 0; step < survey.steps.size(); ++step) step_of[survey.steps[step].output] = step;
   graph.rewrite([&](const Node& node) {
-    const auto found = step_of.find(&node);
-    return found == step_of.end() ? graph.absent() : rule(node, found->second);
+    const auto found = step_of.find(node.out().id());
+    if (found == step_of.end()) return graph.absent();
+    SENNET_ASSERT(node.name == survey.steps[found->second].name);
+    return rule(node, found->second);
   });
 }
 

@@ -2,8 +2,8 @@
 
 #include "graph/graph.h"
 
-// Which layers of a graph could compute in integers, and which of those should. The survey is plain data, which names
-// nodes by their place in Graph::sweep(), so it also fits the graph of every trial.
+// Which layers of a graph could compute in integers, and which of those should. The survey is plain data, which names a
+// node by the id of its output. One program builds the graph of every trial in the same way, so it fits those too.
 namespace sennet::importer {
 
 enum class StepKind : uint8_t {
@@ -31,7 +31,7 @@ struct Link {
 /// A node that has an integer form.
 struct Step {
   StepKind kind;
-  size_t place;
+  ValueId output;
   std::string name;
   /// The link of each of the node's inputs that would be 8-bit, and kNone for the others.
   std::vector<int> inputs;

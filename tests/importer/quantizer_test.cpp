@@ -102,6 +102,19 @@ TEST_CASE("the bias makes up for what rounded weights add on average") {
   }
 }
 
+TEST_CASE("a true 0 in front of a root stays one") {
+  Quantizing test(Onnx("(float[N,8] x) => (y) { y = Sqrt(MatMul(x, random[8,20]{0,1})) }"),
+                  random_samples(2, {16, 8}, 0, 1));
+  CHECK(run(test.quantize(), {floats({1, 8}, {0})})[0] == floats({1, 20}, {0}));
+  CHECK(test.float_layers() == "");
+}
+
+TEST_CASE("a model with nothing to quantize gets a warning") {
+  Quantizing test(Onnx("(float[N,8] x) => (y) { y = Relu(Softmax(x)) }"), random_samples(1, {2, 8}));
+  CHECK(test.quantize().warning(0).starts_with("no layer is quantized"));
+  CHECK(test.reported_errors.at("y") == 0);
+}
+
 TEST_CASE("dynamic quantization finds the range of each run, in the Dense layers that are large enough") {
   const auto [weights, rounded] = weights_and_rounded({128, 64}, 1);
   const auto with = [](const Tensor& matrix) {
