@@ -51,7 +51,7 @@ if(SENNET_USES_PTHREADS)
   endforeach()
 endif()
 
-# What the importer may include: it bakes with the layers and writes assets, but neither plans nor runs a model.
+# What the importer may include: it bakes with the layers and writes assets, and runs a model only through the API.
 add_library(sennet_runtime_headers INTERFACE)
 target_include_directories(sennet_runtime_headers INTERFACE include ${lower_layers})
 sennet_include_folders(sennet_runtime_headers core layers evaluate asset)
