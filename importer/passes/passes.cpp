@@ -2,6 +2,7 @@
 
 #include "passes/fold/fold.h"
 #include "passes/fuse/fuse.h"
+#include "passes/fuse/indexing.h"
 #include "passes/integer/integer.h"
 #include "passes/layout/layout.h"
 #include "passes/recognize/recognize.h"
@@ -87,6 +88,10 @@ constexpr Pass kPasses[] = {
     // a layer takes a whole tree of steps at once.
     {kOptimizing, "fuse chains", fuse_chains},
     {kOptimizing, "fuse epilogues", fuse_epilogues},
+    // No other pass knows the layer that it makes.
+    {kOptimizing, "fuse element gathers", fuse_element_gathers},
+    // The very last, since a variable then changes between its readers.
+    {kOptimizing, "update in place", update_in_place},
 };
 
 // The import's progress, from 0 to 1, at these points.

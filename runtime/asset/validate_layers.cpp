@@ -63,8 +63,11 @@ class LayerValidator {
     if (layer.outputs.size() > kMaxOperands) return false;
     for (const ValueId output : layer.outputs) {
       if (definition(layer.type).has(kAssigns)) {
-        const bool is_also_read = std::find(layer.inputs.begin(), layer.inputs.end(), output) != layer.inputs.end();
-        if (!bounds_.holds_value(output, ValueRecord::variable) || is_also_read) return false;
+        // ScatterInto reads the variable that it writes, as its first input. No other layer may.
+        const int own_reads = layer.type == LayerType::ScatterInto ? 1 : 0;
+        if (std::count(layer.inputs.begin(), layer.inputs.end(), output) != own_reads) return false;
+        if (own_reads > 0 && layer.inputs.front() != output) return false;
+        if (!bounds_.holds_value(output, ValueRecord::variable)) return false;
       } else if (output != kAbsent) {
         // Computed values get rising ids, which shows without a table that each is written once.
         if (!bounds_.holds_value(output, ValueRecord::computed) || output <= last_written_) return false;

@@ -17,9 +17,15 @@ void infer_marker(Infer& infer) {
 bool check_assign(const Layer& layer) { return up_to(layer.as<AssignParams>().role, AssignParams::empty_stack); }
 
 void infer_stack(Infer& infer) {
-  infer.scalar(StackInput::kIteration);
   const Dim count = max(infer.scalar(StackInput::kCount), 0);
-  infer.set(0, Dims{count}.append(infer.in(StackInput::kValues)));
+  if (infer.layer.has_input(StackInput::kIteration)) {
+    infer.scalar(StackInput::kIteration);
+    infer.set(0, Dims{count}.append(infer.in(StackInput::kValues)));
+    return;
+  }
+  const Dims entries = infer.in(StackInput::kValues, 1, kMaxRank);
+  infer.require(!(count - entries[0]).known_below(0), "{} entries do not fit a stack of {}", entries[0], count);
+  infer.set(0, Dims{count}.append(entries, 1));
 }
 
 /// Copies a range of the input's bytes into the iteration's entry of the stack.
@@ -39,8 +45,13 @@ struct StackEntry {
 };
 
 void prepare_stack(Prepare& prepare) {
-  const int64_t bytes = prepare.in(StackInput::kValues).count() * element_size(prepare.output().type);
-  prepare.ranges(bytes, kCopiedByteWork, StackEntry{.entry_bytes = bytes, .entries = prepare.out()[0]}, kAlignment);
+  const int64_t size = element_size(prepare.output().type);
+  const int64_t bytes = prepare.in(StackInput::kValues).count() * size;
+  if (prepare.layer.has_input(StackInput::kIteration)) {
+    prepare.ranges(bytes, kCopiedByteWork, StackEntry{.entry_bytes = bytes, .entries = prepare.out()[0]}, kAlignment);
+  } else {
+    copy_adjacent(prepare, bytes, kFirstInput, 0, kFirstOutput, prepare.out().count() * size - bytes);
+  }
 }
 
 /// The rule itself fails, with the input as its message, so the error comes only once the layer is reached.
@@ -85,7 +96,7 @@ const LayerDef kAssignLayer = {
 };
 
 const LayerDef kStackLayer = {
-    .inputs = {kWholeBytes, kInt64, by_value(kInt64)},
+    .inputs = {kWholeBytes, if_given(kInt64), by_value(kInt64)},
     .outputs = {kLikeFirstInput},
     .traits = kAssigns,
     .infer = infer_stack,

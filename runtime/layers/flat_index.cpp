@@ -2,7 +2,8 @@
 #include "layers/rectangles.h"
 
 // FlatIndex turns coordinates into row-major positions. Gather and Scatter take those, and so also serve ONNX's
-// variants that index single elements or tuples of axes.
+// variants that index single elements or tuples of axes. GatherElements follows its positions at once, without writing
+// them.
 namespace sennet::runtime {
 namespace {
 
@@ -131,6 +132,38 @@ void prepare_flat_index(Prepare& prepare) {
   }
 }
 
+void infer_gather_elements(Infer& infer) {
+  const Dims indices = infer.in(GatherInput::kIndices, 1, kMaxRank);
+  const FlatIndexParams params = {.kind = FlatIndexParams::elements, .axis = infer.layer.as<AxisParams>().axis};
+  require_indices_suit(infer, params, indices, infer.in(GatherInput::kValues));
+  infer.set(0, indices);
+}
+
+struct GatheredElements {
+  IndexedElements elements;
+  int64_t element_bytes;
+
+  template <size_t kBytes>
+  void gather(const Tile& tile, int64_t begin, int64_t end) const {
+    const std::byte* from = tile.in<std::byte>(GatherInput::kValues);
+    std::byte* to = tile.out<std::byte>();
+    elements.for_each(tile, tile.in<int64_t>(GatherInput::kIndices), begin, end, [=](int64_t i, int64_t position) {
+      std::memcpy(to + i * kBytes, from + position * kBytes, kBytes);
+    });
+  }
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    with_element_size(element_bytes, [&]<class T>(T) { gather<sizeof(T)>(tile, begin, end); });
+  }
+};
+
+void prepare_gather_elements(Prepare& prepare) {
+  const Shape& data = prepare.in(GatherInput::kValues);
+  const int axis = Prepare::wrapped(prepare.layer.as<AxisParams>().axis, data.rank());
+  const GatheredElements body = {{prepare.out(), data, axis}, element_size(prepare.output().type)};
+  prepare.ranges(prepare.out().count(), body.elements.work(), body);
+}
+
 }  // namespace
 
 const LayerDef kFlatIndexLayer = {
@@ -139,6 +172,13 @@ const LayerDef kFlatIndexLayer = {
     .check = check_flat_index,
     .infer = infer_flat_index,
     .prepare = prepare_flat_index,
+};
+
+const LayerDef kGatherElementsLayer = {
+    .inputs = {kWholeBytes, kInt64},
+    .outputs = {kLikeFirstInput},
+    .infer = infer_gather_elements,
+    .prepare = prepare_gather_elements,
 };
 
 }  // namespace sennet::runtime

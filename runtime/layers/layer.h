@@ -32,7 +32,8 @@ using kernels::Op;
   X(If) X(Else) X(EndIf) X(Loop) X(EndLoop) X(Assign) X(Stack) X(Fail) X(Double) X(GatherPacked)      \
   X(Quantize) X(Dequantize) X(DynamicQuantize) X(Requantize)                                                        \
   X(QuantizedPack) X(QuantizedDense) X(QuantizedConv) X(QuantizedPool)                                              \
-  X(BlockDense) X(GatherBlocks) X(IntegerMatMul)
+  X(BlockDense) X(GatherBlocks) X(IntegerMatMul)                                                                    \
+  X(GatherElements) X(ScatterInto)
 // clang-format on
 
 enum class LayerType : uint16_t {

@@ -242,7 +242,9 @@ struct PoolParams {
   Flag column_major_indices;
 };
 
-/// Resize(x, axes?, scales?, sizes?, region?): as in ONNX. Only `nearest` takes types other than float32.
+/// Resize(x, axes?, scales?, sizes?, region?): as in ONNX. `nearest` takes any type, and the others float32.
+/// `linear` also takes uint8, without `antialias` or a crop. It interpolates the listed axes, the last first, as
+/// a u + b v in float32 with both products rounded. Only the result is rounded to a byte, to nearest even.
 struct ResizeParams {
   enum Filter : int64_t { nearest, linear, cubic };
   enum Mapping : int64_t {
@@ -338,7 +340,7 @@ struct CumulateParams {
 };
 
 // RankRows(x [n, m]): the rows' order when sorted, ties in index order.
-// Gather(x, indices) with AxisParams.
+// Gather(x, indices) and GatherElements(x, indices), with AxisParams: as in ONNX.
 
 /// GatherPacked(packed [1, P, depth, 16], indices): Gather of rows, from a matrix in the panels that a Dense reads.
 struct GatherPackedParams {
@@ -356,6 +358,7 @@ struct FlatIndexParams {
 };
 
 /// Scatter(x, rows, updates): x with blocks replaced or combined. A row counts blocks of the axes from `axis` on.
+/// ScatterInto(variable, rows, updates) does that to the variable itself, which is also its output.
 struct ScatterParams {
   enum Kind : int64_t { replace, add, mul, maximum, minimum };
   Kind kind;
@@ -397,7 +400,8 @@ struct CustomParams {
 // Control flow is marked in the flat list, and results travel through variables:
 //   If(condition) ... Assign ... Else ... Assign ... EndIf
 //   Loop(trips?, condition variable?) gives the iteration ... EndLoop
-// Stack(x, iteration, count) writes x into a variable of `count` such tensors. Fail(text) ends the run with an error.
+// Stack(x, iteration, count) writes x into a variable of `count` such tensors. Without an iteration, x holds several,
+// and they become its last. Fail(text) ends the run with an error.
 
 /// Assign(x) to a variable.
 struct AssignParams {

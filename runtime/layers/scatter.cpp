@@ -4,7 +4,8 @@
 #include "layers/rectangles.h"
 
 // Scatter copies its input, and then replaces some of its rows with updates, or combines the two. Updates are applied
-// in their order, so the result is the same on every machine even where a row is named twice.
+// in their order, so the result is the same on every machine even where a row is named twice. ScatterInto does the
+// same to a variable, without the copy.
 namespace sennet::runtime {
 namespace {
 
@@ -132,6 +133,15 @@ const LayerDef kScatterLayer = {
     .check = check_scatter,
     .infer = infer_scatter,
     .prepare = prepare_scatter,
+};
+
+const LayerDef kScatterIntoLayer = {
+    .inputs = {kWholeBytes, kInt64, kLikeFirstInput},
+    .outputs = {kLikeFirstInput},
+    .traits = kAssigns,
+    .check = check_scatter,
+    .infer = infer_scatter,
+    .prepare = apply_updates,
 };
 
 }  // namespace sennet::runtime

@@ -46,7 +46,9 @@ Expr as_matrix(const PackedSequence& sequence) {
 Expr boundaries(Expr table) { return running_sums(list(table.graph(), {0, column(table, kCount)}), false); }
 
 /// The position among `count`, made non-negative.
-Expr checked(Expr position, Expr count) { return gather(iota(count), position, 0); }
+Expr checked(Expr position, Expr count) {
+  return flat_index(FlatIndexParams::tuples, list(count.graph(), {count}), unsqueeze(position, {0}), 0);
+}
 
 /// Takes parts [outer, length, inner] that are stored one after the other, as rows of `inner` elements. Gives
 /// [outer, sum of lengths]: the row at each place of the tensor that joins them along their middle axis.
@@ -125,11 +127,18 @@ PackedSequence PackedSequence::of_parts(Expr x, int axis, Expr lengths) {
 
 Expr PackedSequence::at(Expr position) const {
   if (outline.is_uniform()) {
-    const Expr row = gather(as_matrix(*this), position, 0);
-    return reshape(row, common_shape(*this));
+    const Expr shape = common_shape(*this);
+    if (sizes_from_inputs(elements.graph(), {elements.count()}))
+      return reshape(gather(as_matrix(*this), position, 0), shape);
+    // Where only a run knows how many elements there are, a matrix of them would be a copy of them all.
+    const Expr count = product_of(shape);
+    const Expr start = checked(position, length()) * count;
+    return reshape(slice(elements, 0, start, start + count), shape);
   }
   const Expr row = gather(table, position, 0);
-  const Expr start = gather(running_sums(column(table, kCount), true), position, 0);
+  // A loop that appends mostly looks at the last tensor, which needs no sum over all before it.
+  const Expr start = position.scalar() == -1 ? size_of(elements, 0) - column(row, kCount)
+                                             : gather(running_sums(column(table, kCount), true), position, 0);
   const Expr own = slice(elements, 0, start, start + column(row, kCount));
   return reshape(own, shape_in(outline, row));
 }

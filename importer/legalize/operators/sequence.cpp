@@ -94,11 +94,11 @@ void sequence_insert(Call& call) {
   const Expr tensor = call.in(kTensor);
   const DataType declared = call.declared(kSequence);
   if (!require_type(call, tensor, declared)) return;
-  if (!call.has(kPosition)) {
+  const Expr position = call.has(kPosition) ? read_position(call, kPosition) : call.graph.absent();
+  if (!position || position == length_of(call.graph, *sequence)) {
     out_sequence(call, appended(*sequence, tensor), declared);
     return;
   }
-  const Expr position = read_position(call, kPosition);
   if (const std::optional<int64_t> index = list_index(*sequence, position, true)) {
     Sequence longer = {sequence->tensors};
     longer.tensors.insert(longer.tensors.begin() + *index, tensor);
