@@ -64,6 +64,8 @@ const char* family(const InspectedLayer& layer) {
     case LayerType::Pack:
     case LayerType::Gather:
     case LayerType::GatherBlocks:
+    case LayerType::GatherElements:
+    case LayerType::ScatterInto:
     case LayerType::Scatter: return "move";
     default: return "math";
   }
