@@ -73,7 +73,7 @@ struct ShapeParams {
 /// The axes that it reports of a tensor of that rank.
 Shape listed_axes(const ShapeParams& params, int rank);
 
-/// Integer(a, b), which broadcast. Results wrap. Double(a, b) does the first four kinds in float64.
+/// Integer(a, b), which broadcast. Results wrap. Double(a, b) does the first six kinds in float64.
 struct IntegerParams {
   enum Kind : int64_t {
     add,
@@ -184,6 +184,8 @@ struct MatMulParams {
   AxisOrder a;
   AxisOrder b;
 };
+
+// IntegerMatMul(a, b): as in NumPy, for matrices of 32-bit or 64-bit integers. Results wrap.
 
 /// Attention(q, k, v, mask?, starts?, ends?) = softmax(scale q k + mask) v, where k is [..., depth, keys]. The leading
 /// axes broadcast. Axis i of the result is stored as axis out.order[i]. The last axes of q and of the result stay last.
@@ -297,6 +299,7 @@ struct LrnParams {
 };
 
 /// Reduce(x, axes?). Without axes, or with none listed unless `none_if_empty`, it reduces all.
+/// It takes float32 and int64, int32 but for a mean, and float64 for a sum.
 struct ReduceParams {
   enum Kind : int64_t { sum, mean, sum_abs, sum_squares, multiply, maximum, minimum };
   Kind kind;
