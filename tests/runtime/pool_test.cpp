@@ -56,18 +56,21 @@ void check_pools(const PoolShape& shape, int64_t batch) {
   INFO(shape.channels, " x ", shape.height, " x ", shape.width, ", ", attributes);
   const Tensors inputs = {random_tensor({batch, shape.channels, shape.height, shape.width}, 1)};
   const Tensors expected = pooled_by_formula(shape, inputs[0]);
-  const std::pair<std::string, Tensors> pools[] = {
+  const struct {
+    std::string node;
+    Tensors results;
+  } pools[] = {
       {"y = MaxPool<" + attributes + ">(x)", {expected[0]}},
       {"y, at = MaxPool<" + attributes + ">(x)", {expected[0], expected[1]}},
       {"y = AveragePool<" + attributes + ">(x)", {expected[2]}},
       {"y = AveragePool<count_include_pad=1, " + attributes + ">(x)", {expected[3]}},
   };
-  for (const auto& [node, results] : pools) {
+  for (const auto& pool : pools) {
     Onnx onnx;
-    onnx.input("x", inputs[0].shape).nodes(node).outputs(results.size() == 1 ? "y" : "y, at");
+    onnx.input("x", inputs[0].shape).nodes(pool.node).outputs(pool.results.size() == 1 ? "y" : "y, at");
     for (const bool optimizes : {false, true}) {
-      INFO(node, ", optimized: ", optimizes);
-      CHECK(run(imported(onnx, {.optimize = optimizes}), inputs) == results);
+      INFO(pool.node, ", optimized: ", optimizes);
+      CHECK(run(imported(onnx, {.optimize = optimizes}), inputs) == pool.results);
     }
   }
 }
@@ -93,6 +96,17 @@ TEST_CASE("pool: a very large window is cut into steps") {
   set_inputs(worker, ones);
   CHECK(run_in_steps(worker, Budget::of_work(1)) > 10);
   CHECK(outputs_of(worker, model)[0] == floats({1, 1, 1}, {1}));
+}
+
+TEST_CASE("pool: an image with channels first is not transposed, unless its rows are short or a Conv follows") {
+  const auto transposes = [](const char* image, const char* result) {
+    const std::string pool = " x) => (y) { p = MaxPool<kernel_shape=[2,2], strides=[2,2]>(x) y = ";
+    return count_layers(imported(Onnx(std::string("(float") + image + pool + result + " }")), "Transpose");
+  };
+  CHECK(transposes("[N,3,H,W]", "Relu(p)") == 0);
+  CHECK(transposes("[1,32,64,64]", "Relu(p)") == 0);
+  CHECK(transposes("[1,32,8,8]", "Relu(p)") == 2);
+  CHECK(transposes("[1,3,64,64]", "Conv(p, random[16,3,3,3])") == 2);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "passes/layout/layout.h"
+#include "passes/layout/planar_pools.h"
 #include "passes/shared/patterns.h"
 #include "passes/shared/regrouping.h"
 #include "passes/shared/reorder.h"
@@ -108,6 +109,7 @@ int sink_transposes(Graph& graph) {
   const std::vector<bool> leads_to_transpose = find_values_before_transposes(graph);
   return graph.rewrite([&](const Node& node) {
     const bool meets_another = contains(leads_to_transpose, node.out());
+    if (node.type == LayerType::Transpose) return pool_by_planes(node, meets_another);
     if (node.type == LayerType::Reshape) return sink_through_reshape(node, meets_another);
     return sink_through_layer(node, meets_another);
   });
