@@ -12,12 +12,17 @@ constexpr int kChannelCounts[] = {1, 2, 3, 4, 7, 8, 13, 16, 19, 34};
 
 struct DepthwiseShape {
   int64_t pixels, channels, planes, rows, taps, stride, dilation, pad;
+  int64_t lines = 1;
+  /// Rows from the window of one line to that of the next.
+  int64_t line_stride = 1;
+  /// Floats between pixels.
+  int64_t gap = 1;
 };
 
 void check_one_depthwise(Bench& bench, const DepthwiseShape& shape) {
-  const auto [pixels, channels, planes, rows, taps, stride, dilation, pad] = shape;
-  bench.start("depthwise of {} pixels and {} channels, window {} x {} x {}, stride {}, dilation {}, padding {}",
-              {pixels, channels, planes, rows, taps, stride, dilation, pad});
+  const auto [pixels, channels, planes, rows, taps, stride, dilation, pad, lines, line_stride, gap] = shape;
+  bench.start("depthwise of {} x {} pixels and {} channels, window {} x {} x {}, stride {}, dilation {}, padding {}",
+              {lines, pixels, channels, planes, rows, taps, stride, dilation, pad});
   kernels::Depthwise call = {.pixels = pixels,
                              .channels = channels,
                              .taps = taps,
@@ -27,26 +32,31 @@ void check_one_depthwise(Bench& bench, const DepthwiseShape& shape) {
                              .dilation = dilation};
   call.width = std::max<int64_t>(1, (pixels - 1) * stride + (taps - 1) * dilation + 1 - 2 * pad);
   if (pixels < 8 && bench.coin()) call.width += 20;  // The run may end long before the row does.
-  call.column_step = channels + 1;
-  call.out_stride = channels + 2;
+  call.column_step = channels + gap;
+  call.out_stride = channels + 2 * gap;
   call.rows = {rows, call.width * call.column_step, taps * channels};
   call.planes = {planes, rows * call.rows.x_step, rows * call.rows.weight_step};
+  call.lines = lines;
+  call.line_x_step = line_stride * call.rows.x_step;
+  call.line_out_step = pixels * call.out_stride;
   call.finish = bench.random_clamp();
-  call.x = bench.random_floats(extent(planes * rows * call.width, call.column_step, channels)).data();
+  const int64_t input_rows = planes * rows + (lines - 1) * line_stride;
+  call.x = bench.random_floats(extent(input_rows * call.width, call.column_step, channels)).data();
   call.weights = bench.random_floats(planes * call.planes.weight_step).data();
   call.bias = bench.random_floats(channels).data();
-  const std::span<float> out = bench.random_floats(extent(pixels, call.out_stride, channels));
+  const std::span<float> out = bench.random_floats(extent(lines * pixels, call.out_stride, channels));
   call.out = out.data();
 
   const std::span<float> expected = bench.copy(out);
-  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+  for (int64_t pixel = 0; pixel < lines * pixels; ++pixel) {
+    const float* x = call.x + pixel / pixels * call.line_x_step;
     for (int64_t channel = 0; channel < channels; ++channel) {
       float sum = call.bias[channel];
       for (int64_t line = 0; line < planes * rows; ++line) {
         for (int64_t tap = 0; tap < taps; ++tap) {
-          const int64_t column = pixel * stride + tap * dilation - pad;
+          const int64_t column = pixel % pixels * stride + tap * dilation - pad;
           const bool inside = column >= 0 && column < call.width;
-          const float value = inside ? call.x[(line * call.width + column) * call.column_step + channel] : 0.0f;
+          const float value = inside ? x[(line * call.width + column) * call.column_step + channel] : 0.0f;
           sum = bench.mul_add(value, call.weights[(line * taps + tap) * channels + channel], sum);
         }
       }
@@ -209,6 +219,15 @@ void check_depthwise(Bench& bench) {
       check_one_depthwise(bench, {20, channels, 1, rows, 3, 1, 1, 9});
       check_one_depthwise(bench, {4, channels, 1, rows, 3, 1, 2, 9});
     }
+    // Lines that share their loads in fours and twos, and lines that cannot.
+    check_one_depthwise(bench, {5, channels, 1, 3, 3, 1, 1, 1, 7});
+    check_one_depthwise(bench, {5, channels, 1, 3, 3, 2, 1, 1, 4, 2});
+    check_one_depthwise(bench, {9, channels, 1, 2, 5, 1, 1, 2, 2});
+  }
+  // Dense pixels, which are joined.
+  for (const int channels : {1, 2, 3, 6, 8, 24}) {
+    check_one_depthwise(bench, {45, channels, 1, 3, 3, 1, 1, 1, 5, 1, 0});
+    check_one_depthwise(bench, {70, channels, 1, 1, 5, 1, 2, 4, 4, 2, 0});
   }
 }
 
