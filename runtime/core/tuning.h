@@ -66,20 +66,21 @@ inline constexpr int64_t kMostWinogradSquares = kRowsPerWeightFetch;
 
 // Bands.
 
-/// Bytes of one image from which a tensor is kept out of memory. With its neighbour, it outgrows a second-level cache.
-inline constexpr int64_t kLargeImageBytes = 640 << 10;
+/// Bytes of one image from which a tensor is kept out of memory, since it outgrows a large second-level cache.
+inline constexpr int64_t kLargeImageBytes = 1 << 20;
 
-/// Bytes that a band should read and write, with the weights of its layers.
-inline constexpr int64_t kBandBytes = 640 << 10;
+/// Bytes that a band should read and write, with the weights of its layers. One thread does as well with half, but
+/// two then spend more on waiting and on the rows that they pass between them.
+inline constexpr int64_t kBandBytes = 1280 << 10;
 
 /// A chain ends before its shortest band takes more bytes than this...
-inline constexpr int64_t kMostBandBytes = 768 << 10;
+inline constexpr int64_t kMostBandBytes = 2 << 20;
 
 /// ...unless its largest tensor is this many times larger than the band, which then at least fits in a later cache.
-inline constexpr int64_t kLeastBandSaving = 8;
+inline constexpr int64_t kLeastBandSaving = 4;
 
 /// Pixels that each layer computes in a band, at least, since it fetches its weights anew for each.
-inline constexpr int64_t kFewestStripPixels = 192;
+inline constexpr int64_t kFewestStripPixels = 384;
 
 /// Up to this many transformed weights (640 KB), a thread that has to make them does so once, and keeps them.
 inline constexpr int64_t kWholeWinogradWeights = 160 << 10;

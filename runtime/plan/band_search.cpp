@@ -30,6 +30,8 @@ class BandSearch {
         [[maybe_unused]] const bool joins = !has_work(layer) || draft_.add(layer);
         SENNET_ASSERT(joins);
       }
+      // A first layer whose result goes to memory anyway is better off whole.
+      if (!draft_.is_inner(*draft_.stages().front().uses.back().root)) continue;
       if (Status status = add_chain(sources_, draft_, choose_band_rows(), resources_, result); !status) return status;
       first = last;
     }

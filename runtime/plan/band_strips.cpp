@@ -1,8 +1,7 @@
-#include "layers/copy.h"
-#include "plan/band_chain.h"
+#include "plan/band_tasks.h"
 
 // Lists a chain's strips. One walk over the bands finds how many rows each window must hold, and a second places the
-// rows in them. Most strips of a layer have the same shapes and padding, and share one task.
+// rows in them.
 namespace sennet::runtime {
 namespace {
 
@@ -12,39 +11,6 @@ using Progress = ChainDraft::Progress;
 
 /// The work of listing one strip.
 constexpr int64_t kStripWork = 256 * kScalarWork;
-
-/// All that tells one task of a layer from another. A slide has the rows that it moves by, and those that it keeps.
-struct StripKey {
-  int64_t in_rows = 0;
-  int64_t out_rows = 0;
-  int64_t before = 0;
-  int64_t after = 0;
-
-  bool operator==(const StripKey&) const = default;
-};
-
-struct SharedTask {
-  SharedTask* next = nullptr;
-  StripKey key;
-  Task task;
-  ValueId ids[kMostStripTensors] = {};
-  Operand output;
-  Operand::Band output_band;
-};
-
-/// Moves the `kept` bytes that lie `distance` into the output to its start.
-struct Slide {
-  int64_t distance;
-  int64_t kept;
-
-  /// The two places may overlap, so a tile takes all bytes that replace one another, in order.
-  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
-    std::byte* window = tile.out<std::byte>();
-    for (int64_t at = begin; at < kept; at += distance) {
-      std::memcpy(window + at, window + at + distance, static_cast<size_t>(std::min(end - begin, kept - at)));
-    }
-  }
-};
 
 class StripList {
  public:
@@ -115,7 +81,7 @@ class StripList {
     return {};
   }
 
-  /// A new one has no output yet. Null if there is no memory.
+  /// Null if there is no memory.
   SharedTask* find_or_add(SharedTask*& list, const StripKey& key) {
     for (SharedTask* known = list; known; known = known->next) {
       if (known->key == key) return known;
@@ -136,20 +102,8 @@ class StripList {
     if (!shared || !rows) return resources_.heap.failure();
     *rows = {.value = root.id, .first = static_cast<int32_t>(kept.first), .count = static_cast<int32_t>(kept.count())};
 
-    if (!shared->task.outputs) {
-      const int64_t row_bytes = root.bytes / root.height;
-      const Slide slide = {.distance = rows_by * row_bytes, .kept = kept.count() * row_bytes};
-      shared->ids[0] = 1;
-      shared->output = {.shape = {slide.kept}, .type = DataType::uint8};
-      const Layer layer = {.outputs = {shared->ids, 1}};
-      Prepare prepare(layer, nullptr, nullptr, resources_.pool);
-      prepare.work_limit = &resources_.work;
-      const int64_t byte_work = divide_up(slide.kept, slide.distance) * kCopiedByteWork;
-      prepare.ranges(std::min(slide.distance, slide.kept), byte_work, slide, kAlignment);
-      if (prepare.out_of_memory)
-        return resources_.work.is_passed() ? resources_.work.failure() : resources_.heap.failure();
-      shared->task = {.phases = prepare.first_phase, .outputs = shared->ids};
-      shared->task.cost = shared->task.work() + kTaskWork;
+    if (!shared->is_prepared()) {
+      if (Status status = prepare_slide(root.bytes / root.height, resources_, *shared); !status) return status;
     }
     const uint32_t writer = sources_.aliases.values[root.id].lifetime.first;
     return append({.layer = writer, .slides_by = static_cast<int32_t>(rows_by), .tensors = {rows, 1}}, *shared);
@@ -171,8 +125,8 @@ class StripList {
     }
     SharedTask* shared = find_or_add(tasks_[index], key);
     if (!shared) return resources_.heap.failure();
-    if (shared->output.type == DataType::undefined) {
-      if (Status status = prepare_strip(stage, tensors, *shared); !status) return status;
+    if (!shared->is_prepared()) {
+      if (Status status = prepare_strip(sources_, stage, tensors, resources_, *shared); !status) return status;
     }
     return append({.layer = stage.layer, .tensors = {tensors, stage.uses.size()}}, *shared);
   }
@@ -192,42 +146,6 @@ class StripList {
     rows.offset = (used.first - window.rows.first) * strides[use.axis] * element_size(tensor.type);
     if (window.capacity > 0) rows.image_bytes = 0;
     return rows;
-  }
-
-  /// A layer may read two ranges of one value, so a strip has a frame of its own, with an entry for each tensor.
-  Status prepare_strip(const Stage& stage, const StripRows* tensors, SharedTask& shared) const {
-    Operand operands[kMostStripTensors + 1];
-    void* pointers[kMostStripTensors + 1] = {};
-    Operand::Band bands[kMostStripTensors];
-    const auto output_id = static_cast<ValueId>(stage.uses.size());
-    for (ValueId id = 1; id <= output_id; ++id) {
-      const ChainDraft::Use& use = stage.uses[id - 1];
-      if (use.value == kAbsent) continue;
-      shared.ids[id - 1] = id;
-      pointers[id] = sources_.frame.pointers[use.value];
-      Operand& operand = operands[id];
-      operand = sources_.frame.operands[use.value];
-      operand.part_of = operand.part_of == stage.uses.back().value ? output_id : kAbsent;
-      if (use.has_images) operand.shape[0] = 1;
-      if (use.axis == ChainDraft::kWhole) continue;
-
-      Operand::Band& band = id == output_id ? shared.output_band : bands[id - 1];
-      band = {.axis = use.axis,
-              .whole_rows = operand.shape[use.axis],
-              .before = shared.key.before,
-              .after = shared.key.after};
-      operand.band = &band;
-      if (use.axis == operand.shape.rank() - 1) operand.pitch = row_stride(operand);
-      operand.shape[use.axis] = tensors[id - 1].count;
-    }
-    shared.output = operands[output_id];
-
-    Layer layer = sources_.asset.layer(stage.layer);
-    layer.inputs = {shared.ids, output_id - 1};
-    layer.outputs = {shared.ids + output_id - 1, 1};
-    const Frame frame = {.operands = operands, .pointers = pointers};
-    const Status status = prepare_task(layer, frame, resources_.pool, resources_.heap, resources_.work, shared.task);
-    return status ? status : sources_.asset.blame(stage.layer, status);
   }
 
   Status append(Strip strip, const SharedTask& shared) {

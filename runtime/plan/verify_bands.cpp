@@ -64,7 +64,8 @@ class RowReplay {
   }
 
   const char* use(const Strip& strip, const StripRows& rows) {
-    if (strip.layer > writer_ && rows.first + rows.count > written_) return "a strip reads rows that are not written";
+    const bool reads_result = strip.layer > writer_ && &rows != &strip.tensors.back();
+    if (reads_result && rows.first + rows.count > written_) return "a strip reads rows that are not written";
     const bool overwrites = definition(plan_.asset.layer(writer_).type).has(kInPlace) && reads_own_root();
     if (strip.layer < writer_ && overwrites && rows.first < written_) return "a strip reads rows that are overwritten";
     if (!is_window()) return nullptr;

@@ -24,7 +24,8 @@ struct Clock {
 };
 
 /// Called around each layer's work with its index in the Model, on the thread that runs the worker. The calls always
-/// pair up within one run() or step(), so a layer that spans frames is reported once in each.
+/// pair up within one run() or step(), so a layer that spans frames is reported once in each. Layers that take a
+/// large image a few rows at a time take turns, and are reported at each turn.
 struct Profiler {
   void (*begin)(void* user, int layer) = nullptr;
   void (*end)(void* user, int layer) = nullptr;
