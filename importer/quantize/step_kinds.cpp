@@ -9,8 +9,8 @@
 namespace sennet::importer {
 namespace {
 
-// A dynamic Dense reads its input twice more, to find its range and to round it. Below these sizes that takes about as
-// long as integers save.
+// A dynamic Dense reads its input twice more, to find its range and to round it. A smaller one has too little work for
+// integers to make up for that.
 constexpr int64_t kFewestDynamicOutputs = 32;
 constexpr int64_t kFewestDynamicWeights = 4096;
 
