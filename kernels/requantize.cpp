@@ -1,5 +1,5 @@
 #include "kernel_set.h"
-#include "levels.h"
+#include "level_table.h"
 
 // Makes 8-bit levels from sums or from other levels. It goes down one panel of columns at a time, so that the columns'
 // constants stay in registers. Between stages a value is "rounded": the bits of its steps plus kRounder.
