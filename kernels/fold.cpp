@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kStripLanes = 16;
 /// Rows that a strip goes down before the next one does, so that their cache lines are still there for it.
-constexpr int64_t kBandRows = 32;
+constexpr int64_t kFoldedBandRows = 32;
 
 /// `count` elements or rows of a strip, which lie `gap` bytes apart.
 struct Stretch {
@@ -159,8 +159,8 @@ void fold_columns(const Fold& call, const FoldLoops& loops, int64_t size) {
   auto* totals = static_cast<std::byte*>(call.totals);
   const int64_t rest = call.lines % kStripLanes;
   const int64_t whole = call.lines - rest;
-  for (int64_t first = 0; first < call.length; first += kBandRows) {
-    const int64_t end = first + kBandRows < call.length ? first + kBandRows : call.length;
+  for (int64_t first = 0; first < call.length; first += kFoldedBandRows) {
+    const int64_t end = first + kFoldedBandRows < call.length ? first + kFoldedBandRows : call.length;
     for (int64_t column = 0; column < whole; column += kStripLanes) {
       loops.strip(rows_of(call, first, end, column, size), totals + column * size);
     }

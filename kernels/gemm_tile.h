@@ -2,6 +2,7 @@
 
 #include "bounds.h"
 #include "kernel_set.h"
+#include "panel.h"
 #include "tuning.h"
 #include "widen.h"
 
@@ -127,7 +128,6 @@ class Tile {
 
     template <int kVector>
     SENNET_INLINE Vec load_weights(int steps_on) const {
-      constexpr int kPanelVectors = kPanel / kLanes;
       return widen(weights + steps_on * kPanel + kVector / kPanelVectors * panel_stride +
                    kVector % kPanelVectors * kLanes);
     }

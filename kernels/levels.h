@@ -1,7 +1,6 @@
 #pragma once
 
-#include "kernels/kernels.h"
-#include "simd.h"
+#include "panel.h"
 
 #if defined(SENNET_ISA_WASM)
 #include <nmmintrin.h>
@@ -12,7 +11,6 @@
 namespace sennet::kernels::SENNET_ISA {
 
 inline constexpr int kVectorBytes = kLanes * kWordBytes;
-inline constexpr int kPanelVectors = kPanel / kLanes;
 
 /// The lanes of one panel of columns.
 struct PanelBits {

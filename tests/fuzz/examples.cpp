@@ -175,6 +175,10 @@ constexpr const char* kQuantized = R"(
 26 y = @QLinearReduceMean<axes=[1], keepdims=0>(uint8[2,3]{9}, 0.1, uint8{3}, 0.5, uint8{9})
 26 y = @QLinearSoftmax<axis=1, opset=11>(uint8[2,3]{9}, 0.1, uint8{3}, 0.5, uint8{9})
 26 y = @QLinearConcat<axis=0>(0.5, uint8{9}, uint8[2,3]{9}, 0.1, uint8{3}, uint8[1,3]{7}, 0.5, uint8{9})
+26 Conv ConvTranspose | y = QuantizeLinear(Relu($<strides=[2,2]>(DequantizeLinear(uint8[1,2,4,4]{9}, 0.1, uint8{3}),
+    DequantizeLinear(int8[2,2,3,3]{-7}, 0.2), #[2])), 0.5, int8{9})
+26 y = QLinearConv<group=3, pads=[1,1,1,1]>(uint8[1,3,4,4]{9}, 0.1, uint8{3}, uint8[3,1,3,3]{7}, 0.2, uint8[3]{200}, 0.5, uint8{9})
+26 y = QuantizeLinear(Tanh(MaxPool<kernel_shape=[2,2]>(DequantizeLinear(uint8[1,2,3,3]{9}, 0.1, uint8{3}))), 0.5)
 26 y = @QLinearWhere(bool[3]{1,0,1}, uint8[2,3]{9}, 0.1, uint8{3}, uint8[3]{7}, 0.2, uint8{1}, 0.5, uint8{9})
 )";
 

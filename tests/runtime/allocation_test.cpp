@@ -54,7 +54,8 @@ TEST_CASE("memory: 1,000 runs and 1,000 sliced runs allocate nothing") {
 TEST_CASE("memory: after reserving a batch, any smaller one allocates nothing") {
   for (const auto& net : networks()) {
     INFO(net.name);
-    const int64_t largest = net.name == "vision" || net.name == "attention" || net.name == "recurrent" ? 20 : 1000;
+    const bool is_light = net.name == "policy" || net.name == "loop" || net.name == "shapes";
+    const int64_t largest = is_light ? 1000 : 20;
     const Tensors inputs = random_inputs(net.model, 0, largest);
     const Tensors expected = run(net.model, inputs);
     WatchedAllocator allocator;

@@ -143,9 +143,9 @@ struct ImportOptions {
   bool optimize = true;
   /// Makes image inputs and outputs NHWC: those of rank 4 that the network itself treats as NCHW.
   bool channels_last_io = false;
-  /// Leaves out what makes convolutions faster and their weights larger: Winograd, and padding narrow ones with zeros.
+  /// Leaves out what makes convolutions faster and their weights larger: Winograd, and zero taps in a ConvTranspose.
   bool prefer_size = false;
-  /// Any but float32 rounds the weights, which changes the results, and leaves out Winograd.
+  /// Any but float32 rounds the weights, which changes the results.
   WeightFormat weights = WeightFormat::float32;
   /// Frees a first axis that the exporter fixed at 1, or fails with the node that prevents it.
   bool any_batch = false;
