@@ -76,6 +76,27 @@ CASES = {
     "tied": Case(TIED),
     "tied_f16": Case(TIED),
     "tied_i8": Case(TIED),
+    # One magnitude and 0 lose nothing in 4 bits.
+    "tied_i4": Case("""(int64[2,3] words) => (rows, logits) <float size = {0.109375}> {
+        signs = Sign(w_70x64) table = Mul(signs, size)
+        rows = Gather(table, words) t = Transpose(table) logits = MatMul(rows, t)
+    }"""),
+    # Nor do signs when rows are rounded to int8.
+    "blocks": Case(
+        """(float[N,40] x, int64[3] words) => (plain, shifted, rounded, wide, rows)
+        <float steps = {1024}, float middle = {127}> {
+        a = Mul(w_18x3x8, steps) b = Add(a, middle) nibbles = Cast<to=2>(b)
+        c = Mul(w_18x2, steps) d = Add(c, middle) zeros = Cast<to=2>(d)
+        e = Mul(w_18x2x32, steps) f = Add(e, middle) bytes = Cast<to=2>(f) table = Flatten(bytes) signs = Sign(x)
+        plain = com.microsoft.MatMulNBits<K=40, N=18, bits=4, block_size=16>(x, nibbles, w_18x3)
+        shifted = com.microsoft.MatMulNBits<K=40, N=18, bits=4, block_size=16>(x, nibbles, w_18x3, w_18x3)
+        rounded = com.microsoft.MatMulNBits<K=40, N=18, bits=4, block_size=16, accuracy_level=4>(
+            signs, nibbles, w_18x3, zeros)
+        small = Div(w_18x2, middle)
+        wide = com.microsoft.MatMulNBits<K=40, N=18, bits=8, block_size=32, accuracy_level=4>(signs, bytes, small)
+        rows = com.microsoft.GatherBlockQuantized<bits=8, block_size=32>(table, words, small, zeros)
+    }"""
+    ),
     "functions": Case(
         joined(
             "float[9] a, float[9] b", [f"{f}(a)" for f in FUNCTIONS.split()] + [f"{f}(a, b)" for f in OPERATORS.split()]
@@ -182,9 +203,8 @@ def weights(name: str) -> onnx.TensorProto:
 
 
 def make_model(case: Case) -> onnx.ModelProto:
-    header = (
-        f'<ir_version: 10, opset_import: ["" : {case.opset}, "com.game" : 1], metadata_props: ["title" : "frozen"]>'
-    )
+    opsets = f'["" : {case.opset}, "com.game" : 1, "com.microsoft" : 1]'
+    header = f'<ir_version: 10, opset_import: {opsets}, metadata_props: ["title" : "frozen"]>'
     model = parser.parse_model(f"{header} case {case.graph}")
     model.graph.initializer.extend(map(weights, sorted(set(re.findall(r"\bw_[\dx]+", case.graph)))))
     return model

@@ -46,6 +46,7 @@ TEST_CASE("frozen assets: new cases are imported on request" *
     WeightFormat weights = WeightFormat::float32;
     if (folder.ends_with("_f16")) weights = WeightFormat::float16;
     if (folder.ends_with("_i8")) weights = WeightFormat::int8;
+    if (folder.ends_with("_i4")) weights = WeightFormat::int4;
     const ImportOptions options = {
         .weights = weights, .auto_state = folder.ends_with("interface"), .custom_layers = kScaleOperator};
     must(must(import_onnx((folder + "/model.onnx").c_str(), options)).save((folder + "/model.sennet").c_str()));

@@ -187,11 +187,31 @@ void add_integers(std::vector<LayerCase>& cases) {
               "QLinearMatMul(wild_a, 0.01, uint8{120}, wild_b, 0.02, uint8{131}, 0.15, uint8{125})"})});
 }
 
+void add_blocks(std::vector<LayerCase>& cases) {
+  const auto product = [](const std::string& x, const std::string& attributes, const std::string& weights) {
+    return "com.microsoft.MatMulNBits<K=72, N=70, " + attributes + ">(" + x + ", " + weights + ")";
+  };
+  std::vector<std::string> formulas = {"com.microsoft.GatherBlockQuantized<block_size=32>(table, words, s3, z2)"};
+  for (const char* x : {"x", "one"}) {
+    for (const std::string accuracy : {"accuracy_level=0, ", "accuracy_level=4, "}) {
+      formulas.push_back(product(x, accuracy + "block_size=32", "table, s3, z2"));
+      formulas.push_back(product(x, accuracy + "block_size=32", "table, s3, random[70,3]{0,15}"));
+      formulas.push_back(product(x, accuracy + "block_size=128, bits=8", "bytes, random[70]"));
+    }
+  }
+  cases.push_back(
+      {"blocks", graph("float[13,72] x, float[1,72] one, int64[5] words", formulas,
+                       "table = Cast<to=2>(random[70,48]{0,256}) bytes = Cast<to=2>(random[70,128]{0,256})\n"
+                       "s3 = random[70,3] z2 = Cast<to=2>(random[70,2]{0,256})")});
+  cases.push_back({"weights+i4", graph("float[7,90] x", {"Relu(Gemm(x, random[90,50], random[50]))"})});
+}
+
 }  // namespace
 
 std::vector<LayerCase> layer_cases() {
   std::vector<LayerCase> cases;
-  for (const auto add : {add_element_wise, add_products, add_reductions, add_images, add_others, add_integers})
+  for (const auto add :
+       {add_element_wise, add_products, add_reductions, add_images, add_others, add_integers, add_blocks})
     add(cases);
   return cases;
 }
