@@ -161,6 +161,11 @@ constexpr const char* kImages = R"(
 constexpr const char* kQuantized = R"(
 26 QuantizeLinear @QuantizeLinear | y = $<axis=1>(#[2,3], #[3]{1,2}, int8[3]{1})
 26 DequantizeLinear @DequantizeLinear | y = MatMul(#[3,2], $<axis=1, block_size=2>(int4[2,4]{3}, #[2,2], int4[2,2]{1}))
+26 y = MatMul(#[2,128], DequantizeLinear<axis=0, block_size=32>(int4[128,33]{3}, #[4,33], int4[4,33]{1}))
+26 y = @MatMulNBits<K=20, N=3, block_size=16>(#[2,20], uint8[3,2,8]{39}, #[3,2], uint8[3,1]{23}, _, #[3])
+26 y = @MatMulNBits<K=20, N=3, bits=8, block_size=16, accuracy_level=4>(#[2,20], uint8[3,2,16]{39}, #[3,2], #[3,2])
+26 y = @MatMulBnb4<K=8, N=3, block_size=16, quant_type=1>(#[2,8], uint8[12]{39}, #[2])
+26 y = @GatherBlockQuantized<block_size=16>(int4[3,20]{-3}, [2,0], #[3,2], int4[3,2]{1})
 26 y, s, z = DynamicQuantizeLinear(#[2,3])
 26 y = ConvInteger<pads=[1,1,1,1]>(uint8[1,3,4,4]{9}, int8[2,3,3,3]{-7}, uint8{3}, int8[2]{1})
 26 y = MatMulInteger(uint8[2,300]{9}, uint8[300,4]{250}, uint8{3}, uint8{1})
