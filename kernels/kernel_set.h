@@ -21,6 +21,12 @@ SENNET_OPERATIONS(SENNET_DECLARE)
 #undef SENNET_DECLARE
 void reduce(const Reduce& call);
 void transpose(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows, int64_t columns);
+void find_leaders(const FindLeaders& call);
+void list_below(const ListBelow& call);
+void find_overlap(const FindOverlap& call);
+void accumulate(const Accumulate& call);
+void eliminate(const Eliminate& call);
+void fft_pass(const FftPass& call);
 void winograd_input(const WinogradInput& call);
 void winograd_output(const WinogradOutput& call);
 void winograd_weights(const WinogradWeights& call);

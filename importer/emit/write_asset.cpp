@@ -47,6 +47,8 @@ bool needs_version_3(const LayerRecord& record, const AssetContents& contents) {
   switch (static_cast<LayerType>(record.type)) {
     case LayerType::Conv: return layer.as<ConvParams>().transforms_in_run != 0;
     case LayerType::Attention: return layer.as<AttentionParams>().in_blocks != 0;
+    // Version 2 also knows no real input, and only a run may know whether this one is.
+    case LayerType::Fft: return true;
     default: return false;
   }
 }

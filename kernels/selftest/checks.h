@@ -83,6 +83,7 @@ void check_combine(Bench& bench);
 void check_fold(Bench& bench);
 void check_transpose(Bench& bench);
 void check_pixels(Bench& bench);
+void check_lines(Bench& bench);
 void check_thin_product(Bench& bench);
 void check_weigh(Bench& bench);
 void check_cell(Bench& bench);

@@ -1,56 +1,69 @@
 #include <cmath>
 
-#include "layers/prepare.h"
+#include "layers/item_tiles.h"
 
-// Det takes [..., n, n] and gives the determinant of each matrix. One tile works through whole matrices, so the result
-// does not depend on where the tiles are cut.
+// Det takes [..., n, n] and gives the determinant of each matrix. Gaussian elimination makes a copy of the matrix
+// triangular, and the determinant is the product of its diagonal. A step takes one row, and the steps keep their order
+// wherever the tiles are cut.
 namespace sennet::runtime {
 namespace {
 
-/// Copying a matrix and finding its pivots cost about as much as this many more passes of the elimination.
-constexpr int64_t kDetExtraPasses = 8;
+/// A row's division and the start of its loop cost about as much as this many more columns.
+constexpr int64_t kDetExtraColumns = 16;
+/// Below this, the kernel saves less than its call costs.
+constexpr int64_t kFewestKernelColumns = 12;
 
-/// The row, from `step` down, with the largest number in column `step`. Dividing by that loses the least precision.
-int64_t find_pivot(const double* matrix, int64_t side, int64_t step) {
-  int64_t pivot = step;
-  for (int64_t row = step + 1; row < side; ++row) {
-    if (std::fabs(matrix[row * side + step]) > std::fabs(matrix[pivot * side + step])) pivot = row;
-  }
-  return pivot;
-}
+/// What is left of a matrix to eliminate: `size` rows and columns, from `top` on.
+struct Corner {
+  double* top;
+  int64_t size;
+  int64_t stride;
 
-/// Gaussian elimination makes `matrix` triangular, in place. The determinant is then the product of its diagonal.
-double determinant(double* matrix, int64_t side) {
-  double result = 1;
-  for (int64_t step = 0; step < side && result != 0; ++step) {
-    // Bring the pivot onto the diagonal. Swapping two rows changes the determinant's sign.
-    double* top = matrix + step * side;
-    const int64_t pivot = find_pivot(matrix, side, step);
-    if (pivot != step) std::swap_ranges(top, top + side, matrix + pivot * side);
-    result *= pivot == step ? top[step] : -top[step];
-
-    // Clear the column below it.
-    for (int64_t row = step + 1; row < side; ++row) {
-      double* below = matrix + row * side;
-      const double factor = below[step] / top[step];
-      for (int64_t column = step; column < side; ++column) below[column] -= factor * top[column];
+  /// Brings the row with the largest first number to the top, since dividing by that loses the least precision. Returns
+  /// its factor in the determinant, whose sign a swap of two rows changes.
+  double take_pivot() const {
+    double* pivot = top;
+    for (int64_t row = 1; row < size; ++row) {
+      if (std::fabs(top[row * stride]) > std::fabs(*pivot)) pivot = top + row * stride;
     }
+    if (pivot == top) return *top;
+    std::swap_ranges(top, top + size, pivot);
+    return -*top;
   }
-  return result;
-}
 
-/// The work of one tile. It holds sizes and offsets but no pointers, since tensors may move between runs.
-struct Determinants {
+  /// Subtracts the multiple of the top row that would clear this one's first number.
+  void eliminate(const Tile& tile, int64_t row) const {
+    double* below = top + row * stride;
+    const double factor = *below / *top;
+    if (size > kFewestKernelColumns) {
+      tile.kernels->eliminate({.columns = size - 1, .top = top + 1, .factor = factor, .row = below + 1});
+      return;
+    }
+    for (int64_t column = 1; column < size; ++column) below[column] -= factor * top[column];
+  }
+};
+
+constexpr int64_t det_row_work(int64_t columns) { return (columns + kDetExtraColumns) * kElementWork; }
+
+/// The work on one matrix. It holds sizes but no pointers, since tensors may move between runs.
+struct Determinant {
   int64_t side;
-  size_t copy_offset;
 
-  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
-    const int64_t area = side * side;
-    double* copy = tile.local<double>(copy_offset);
-    for (int64_t matrix = begin; matrix < end; ++matrix) {
-      std::copy_n(tile.in(kOnlyInput) + matrix * area, area, copy);
-      tile.out()[matrix] = static_cast<float>(determinant(copy, side));
+  void operator()(const Tile& tile, int64_t matrix, WorkWindow window, std::byte* memory) const {
+    double& product = *reinterpret_cast<double*>(memory);
+    double* copy = &product + 1;
+    const StepRange copied = window.take(side, det_row_work(side));
+    if (copied.begin == 0) product = 1;
+    std::copy_n(tile.in(kOnlyInput) + (matrix * side + copied.begin) * side, copied.count() * side,
+                copy + copied.begin * side);
+
+    for (int64_t done = 0; done < side && product != 0 && !window.is_passed(); ++done) {
+      const Corner corner = {.top = copy + done * (side + 1), .size = side - done, .stride = side};
+      const StepRange rows = window.take(corner.size, det_row_work(corner.size));
+      if (rows.begin == 0 && !rows.empty()) product *= corner.take_pivot();
+      for (int64_t row = std::max<int64_t>(rows.begin, 1); row < rows.end; ++row) corner.eliminate(tile, row);
     }
+    tile.out()[matrix] = static_cast<float>(product);
   }
 };
 
@@ -66,10 +79,13 @@ void prepare_det(Prepare& prepare) {
   SENNET_ASSERT(matrices.rank() >= 2);
   const int64_t side = matrices[matrices.rank() - 1];
 
-  // A tile may not allocate, so each thread's room for a copy is reserved here.
-  const Determinants body = {.side = side, .copy_offset = prepare.local<double>(side * side)};
-  const int64_t matrix_work = capped_product({side, side, side + kDetExtraPasses, kElementWork});
-  prepare.ranges(prepare.out().count(), matrix_work, body);
+  // The sum of size x det_row_work(size) over the corners, and the copy. Even a matrix without rows has a result.
+  static_assert(kElementWork % 6 == 0);
+  const int64_t corners_work = capped_product({side, side + 1, 2 * side + 1 + 3 * kDetExtraColumns, kElementWork / 6});
+  const int64_t matrix_work = corners_work + capped_product({side, det_row_work(side)}) + kScalarWork;
+  // A tile may not allocate, so the room for the product and the copy is reserved here.
+  const int64_t matrix_bytes = capped_product({side * side + 1, sizeof(double)});
+  ItemTiles(prepare, prepare.out().count(), matrix_work, matrix_bytes).phase(prepare, Determinant{side});
 }
 
 }  // namespace
@@ -79,6 +95,7 @@ const LayerDef kDetLayer = {
     .outputs = {kFloat},
     .infer = infer_det,
     .prepare = prepare_det,
+    .needs = [](Needs& needs) { needs.add(Kernel::eliminate); },
 };
 
 }  // namespace sennet::runtime

@@ -1,5 +1,5 @@
-#include "layers/prepare.h"
-#include "layers/sort_key.h"
+#include "layers/item_tiles.h"
+#include "layers/sorting.h"
 
 // NonZero and NonMaxSuppression: the layers that find a number of things which only the data decides. Each gives a list
 // with room for the most that it could find, and a count of how much it filled. So its own shapes are known before the
@@ -11,112 +11,169 @@ struct FoundOutput {
   enum : uint8_t { kList, kCount };
 };
 
-/// A box is two numbers for one corner or its centre, and two for the opposite corner or its size.
-constexpr int64_t kNumbersPerBox = 4;
-/// A kept box is listed as its image, its class and its index.
-constexpr int64_t kNumbersPerKeptBox = 3;
-constexpr int64_t kIndexInKeptBox = 2;
-/// The work of sorting, for each box, and that of comparing two boxes.
-constexpr int64_t kBoxSortWork = 8 * kScalarWork;
-constexpr int64_t kBoxOverlapWork = 4 * kScalarWork;
+/// Masks are often sparse, so NonZero skips a block of this many zeros at once.
+constexpr int64_t kMaskBlock = 32;
 
 void infer_non_zero(Infer& infer) {
   infer.set(FoundOutput::kList, {infer.in(kOnlyInput).product()});
   infer.set(FoundOutput::kCount, {1});
 }
 
-void list_non_zero(const Tile& tile, int64_t size) {
+bool is_block_of_zeros(const uint8_t* mask) {
+  uint64_t words[kMaskBlock / sizeof(uint64_t)];
+  std::memcpy(words, mask, sizeof words);
+  return (words[0] | words[1] | words[2] | words[3]) == 0;
+}
+
+void list_non_zero(const Tile& tile, int64_t begin, int64_t end) {
   const uint8_t* mask = tile.in<uint8_t>(kOnlyInput);
   int64_t* positions = tile.out<int64_t>(FoundOutput::kList);
-  int64_t count = 0;
-  for (int64_t i = 0; i < size; ++i) {
-    // Writing every position, and keeping only some, needs no branch.
-    positions[count] = i;
-    count += mask[i] != 0;
+  int64_t count = begin == 0 ? 0 : *tile.out<int64_t>(FoundOutput::kCount);
+  for (int64_t first = begin; first < end; first += kMaskBlock) {
+    const int64_t block_end = std::min(first + kMaskBlock, end);
+    if (block_end - first == kMaskBlock && is_block_of_zeros(mask + first)) continue;
+    for (int64_t i = first; i < block_end; ++i) {
+      // Writing every position, and keeping only some, needs no branch.
+      positions[count] = i;
+      count += mask[i] != 0;
+    }
   }
   *tile.out<int64_t>(FoundOutput::kCount) = count;
 }
 
 void prepare_non_zero(Prepare& prepare) {
   const int64_t size = prepare.in(kOnlyInput).count();
-  prepare.phase(1, size * kScalarWork, [size](const Tile& tile, int64_t) { list_non_zero(tile, size); });
+  // An empty mask still has a count.
+  const Split rounds = Split::at_most(std::max<int64_t>(size, 1), TileWork::kMost / kScalarWork, kMaskBlock);
+  const auto body = [size, rounds](const Tile& tile, int64_t) {
+    list_non_zero(tile, rounds.begin(tile.round), std::min(rounds.end(tile.round), size));
+  };
+  prepare.phase(1, rounds.size * kScalarWork, body, rounds.tiles);
 }
 
-/// A box along one axis.
-struct BoxExtent {
-  float low;
-  float high;
-};
+/// A box is two numbers for one corner or its centre, and two for the opposite corner or its size.
+constexpr int64_t kNumbersPerBox = 4;
+/// A kept box is listed as its image, its class and its index.
+constexpr int64_t kNumbersPerKeptBox = 3;
+/// The scores that one step looks through, or the kept boxes that it holds a candidate against.
+constexpr int64_t kBoxesPerStep = 256;
+/// Of listing a candidate, of giving it a place in a new heap, and of starting any step.
+constexpr int64_t kCandidateWork = 4 * kScalarWork;
+constexpr int64_t kBoxOverlapWork = 2 * kElementWork;
+constexpr int64_t kSuppressionRoundWork = TileWork::kMost / 4;
 
-BoxExtent box_extent(const float* box, int axis, bool centered) {
-  const float first = box[axis];
-  const float second = box[axis + 2];
-  if (centered) return {first - second / 2, first + second / 2};
-  return {std::min(first, second), std::max(first, second)};
-}
-
-float intersection_over_union(const float* box, const float* other_box, bool centered) {
-  float area = 1;
-  float other_area = 1;
-  float shared = 1;
-  for (int axis = 0; axis < 2; ++axis) {
-    const BoxExtent own = box_extent(box, axis, centered);
-    const BoxExtent other = box_extent(other_box, axis, centered);
-    area *= own.high - own.low;
-    other_area *= other.high - other.low;
-    shared *= std::max(std::min(own.high, other.high) - std::max(own.low, other.low), 0.0f);
-  }
-  return shared > 0 ? shared / (area + other_area - shared) : 0;
-}
-
-/// A round takes one class of one image. It goes through the boxes from the best score down, and keeps each that does
-/// not overlap one that it already kept.
-struct SuppressionRound {
+/// Takes one class of one image after the other. It goes through the boxes from the best score down, and keeps each
+/// that does not overlap one that it already kept. It seldom needs them all, so they wait in a heap and are not sorted.
+/// Each step returns its work.
+struct Suppression {
   int64_t classes;
+  /// Of classes, in all images.
+  int64_t lists;
   int64_t boxes;
   int64_t most_kept;
   bool centered;
   bool has_least_score;
-  size_t candidates_offset;
+  size_t progress_offset;
+  size_t heap_offset;
+  /// The edges of the kept boxes, as FindOverlap reads them.
+  size_t kept_offset;
 
-  std::span<const SortEntry> sorted_candidates(const Tile& tile) const {
-    const float* scores = tile.in(SuppressionInput::kScores) + tile.round * boxes;
-    SortEntry* candidates = tile.local<SortEntry>(candidates_offset);
-    size_t count = 0;
-    for (int64_t i = 0; i < boxes; ++i) {
-      if (!has_least_score || scores[i] > *tile.in(SuppressionInput::kLeastScore)) {
-        candidates[count++] = {~sort_key(scores[i]), i};
-      }
+  struct Progress {
+    int64_t list = 0;
+    int64_t scanned = 0;
+    /// The entries of the heap. Each holds the complement of its index, so that the first of ties is the largest.
+    int64_t candidates = 0;
+    /// The first so many have yet to sink to their places.
+    int64_t unordered = 0;
+    int64_t kept = 0;
+    /// The kept boxes that the best candidate is known not to overlap.
+    int64_t passed = 0;
+  };
+
+  int64_t list_candidates(const Tile& tile, Progress& progress, SortEntry* heap) const {
+    const float* scores = tile.in(SuppressionInput::kScores) + progress.list * boxes;
+    const float least = has_least_score ? *tile.in(SuppressionInput::kLeastScore) : 0;
+    const int64_t count = std::min(boxes - progress.scanned, kBoxesPerStep);
+    int32_t places[kBoxesPerStep];
+    int64_t found = 0;
+    tile.kernels->list_below({.count = count,
+                              .x = scores + progress.scanned,
+                              .key_flip = -1,
+                              .bound = has_least_score ? static_cast<int32_t>(~sort_key(least)) : INT32_MAX,
+                              .places = places,
+                              .found = &found});
+    for (int64_t i = 0; i < found; ++i) {
+      // Keys also pass NaN and denormals, which a comparison of floats does not.
+      const int64_t index = progress.scanned + places[i];
+      if (!has_least_score || scores[index] > least) heap[progress.candidates++] = {sort_key(scores[index]), ~index};
     }
-    std::partial_sort(candidates, candidates + count, candidates + count);
-    return {candidates, count};
+    progress.scanned += count;
+    progress.unordered = progress.candidates / 2;
+    return count * kElementWork + (found + 1) * kCandidateWork;
   }
 
-  bool is_suppressed(const Tile& tile, const float* image_boxes, int64_t index, const int64_t* kept,
-                     int64_t kept_count) const {
-    const float* box = image_boxes + index * kNumbersPerBox;
-    const float most_overlap = *tile.in(SuppressionInput::kOverlap);
-    for (int64_t i = 0; i < kept_count; ++i) {
-      const float* kept_box = image_boxes + kept[i * kNumbersPerKeptBox + kIndexInKeptBox] * kNumbersPerBox;
-      if (intersection_over_union(box, kept_box, centered) > most_overlap) return true;
+  void find_edges(const float* box, float* edges) const {
+    for (int64_t axis = 0; axis < 2; ++axis) {
+      const float first = box[axis];
+      const float second = box[axis + 2];
+      edges[2 * axis] = centered ? first - second / 2 : std::min(first, second);
+      edges[2 * axis + 1] = centered ? first + second / 2 : std::max(first, second);
     }
-    return false;
   }
 
-  void operator()(const Tile& tile, int64_t) const {
-    const int64_t image = tile.round / classes;
-    const float* image_boxes = tile.in(SuppressionInput::kBoxes) + image * boxes * kNumbersPerBox;
-    int64_t& total = *tile.out<int64_t>(FoundOutput::kCount);
-    int64_t* kept = tile.out<int64_t>(FoundOutput::kList) + total * kNumbersPerKeptBox;
-    int64_t kept_count = 0;
-    for (const SortEntry& candidate : sorted_candidates(tile)) {
-      if (kept_count == most_kept || !tile.spend(kept_count * kBoxOverlapWork)) return;
-      if (is_suppressed(tile, image_boxes, candidate.index, kept, kept_count)) continue;
-      const int64_t entry[kNumbersPerKeptBox] = {image, tile.round % classes, candidate.index};
-      std::copy_n(entry, kNumbersPerKeptBox, kept + kept_count * kNumbersPerKeptBox);
-      ++kept_count;
+  int64_t try_best(const Tile& tile, Progress& progress, SortEntry* heap) const {
+    const int64_t image = progress.list / classes;
+    const int64_t index = ~heap->index;
+    float edges[kNumbersPerBox];
+    find_edges(tile.in(SuppressionInput::kBoxes) + (image * boxes + index) * kNumbersPerBox, edges);
+    float* kept_edges = tile.scratch(kept_offset);
+    const int64_t count = std::min(progress.kept - progress.passed, kBoxesPerStep);
+    bool overlaps = false;
+    tile.kernels->find_overlap({.box = edges,
+                                .count = count,
+                                .others = kept_edges + progress.passed,
+                                .stride = most_kept,
+                                .most = *tile.in(SuppressionInput::kOverlap),
+                                .overlaps = &overlaps});
+    progress.passed += count;
+    const int64_t work = kCandidateWork + count * kBoxOverlapWork;
+    if (!overlaps && progress.passed < progress.kept) return work;
+
+    if (!overlaps) {
+      for (int64_t edge = 0; edge < kNumbersPerBox; ++edge) kept_edges[edge * most_kept + progress.kept] = edges[edge];
+      ++progress.kept;
+      int64_t& total = *tile.out<int64_t>(FoundOutput::kCount);
+      const int64_t entry[kNumbersPerKeptBox] = {image, progress.list % classes, index};
+      std::copy_n(entry, kNumbersPerKeptBox, tile.out<int64_t>(FoundOutput::kList) + total * kNumbersPerKeptBox);
       ++total;
     }
+    progress.passed = 0;
+    --progress.candidates;
+    sink_in_heap(heap, progress.candidates, 0, heap[progress.candidates]);
+    return work + sort_levels(progress.candidates) * kCandidateWork;
+  }
+
+  bool operator()(const Tile& tile) const {
+    Progress& progress = *tile.scratch<Progress>(progress_offset);
+    SortEntry* heap = tile.scratch<SortEntry>(heap_offset);
+    if (tile.round == 0) {
+      progress = {};
+      *tile.out<int64_t>(FoundOutput::kCount) = 0;
+    }
+    for (int64_t work = 0; work < kSuppressionRoundWork && progress.list < lists;) {
+      if (progress.scanned < boxes) {
+        work += list_candidates(tile, progress, heap);
+      } else if (progress.unordered > 0) {
+        --progress.unordered;
+        sink_in_heap(heap, progress.candidates, progress.unordered, heap[progress.unordered]);
+        work += kCandidateWork;
+      } else if (progress.candidates > 0 && progress.kept < most_kept) {
+        work += try_best(tile, progress, heap);
+      } else {
+        progress = {.list = progress.list + 1};
+      }
+    }
+    return progress.list == lists;
   }
 };
 
@@ -138,16 +195,24 @@ void prepare_suppression(Prepare& prepare) {
   const int64_t images = scores[0];
   const int64_t classes = scores[1];
   const int64_t boxes = scores[2];
-  const SuppressionRound body = {
-      .classes = classes,
-      .boxes = boxes,
-      .most_kept = std::clamp<int64_t>(prepare.value(SuppressionInput::kMostBoxes), 0, boxes),
-      .centered = prepare.layer.as<SuppressionParams>().centered_boxes != 0,
-      .has_least_score = prepare.layer.has_input(SuppressionInput::kLeastScore),
-      .candidates_offset = prepare.local<SortEntry>(boxes)};
-  // The count starts in a phase of its own, since there may be no rounds at all.
-  prepare.phase(1, 1, [](const Tile& tile, int64_t) { *tile.out<int64_t>(FoundOutput::kCount) = 0; });
-  prepare.phase(1, boxes * kBoxSortWork, body, body.most_kept > 0 ? images * classes : 0);
+  const int64_t most_kept = std::clamp<int64_t>(prepare.value(SuppressionInput::kMostBoxes), 0, boxes);
+  const Suppression body = {.classes = classes,
+                            .lists = most_kept > 0 ? images * classes : 0,
+                            .boxes = boxes,
+                            .most_kept = most_kept,
+                            .centered = prepare.layer.as<SuppressionParams>().centered_boxes != 0,
+                            .has_least_score = prepare.layer.has_input(SuppressionInput::kLeastScore),
+                            .progress_offset = prepare.scratch<Suppression::Progress>(1),
+                            .heap_offset = prepare.scratch<SortEntry>(boxes),
+                            .kept_offset = prepare.scratch(most_kept * kNumbersPerBox)};
+  // Only looking through the scores is certain.
+  const int64_t planned_rounds = capped_product({body.lists, boxes, kElementWork}) / kSuppressionRoundWork + 1;
+  phase_until_done(prepare, kSuppressionRoundWork, planned_rounds, body);
+}
+
+void need_suppression_kernels(Needs& needs) {
+  needs.add(Kernel::list_below);
+  needs.add(Kernel::find_overlap);
 }
 
 }  // namespace
@@ -164,6 +229,7 @@ const LayerDef kNonMaxSuppressionLayer = {
     .outputs = {kInt64, kInt64},
     .infer = infer_suppression,
     .prepare = prepare_suppression,
+    .needs = need_suppression_kernels,
 };
 
 }  // namespace sennet::runtime

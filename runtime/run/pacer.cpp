@@ -16,6 +16,8 @@ constexpr double kTicksMissedByChance = 3;
 constexpr double kPartsWithinPhase = 2;
 /// The speed of another phase is only a hint, so a new one starts with a smaller bite.
 constexpr double kPartsForNewPhase = 8;
+/// Slow work is forgotten over about so many budgets of time, since the same layers come again with each run.
+constexpr double kBudgetsToForget = 16;
 
 }  // namespace
 
@@ -44,6 +46,9 @@ void Pace::observe(int64_t work, int64_t nanoseconds, int64_t budget) {
     const double slowest = (sample_nanoseconds_ + missed_ticks * doubt) / sample_work_;
     nanoseconds_per_work_ = std::clamp(nanoseconds_per_work_, fastest, slowest);
   }
+  const double budgets = static_cast<double>(std::max<int64_t>(nanoseconds, 0)) / static_cast<double>(budget);
+  const double remembered = slowest_nanoseconds_per_work_ / (1 + budgets / kBudgetsToForget);
+  slowest_nanoseconds_per_work_ = std::max(remembered, nanoseconds_per_work_);
 
   // Start the next sample, with nothing carried over if the clock is fine.
   if (!is_complete) return;
@@ -84,7 +89,12 @@ int64_t Pacer::allow(int64_t left, int64_t work, int threads, bool starts_phase)
   // A tile for each thread takes no longer than one tile, so no bite is smaller.
   const int64_t wave = std::min<int64_t>(left, threads);
   if (work_done_ > 0 && tiles_that_fit < static_cast<double>(wave)) return 0;
-  const double bite = tiles_that_fit / (starts_phase ? kPartsForNewPhase : kPartsWithinPhase);
+  double bite = tiles_that_fit / kPartsWithinPhase;
+  if (starts_phase) {
+    // The last phase may have counted a worst case that did not come, so the bite must also fit at a slow one's speed.
+    const double slow_tiles_that_fit = time_left / (pace_.slowest_nanoseconds_per_work() * static_cast<double>(work));
+    bite = std::min(tiles_that_fit / kPartsForNewPhase, slow_tiles_that_fit);
+  }
   return std::max(wave, static_cast<int64_t>(std::min(bite, static_cast<double>(left))));
 }
 

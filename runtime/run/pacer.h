@@ -18,6 +18,8 @@ class Pace {
   /// Takes in that the clock moved by so much during that work, in a step with a budget of so many nanoseconds.
   void observe(int64_t work, int64_t nanoseconds, int64_t budget);
   double nanoseconds_per_work() const { return nanoseconds_per_work_; }
+  /// The same for the slowest work of the last few steps.
+  double slowest_nanoseconds_per_work() const { return slowest_nanoseconds_per_work_; }
   /// By how many nanoseconds a reading may be off. 0 until the clock has stood still during work.
   double tick() const;
 
@@ -26,6 +28,7 @@ class Pace {
   static constexpr double kFirstGuess = 0.25;
 
   double nanoseconds_per_work_ = kFirstGuess;
+  double slowest_nanoseconds_per_work_ = kFirstGuess;
   /// The readings that have been added up so far.
   double sample_work_ = 0;
   double sample_nanoseconds_ = 0;
@@ -44,6 +47,7 @@ class Pacer {
   int64_t allow(int64_t left, int64_t work, int threads, bool starts_phase);
   /// Call it after those tiles have run, with the work of them all.
   void charge(int64_t work);
+  int64_t work_done() const { return work_done_; }
 
  private:
   int64_t now() const;

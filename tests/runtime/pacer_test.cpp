@@ -71,5 +71,24 @@ TEST_CASE("budget: with a browser's clock, even the first run takes few steps") 
   }
 }
 
+TEST_CASE("budget: a layer that did far less than it counted does not make the next one overshoot") {
+  constexpr int64_t kBudget = 100'000;
+  constexpr int64_t kSlowTile = 10'000;
+  constexpr int64_t kTiles = 200;
+  int64_t now = 0;
+  const Clock clock = {[](void* user) { return *static_cast<int64_t*>(user); }, &now};
+  runtime::Pace pace;
+  for (int64_t done = 0; done < 10 * kTiles;) {
+    const int64_t start = now;
+    runtime::Pacer pacer(std::chrono::nanoseconds(kBudget), clock, pace);
+    while (const int64_t count = pacer.allow(kTiles - done % kTiles, PacedRun::kTileWork, 1, done % kTiles == 0)) {
+      now += count * (done / kTiles % 2 == 0 ? kSlowTile / 100 : kSlowTile);
+      done += count;
+      pacer.charge(count * PacedRun::kTileWork);
+    }
+    CHECK(now - start <= kBudget + 2 * kSlowTile);
+  }
+}
+
 }  // namespace
 }  // namespace sennet::test

@@ -2,11 +2,10 @@
 #include <numeric>
 
 #include "kernels/scalar_math.h"
-#include "legalize/formulas/guard.h"
 #include "legalize/operators.h"
 
-// Fourier transforms, their windows and the mel filter bank. The Fft layer transforms complex numbers along the axis
-// before the last, with the two parts on the last. All else is a formula around it.
+// Fourier transforms, their windows and the mel filter bank. The Fft layer transforms numbers along the axis
+// before the last, with their one or two parts on the last. All else is a formula around it.
 namespace sennet::importer {
 namespace {
 
@@ -40,46 +39,25 @@ Expr resized(Expr x, int64_t axis, Expr size) {
              : pad(x, graph.ints({0}), list(graph, {more}), graph.ints({axis}), PadMode::constant, graph.absent());
 }
 
-/// The middle bin of a real signal's spectrum is real, like the first. Rounding leaves noise in its imaginary part,
-/// whose sign would choose between phases of pi and -pi. At a power of two the transform is exact there by itself.
-Expr with_real_bins_exact(Expr spectrum) {
-  const Dim known = spectrum.size(-2);
-  if (known.known() && (known.factor & (known.factor - 1)) == 0) return spectrum;
-  Graph& graph = spectrum.graph();
-  const Expr length = size_of(spectrum, -2);
-  const Expr lower_end = (length + 1) / 2;
-  const Expr upper_start = length / 2 + 1;
-  const Expr first_count = minimum(length, like(length, 1));
-  const Expr middle_count = minimum(length, upper_start - lower_end);
-  const Expr imaginary = slice(spectrum, -1, 1, 2);
-  const Expr lower = pad(slice(imaginary, -2, 1, lower_end), list(graph, {first_count}), list(graph, {middle_count}),
-                         graph.ints({-2}), PadMode::constant, graph.absent());
-  const Expr exact = concat({lower, slice(imaginary, -2, upper_start, kToTheEnd)}, -2);
-  // The Reshape tells import that the length is the same as before.
-  return reshape(concat({slice(spectrum, -1, 0, 1), exact}, -1), shape_of(spectrum));
+/// Of x [..., n, 1 or 2]. With `one_sided`, only the bins that the spectrum of a real signal does not repeat.
+Expr fft(Expr x, bool inverse, bool one_sided = false) {
+  // The middle bin of a real signal's spectrum is real, like the first. Rounding leaves noise in its imaginary part,
+  // whose sign would choose between phases of pi and -pi. At a power of two the transform is exact there by itself.
+  const Dim length = x.size(-2);
+  const bool is_exact = length.known() && (length.factor & (length.factor - 1)) == 0;
+  const FftParams params = {
+      .inverse = inverse, .one_sided = one_sided, .clears_real_bins = x.size(-1) == 1 && !is_exact};
+  return x.graph().add({LayerType::Fft, {x}, numbers(params)});
 }
-
-/// Of x [..., n, 1 or 2].
-Expr fft(Call& call, Expr x, bool inverse) {
-  const bool is_real = x.size(-1) == 1;
-  x = guarded(x, equal((size_of(x, -1) + 1) / 2, call.graph.scalar_int(1)),
-              "the last axis must have size 1 (real) or 2 (complex)");
-  const Expr spectrum =
-      call.graph.add({LayerType::Fft, {resized(x, -1, call.graph.scalar_int(2))}, numbers(FftParams{inverse})});
-  return is_real ? with_real_bins_exact(spectrum) : spectrum;
-}
-
-/// The bins that the spectrum of a real signal does not repeat.
-Expr first_half(Expr spectrum) { return slice(spectrum, -2, 0, size_of(spectrum, -2) / 2 + 1); }
 
 /// The real signal of that length, from the first half of its spectrum. A bin and its mirror image have the same real
 /// part in the result, so the bins that have one count twice.
-Expr real_inverse(Call& call, Expr bins, Expr length) {
+Expr real_inverse(Expr bins, Expr length) {
   const Expr k = iota(length);
   const Expr past_first = apply(Op::sign, to_float(k));
   const Expr weights = unsqueeze(past_first + apply(Op::sign, to_float(length - k * 2)), {1});
   const Expr spectrum = resized(resized(bins, -2, length / 2 + 1), -2, length);
-  return slice(fft(call, spectrum * weights, true), -1, 0, 1);
+  return slice(fft(spectrum * weights, true), -1, 0, 1);
 }
 
 /// The node's transform, along the axis before the last.
@@ -93,9 +71,8 @@ Expr transform(Call& call, Expr x) {
   } else if (inverse && onesided) {
     length = (size - 1) * 2;
   }
-  if (inverse && onesided) return real_inverse(call, x, length);
-  const Expr y = fft(call, resized(x, -2, length), inverse);
-  return onesided ? first_half(y) : y;
+  if (inverse && onesided) return real_inverse(x, length);
+  return fft(resized(x, -2, length), inverse, onesided);
 }
 
 /// Along an axis that only a run knows, by merging the axes before it and those after it.
@@ -169,8 +146,7 @@ void stft(Call& call) {
   if (call.failed()) return;
   Expr frames = frames_of(signal, length, step);
   if (window) frames = frames * reshape(window, {length, 1});
-  const Expr spectra = fft(call, frames, false);
-  call.out(call.flag("onesided", true) ? first_half(spectra) : spectra);
+  call.out(fft(frames, false, call.flag("onesided", true)));
 }
 
 /// a0 - a1 cos(angle) + a2 cos(2 angle), over one turn.

@@ -5,6 +5,7 @@
 #include "kernels/blocks.h"
 #include "kernels/bytes.h"
 #include "kernels/elements.h"
+#include "kernels/lines.h"
 #include "kernels/op.h"
 #include "kernels/pixels.h"
 
@@ -192,6 +193,12 @@ struct Kernels {
   /// to[c][r] = from[r][c], for any 4-byte elements.
   void (*transpose)(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,
                     int64_t columns);
+  void (*find_leaders)(const FindLeaders&);
+  void (*list_below)(const ListBelow&);
+  void (*find_overlap)(const FindOverlap&);
+  void (*accumulate)(const Accumulate&);
+  void (*eliminate)(const Eliminate&);
+  void (*fft_pass)(const FftPass&);
   void (*winograd_input)(const WinogradInput&);
   void (*winograd_output)(const WinogradOutput&);
   void (*winograd_weights)(const WinogradWeights&);

@@ -25,7 +25,10 @@ namespace sennet::kernels {
   X(gemm_across_rows, void(const Gemm&))                                                                             \
   X(block_product, void(const BlockProduct&)) X(round_blocks, void(const BlockRounding&))                            \
   X(rounded_block_product, void(const RoundedBlockProduct&))                                                         \
-  X(convert, void(const Convert&)) X(combine, void(const CombineElements&)) X(fold, void(const Fold&))
+  X(convert, void(const Convert&)) X(combine, void(const CombineElements&)) X(fold, void(const Fold&))               \
+  X(find_leaders, void(const FindLeaders&)) X(list_below, void(const ListBelow&))                                    \
+  X(find_overlap, void(const FindOverlap&)) X(accumulate, void(const Accumulate&))                                   \
+  X(eliminate, void(const Eliminate&)) X(fft_pass, void(const FftPass&))
 // clang-format on
 
 enum class Kernel : uint8_t {
