@@ -1,5 +1,6 @@
 #include "kernel_set.h"
 #include "levels.h"
+#include "tuning.h"
 
 // Conversions between a texture's bytes and planes of floats, and the mixing of such planes. Planes hold whole vectors,
 // so no loop has a tail. Nothing is fused, so both families of kernel sets give the same bits.
@@ -11,6 +12,7 @@ constexpr float kWholeNumbers = 8388608.0f;
 
 static_assert(kPaintedPixels == kPanel);
 
+constexpr int kCacheLineBytes = kCacheLineFloats * sizeof(float);
 constexpr int kChannelsInWord = 4;
 constexpr int kBitsInChannel = 8;
 
@@ -68,6 +70,9 @@ SENNET_KERNEL void paint(const PixelPaint& arguments) {
   const PaintedChannel last = PaintedChannel::of(call, call.channels - 1);
   for (int row = 0; row < call.rows; ++row) {
     uint8_t* out = call.out + row * call.pitch;
+    // A strip's rows are too short for the CPU to see where the next strip's lie.
+    const int row_bytes = call.count * call.pixel_bytes;
+    for (int at = 0; at < row_bytes; at += kCacheLineBytes) prefetch_for_writing(out + row_bytes + at);
     const Vec share(call.lower ? call.shares[row] : 0.0f);
     for (int i = 0; call.pixel_bytes == 1 && i < call.count; i += kPaintedPixels) {
       PanelBits levels;
