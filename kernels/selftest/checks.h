@@ -90,6 +90,7 @@ void check_cell(Bench& bench);
 void check_shuffles(Bench& bench);
 void check_byte_products(Bench& bench);
 void check_byte_levels(Bench& bench);
+void check_blocks(Bench& bench);
 
 /// All of the above, in the runtime's floating-point mode.
 void check_all(Bench& bench);
