@@ -146,7 +146,8 @@ void combine(const CombineElements& call) {
   }
   const uint64_t flip = is_unsigned(call.type) ? uint64_t{1} << (8 * size - 1) : 0;
   const bool needs_order = call.op == minimum || call.op == maximum || call.op == less || call.op == less_equal;
-  if (needs_order) operands[2] = {&flip, size, size};
+  const bool is_float = call.type == Element::float32 || call.type == Element::float64;
+  if (needs_order && !is_float) operands[2] = {&flip, size, size};
   const bool compares = call.op >= equal && call.op <= less_equal;
   run_loop(loop_for(call.op, call.type), call.count, operands, call.out, compares ? 1 : size);
 }

@@ -31,14 +31,14 @@ SENNET_INLINE uint32_t bfloat16_of(float x) {
   return (x <= kInfinity ? rounded : kQuietNan) >> 16;
 }
 
-void widen_halves(std::byte* out, const std::byte* halves, const std::byte*, const std::byte*) {
-  for (int i = 0; i < kStepElements; i += kLanes) {
+void widen_halves(int steps, std::byte* out, const std::byte* halves, const std::byte*, const std::byte*) {
+  for (int i = 0; i < steps * kStepElements; i += kLanes) {
     store(reinterpret_cast<float*>(out) + i, widen(reinterpret_cast<const Half*>(halves) + i));
   }
 }
 
-void narrow_to_halves(std::byte* out, const std::byte* floats, const std::byte*, const std::byte*) {
-  for (int i = 0; i < kStepElements; i += kLanes) {
+void narrow_to_halves(int steps, std::byte* out, const std::byte* floats, const std::byte*, const std::byte*) {
+  for (int i = 0; i < steps * kStepElements; i += kLanes) {
     const Vec x = load(reinterpret_cast<const float*>(floats) + i);
     narrow(reinterpret_cast<Half*>(out) + i, xsimd::select(x <= Vec(kInfinity), x, Vec(kNan)));
   }
@@ -74,6 +74,7 @@ Leg leg_from_float(Element to) {
   switch (to) {
     // By the bits, since a run's floating-point mode compares a denormal as 0.
     case Element::boolean: return {SENNET_CONVERSION(uint32_t, uint8_t, x << 1 != 0), to};
+    case Element::uint8: return {SENNET_CONVERSION(float, uint8_t, saturated<int32_t>(x)), to};  // For pixels.
     case Element::float16: return {narrow_to_halves, to};
     case Element::bfloat16: return {SENNET_CONVERSION(float, uint16_t, bfloat16_of(x)), to};
     case Element::float64: return {SENNET_CONVERSION(float, double, x), to};

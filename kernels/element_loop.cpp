@@ -3,11 +3,13 @@
 #include "platform/assert.h"
 
 // A loop takes only whole steps. So the last step overlaps the one before, and fewer elements than one step go through
-// buffers. A repeated operand is a step's worth of copies, in which the loop does not advance.
+// buffers. A repeated operand is a buffer of copies, which the loop reads again for each few steps.
 namespace sennet::kernels::SENNET_ISA {
 namespace {
 
 constexpr int kMostStepBytes = kStepElements * kMostElementBytes;
+/// Steps in one call of a loop, which keeps their count small.
+constexpr int64_t kMostSteps = 1 << 16;
 
 /// The first `size` bytes, as many times as fit.
 uint64_t repeated_word(const std::byte* data, int size) {
@@ -19,10 +21,11 @@ uint64_t repeated_word(const std::byte* data, int size) {
   }
 }
 
-void fill_step(std::byte* step, int element_size, uint64_t word) {
+/// Fills `parts` times kStepElements bytes.
+void fill_parts(std::byte* buffer, int64_t parts, uint64_t word) {
   constexpr int kWords = kStepElements / sizeof word;
-  for (int part = 0; part < element_size; ++part) {
-    for (int64_t i = 0; i < kWords; ++i) set_element(step + part * kStepElements, i, word);
+  for (int64_t part = 0; part < parts; ++part) {
+    for (int64_t i = 0; i < kWords; ++i) set_element(buffer + part * kStepElements, i, word);
   }
 }
 
@@ -52,14 +55,17 @@ void run_loop(Loop loop, int64_t count, const LoopOperand (&operands)[3], void* 
   const std::byte* in[3] = {};
   // Bytes from one element of each operand to the next.
   int64_t gaps[3] = {};
+  int64_t steps_at_once = is_short ? 1 : kMostSteps;
   for (int i = 0; i < 3 && operands[i].size > 0; ++i) {
     const LoopOperand& operand = operands[i];
     const auto* data = static_cast<const std::byte*>(operand.data);
     in[i] = buffers[i];
     if (operand.repeated_bytes > 0) {
-      fill_step(buffers[i], operand.size, repeated_word(data, operand.repeated_bytes));
+      const int64_t steps_in_buffer = kMostElementBytes / operand.size;
+      if (steps_at_once > steps_in_buffer) steps_at_once = steps_in_buffer;
+      fill_parts(buffers[i], steps_at_once * operand.size, repeated_word(data, operand.repeated_bytes));
     } else if (is_short) {
-      fill_step(buffers[i], operand.size, 0);
+      fill_parts(buffers[i], operand.size, 0);
       std::memcpy(buffers[i], data, count * operand.size);
     } else {
       in[i] = data;
@@ -69,14 +75,17 @@ void run_loop(Loop loop, int64_t count, const LoopOperand (&operands)[3], void* 
 
   if (is_short) {
     alignas(kStepElements) std::byte results[kMostStepBytes];
-    loop(results, in[0], in[1], in[2]);
+    loop(1, results, in[0], in[1], in[2]);
     std::memcpy(out, results, count * out_size);
     return;
   }
-  const int64_t last = count - kStepElements;
-  for (int64_t next = 0; next < count; next += kStepElements) {
-    const int64_t i = next < last ? next : last;
-    loop(static_cast<std::byte*>(out) + i * out_size, in[0] + i * gaps[0], in[1] + i * gaps[1], in[2] + i * gaps[2]);
+  for (int64_t i = 0; i < count;) {
+    if (count - i < kStepElements) i = count - kStepElements;
+    const int64_t steps_left = (count - i) / kStepElements;
+    const auto steps = static_cast<int>(steps_left < steps_at_once ? steps_left : steps_at_once);
+    std::byte* to = static_cast<std::byte*>(out) + i * out_size;
+    loop(steps, to, in[0] + i * gaps[0], in[1] + i * gaps[1], in[2] + i * gaps[2]);
+    i += int64_t{steps} * kStepElements;
   }
 }
 

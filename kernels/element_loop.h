@@ -8,17 +8,17 @@
 #include "kernels/elements.h"
 #include "plain_loops.h"
 
-// The loop that `combine` and `convert` share. Each formula becomes a plain loop of a fixed length, which the compiler
-// vectorizes for each instruction set. It has no code for counts, tails or repeated operands, so it takes only a
-// dozen instructions: run_loop does the rest for all of them.
+// The loop that `combine` and `convert` share. Each formula becomes a plain loop over whole steps, which the compiler
+// vectorizes for each instruction set. It has no code for tails or repeated operands, so it takes only a dozen
+// instructions: run_loop does the rest for all of them.
 namespace sennet::kernels::SENNET_ISA {
 
 /// Elements in a step of a loop: the bytes of the widest vector.
 inline constexpr int kStepElements = 64;
 inline constexpr int kMostElementBytes = 8;
 
-/// One step. It is not given the operands that its formula lacks.
-using Loop = void (*)(std::byte* out, const std::byte* a, const std::byte* b, const std::byte* c);
+/// Takes that many steps. It is not given the operands that its formula lacks.
+using Loop = void (*)(int steps, std::byte* out, const std::byte* a, const std::byte* b, const std::byte* c);
 
 struct LoopOperand {
   const void* data;
@@ -48,10 +48,11 @@ SENNET_INLINE void set_element(std::byte* data, int64_t index, T element) {
 }
 
 template <class Formula, class Out, class A, class B, class C>
-void loop_step(std::byte* __restrict out, const std::byte* a, [[maybe_unused]] const std::byte* b,
-               [[maybe_unused]] const std::byte* c) {
+void loop_steps(int steps, std::byte* __restrict out, const std::byte* a, [[maybe_unused]] const std::byte* b,
+                [[maybe_unused]] const std::byte* c) {
+  const int64_t count = int64_t{steps} * kStepElements;
   SENNET_ROLLED
-  for (int64_t i = 0; i < kStepElements; ++i) {
+  for (int64_t i = 0; i < count; ++i) {
     if constexpr (std::is_void_v<B>) {
       set_element(out, i, static_cast<Out>(Formula{}(element_at<A>(a, i))));
     } else if constexpr (std::is_void_v<C>) {
@@ -65,7 +66,7 @@ void loop_step(std::byte* __restrict out, const std::byte* a, [[maybe_unused]] c
 /// The loop of a formula that takes an A, and a B and a C if they are given. Its result is cast to Out.
 template <class Out, class A, class B = void, class C = void, class Formula>
 SENNET_INLINE Loop loop_of(Formula) {
-  return loop_step<Formula, Out, A, B, C>;
+  return loop_steps<Formula, Out, A, B, C>;
 }
 
 }  // namespace sennet::kernels::SENNET_ISA

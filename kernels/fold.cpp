@@ -10,12 +10,18 @@ constexpr int kStripLanes = 16;
 /// Rows that a strip goes down before the next one does, so that their cache lines are still there for it.
 constexpr int64_t kFoldedBandRows = 32;
 
+/// Rows whose lanes wait to be merged by one call. They take at most 2 KB of the stack.
+constexpr int64_t kMergedRows = 16;
+
 /// `count` elements or rows of a strip, which lie `gap` bytes apart.
 struct Stretch {
   const std::byte* x;
   int64_t count;
   int64_t gap;
   const std::byte* weights;
+  /// For the scalar loop, which takes several lines, each with a total of its own.
+  int64_t lines = 1;
+  int64_t line_gap = 0;
 };
 
 /// Integers are unsigned here, since those wrap.
@@ -52,7 +58,7 @@ SENNET_INLINE T weight_at([[maybe_unused]] const Stretch& stretch, [[maybe_unuse
 }
 
 template <Folding kOp, class T>
-SENNET_KERNEL void fold_strip(Stretch stretch, std::byte* __restrict totals) {
+SENNET_KERNEL void fold_strip(const Stretch& stretch, std::byte* __restrict totals) {
 #if defined(__clang__)
 #pragma clang loop vectorize(disable) unroll(disable)  // Or Clang makes vectors of the rows, and not of the lanes.
 #endif
@@ -69,27 +75,30 @@ SENNET_KERNEL void fold_strip(Stretch stretch, std::byte* __restrict totals) {
 }
 
 template <Folding kOp, class T>
-SENNET_KERNEL void fold_line(Stretch stretch, std::byte* total) {
-  T result = element_at<T>(total, 0);
-  SENNET_ROLLED
-  for (int64_t i = 0; i < stretch.count; ++i) {
-    result = folded<kOp>(result, element_at<T>(stretch.x + i * stretch.gap, 0), weight_at<kOp, T>(stretch, i));
+SENNET_KERNEL void fold_lines(const Stretch& stretch, std::byte* __restrict totals) {
+  for (int64_t line = 0; line < stretch.lines; ++line) {
+    const std::byte* x = stretch.x + line * stretch.line_gap;
+    T total = element_at<T>(totals, line);
+    SENNET_ROLLED
+    for (int64_t i = 0; i < stretch.count; ++i) {
+      total = folded<kOp>(total, element_at<T>(x + i * stretch.gap, 0), weight_at<kOp, T>(stretch, i));
+    }
+    set_element(totals, line, total);
   }
-  set_element(total, 0, result);
 }
 
 struct FoldLoops {
-  void (*strip)(Stretch, std::byte*);
-  void (*line)(Stretch, std::byte*);
+  void (*strip)(const Stretch&, std::byte*);
+  void (*lines)(const Stretch&, std::byte*);
   /// Takes the lanes of a strip into a total.
-  void (*merge)(Stretch, std::byte*);
+  void (*merge)(const Stretch&, std::byte*);
   /// What those lanes start from.
   uint64_t identity;
 };
 
 template <Folding kOp, class T, Folding kMerge = kOp>
 SENNET_INLINE FoldLoops loops_of(uint64_t identity = 0) {
-  return {fold_strip<kOp, T>, fold_line<kOp, T>, fold_line<kMerge, T>, identity};
+  return {fold_strip<kOp, T>, fold_lines<kOp, T>, fold_lines<kMerge, T>, identity};
 }
 
 template <class T>
@@ -111,21 +120,28 @@ void fold_rows(const Fold& call, const FoldLoops& loops, int64_t size) {
   const int64_t groups = call.length / kStripLanes;
   const int64_t done = groups * kStripLanes;
   const uint64_t identities = size == sizeof(uint32_t) ? loops.identity << 32 | loops.identity : loops.identity;
-  for (int64_t line = 0; line < call.lines; ++line) {
-    const std::byte* x = static_cast<const std::byte*>(call.x) + line * call.stride * size;
-    std::byte* total = static_cast<std::byte*>(call.totals) + line * size;
+  const int64_t line_gap = call.stride * size;
+  const int64_t lanes_bytes = kStripLanes * size;
+  alignas(kStepElements) std::byte lanes[kMergedRows * kStripLanes * kMostElementBytes];
+  for (int64_t first = 0; first < call.lines; first += kMergedRows) {
+    const int64_t lines = call.lines - first < kMergedRows ? call.lines - first : kMergedRows;
+    const std::byte* x = static_cast<const std::byte*>(call.x) + first * line_gap;
+    std::byte* totals = static_cast<std::byte*>(call.totals) + first * size;
     if (groups > 0) {
-      alignas(kStepElements) std::byte lanes[kStripLanes * kMostElementBytes];
-      for (int64_t i = 0; i < kStripLanes; ++i) set_element(lanes, i, identities);
-      loops.strip({x, groups, kStripLanes * size}, lanes);
-      loops.merge({lanes, kStripLanes, size}, total);
+      for (int64_t line = 0; line < lines; ++line) {
+        for (int64_t i = 0; i < kStripLanes; ++i) set_element(lanes + line * lanes_bytes, i, identities);
+      }
+      for (int64_t line = 0; line < lines; ++line) {
+        loops.strip({x + line * line_gap, groups, lanes_bytes}, lanes + line * lanes_bytes);
+      }
+      loops.merge({lanes, kStripLanes, size, nullptr, lines, lanes_bytes}, totals);
     }
-    if (done < call.length) loops.line({x + done * size, call.length - done, size}, total);
+    if (done < call.length) loops.lines({x + done * size, call.length - done, size, nullptr, lines, line_gap}, totals);
   }
 }
 
 /// Runs a strip of which only `count` lanes, from `first` on, have totals.
-void fold_part_of_strip(const FoldLoops& loops, Stretch stretch, int64_t first, int64_t count, int64_t size,
+void fold_part_of_strip(const FoldLoops& loops, const Stretch& stretch, int64_t first, int64_t count, int64_t size,
                         std::byte* totals) {
   alignas(kStepElements) std::byte lanes[kStripLanes * kMostElementBytes] = {};
   std::memcpy(lanes + first * size, totals, count * size);
@@ -150,9 +166,11 @@ void fold_few_columns(const Fold& call, const FoldLoops& loops, int64_t size) {
     done = call.length - (kStripLanes - 1) / call.lines;
     fold_part_of_strip(loops, rows_of(call, 0, done, 0, size), 0, call.lines, size, totals);
   }
-  for (int64_t line = 0; line < call.lines && done < call.length; ++line) {
-    loops.line(rows_of(call, done, call.length, line, size), totals + line * size);
-  }
+  if (done == call.length) return;
+  Stretch rest = rows_of(call, done, call.length, 0, size);
+  rest.lines = call.lines;
+  rest.line_gap = size;
+  loops.lines(rest, totals);
 }
 
 void fold_columns(const Fold& call, const FoldLoops& loops, int64_t size) {

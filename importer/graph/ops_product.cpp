@@ -8,6 +8,7 @@ namespace {
 Expr integer_matmul(Expr a, Expr b) {
   // Against a single column there are only as many products as `a` has elements, and vectors go along its rows.
   if (b.rank() == 1) return reduce(ReduceParams::sum, a * b, Axes{-1}, false);
+  if (b.rank() == 2 && b.size(1) == 1) return unsqueeze(integer_matmul(a, squeeze(b, {1})), {-1});
   if (a.rank() == 1) return squeeze(integer_matmul(unsqueeze(a, {0}), b), {-2});
   const DataType type = a.type();
   if (b.type() == type && type_bits(type) < 32) {

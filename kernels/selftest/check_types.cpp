@@ -232,7 +232,7 @@ void check_folds_of(Bench& bench, Folding op, DataType type) {
   for (const int lines : {1, 3, 15, 16, 21}) {
     for (const int length : {0, 1, 16, 37}) {
       check_one_fold(bench, op, type, lines, length, true);
-      if (op != Folding::weighted_sum && lines <= 3) check_one_fold(bench, op, type, lines, length, false);
+      if (op != Folding::weighted_sum && lines != 15) check_one_fold(bench, op, type, lines, length, false);
     }
   }
 }
@@ -255,7 +255,7 @@ void check_combine(Bench& bench) {
     for (const DataType type : kWholeTypes) {
       if (!combine_takes(op, type)) continue;
       for (const int count : kElementCounts) check_one_combine(bench, op, type, count, -1);
-      for (int splat = 0; splat < 3; ++splat) check_one_combine(bench, op, type, bench.coin() ? 5 : 70, splat);
+      for (int splat = 0; splat < 3; ++splat) check_one_combine(bench, op, type, bench.coin() ? 5 : 590, splat);
     }
   }
 }
