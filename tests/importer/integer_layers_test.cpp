@@ -84,8 +84,8 @@ TEST_CASE("integers: each layer that has an integer form gets it") {
            "Mul(x, Tanh(Softplus(x)))",
            "MatMul(x, Transpose<perm=[0,1,3,2]>(" + other + "))",
            "ConvTranspose<strides=[2,2], pads=[1,1,1,1], output_padding=[1,0]>(x, " + weights("20,5,3,3") + ")",
-           "ConvTranspose<strides=[3,1], pads=[4,0,0,1], dilations=[2,1]>(x, " +
-               weights("20,2,3,2", "[0.0078125,0.015625]", "1") + ")",
+           "ConvTranspose<strides=[3,3], auto_pad=\"SAME_UPPER\">(x, " +
+               weights("20,2,3,5", "[0.0078125,0.015625]", "1") + ")",
            "PRelu(" + on_grid("Conv(x, " + weights("3,20,1,1") + ")") + ", float[3,1,1]{0.5,-0.25,0})",
        }) {
     const std::string layers = integer_layers("2,20,8,16", "y = " + on_grid(formula, "0.03125"));

@@ -85,6 +85,15 @@ TEST_CASE_FIXTURE(Sandbox, "names from a model stay text in the page") {
   for (const char* raw : {"<em", "em>", "'\"&", "\x1b", "\xff"}) CHECK(!holds(page, raw));
 }
 
+TEST_CASE_FIXTURE(Sandbox, "inspect shows each layer's arithmetic") {
+  const std::string asset = PROJECT_DIR "/tests/frozen/integers/model.sennet";
+  CHECK(holds(succeeds({"inspect", asset}), "QuantizedConv    int8 "));
+  const std::string listed = succeeds({"inspect", asset, "--json"});
+  CHECK(occurrences(listed, "\"int8\"") >= 8);
+  subtraction().save("m.onnx");
+  CHECK(holds(succeeds({"inspect", "m.onnx"}), "Elementwise  float32 "));
+}
+
 TEST_CASE_FIXTURE(Sandbox, "no edge of the graph passes through a node") {
   OnnxFile file;
   file.input("0", {2}).input("unread", {2});

@@ -2,7 +2,7 @@
 
 #include "passes/integer/dequantized.h"
 #include "passes/integer/integer.h"
-#include "passes/integer/phases.h"
+#include "passes/shared/phases.h"
 #include "passes/shared/weights.h"
 
 // Scales that do not vary along a sum come out of it. What is left is a sum of products of steps, which is exact in
@@ -49,14 +49,16 @@ Expr scaled_sums(const std::function<Expr(Expr)>& sum, Expr scales, Expr bias) {
 
 Expr transposed_in_integers(const Node& layer, const Levels& image, const Levels& weights, Expr scales) {
   Graph& graph = image.values.graph();
-  const std::optional<Phases> phases = Phases::of(layer.as<ConvParams>(), centered_weights(weights));
-  if (!phases) return graph.absent();
+  const Expr steps = centered_weights(weights);
+  const std::vector<PhasedAxis> axes = steps ? phased_axes(layer, steps.shape().to_shape()) : std::vector<PhasedAxis>();
+  if (axes.empty()) return graph.absent();
   const auto sum = [&](Expr bias) {
-    return integer_convolution(image, {phases->weights(), graph.scalar(0)}, bias, phases->window(), 1);
+    return integer_convolution(image, {weights_by_phase(steps, axes), graph.scalar(0)}, bias, window_of_phases(axes),
+                               1);
   };
-  const Expr result =
-      scaled_sums(sum, phases->for_each_phase(scales), phases->for_each_phase(layer.in(ProductInput::kBias)));
-  return result ? phases->interleaved(result) : result;
+  if (scales.count() != 1) scales = for_each_phase(scales, axes);
+  const Expr result = scaled_sums(sum, scales, for_each_phase(layer.in(ProductInput::kBias), axes));
+  return result ? interleave_phases(result, axes, layer.out().size(-1)) : result;
 }
 
 /// The Dequantize of a layer's weights, and their scales as a list for the outputs.

@@ -23,15 +23,16 @@ void print_sections(std::ostream& out, const std::vector<Section>& sections) {
 
 void print_layers(std::ostream& out, const Model& model, const Inspection& inspection) {
   const auto time = [&](double microseconds) { return inspection.microseconds ? time_text(microseconds) : ""; };
-  Table table("rlllrrrl");
-  table.add({"#", "type", "inputs", "output", "weights", "FLOPs", inspection.microseconds ? "time" : "", "from"});
+  Table table("rllllrrrl");
+  table.add({"#", "type", "computes in", "inputs", "output", "weights", "FLOPs", inspection.microseconds ? "time" : "",
+             "from"});
   for (const InspectedLayer& layer : inspection.layers) {
     const std::string indented_type = std::string(2 * layer.depth, ' ').append(layer.info.type) + form_text(layer);
-    table.add({std::to_string(layer.index), indented_type, layer.input_shapes, output_text(layer),
+    table.add({std::to_string(layer.index), indented_type, layer.arithmetic, layer.input_shapes, output_text(layer),
                weights_text(layer.info.weight_bytes), flops_text(layer.stats.flops), time(layer.microseconds),
                std::string(layer.info.name)});
   }
-  table.add({"", "total", "", "", bytes_text(model.weight_bytes()),
+  table.add({"", "total", "", "", "", bytes_text(model.weight_bytes()),
              flops_text(inspection.footprint ? inspection.footprint->flops : 0),
              time(inspection.microseconds.value_or(0))});
   table.print(out, "Layers");

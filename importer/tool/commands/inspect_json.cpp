@@ -104,6 +104,7 @@ void print_model_json(std::ostream& out, const Model& model, const Inspection& i
   json["layers"] = Json::array();
   for (const InspectedLayer& layer : inspection.layers) {
     json["layers"].push_back(layer_json(layer.info, layer.stats));
+    if (!layer.arithmetic.empty()) json["layers"].back()["arithmetic"] = layer.arithmetic;
     if (layer.blocks) {
       json["layers"].back()["blocks"] = {
           {"bits", layer.blocks->bits}, {"size", layer.blocks->block}, {"int8_rows", layer.blocks->rounds_values != 0}};

@@ -49,6 +49,42 @@ void add_sizes_written_by(const InspectedLayer& layer, ValueSizes& sizes) {
   }
 }
 
+std::string arithmetic_of(const runtime::Asset& asset, const runtime::Layer& layer) {
+  using enum runtime::LayerType;
+  switch (layer.type) {
+    case QuantizedConv:
+    case QuantizedDense:
+    case QuantizedPool:
+    case Requantize: return "int8";
+    case BlockDense: return layer.as<runtime::BlockParams>().rounds_values ? "int8" : "float32";
+    case Dequantize:
+    case GatherBlocks:
+    case Random: return "float32";
+    case Assign:
+    case BitCast:
+    case Concat:
+    case Custom:
+    case DepthToSpace:
+    case Expand:
+    case Fail:
+    case Gather:
+    case GatherElements:
+    case GatherPacked:
+    case Pack:
+    case Pad:
+    case QuantizedPack:
+    case Reshape:
+    case Shape:
+    case Slice:
+    case Stack:
+    case Transpose:
+    case Where: return "";
+    default: break;
+  }
+  if (runtime::definition(layer.type).has(runtime::kControl)) return "";
+  return type_name(asset.type(layer.inputs.front()));
+}
+
 std::vector<InspectedLayer> layers_of(const Model& model, const Inputs& inputs,
                                       const std::optional<Footprint>& footprint) {
   ValueSizes sizes = sizes_of_inputs(model, inputs);
@@ -62,6 +98,7 @@ std::vector<InspectedLayer> layers_of(const Model& model, const Inputs& inputs,
     if (record.type == runtime::LayerType::BlockDense || record.type == runtime::LayerType::GatherBlocks) {
       layer.blocks = record.as<runtime::BlockParams>();
     }
+    layer.arithmetic = arithmetic_of(runtime::Asset(model.bytes()), record);
     if (footprint) {
       layer.stats = footprint->layers[index];
       layer.input_shapes = sizes_read_by(layer.info, sizes);

@@ -25,6 +25,8 @@ struct InspectedLayer {
   std::string input_shapes;
   /// If its weights are in blocks of a few bits.
   std::optional<runtime::BlockParams> blocks;
+  /// The type of the numbers that it computes with: "int8" for either kind of 8 bits. Empty if it only moves them.
+  std::string arithmetic;
   /// How many branches and loops it lies in.
   int depth = 0;
   double microseconds = 0;
