@@ -71,7 +71,14 @@ INTEGERS = f"""(float[1,3,7,6] image, float[3,10] rows) => (y, gated, most, mean
     sums = MatMulInteger(levels, matrix, offset, zero)
 }}"""
 
+METHODS = """(float[1,24,16,16] x) => (plain, dilated, few) {
+    plain = Conv(x, w_16x24x3x3) dilated = Conv<dilations=[2,2], pads=[2,2,2,2]>(x, w_16x24x3x3, w_16)
+    few = Conv<pads=[1,2,1,2]>(x, w_2x24x3x5, w_2)
+}"""
+
 CASES = {
+    "conv_methods_f16": Case(METHODS),
+    "conv_methods_i8": Case(METHODS),
     "integers": Case(INTEGERS),
     "tied": Case(TIED),
     "tied_f16": Case(TIED),
@@ -127,6 +134,13 @@ CASES = {
         g = Gemm(x, w_64x18, w_18) dense = Relu(g) few = MatMul(x, w_64x2) scores = MatMul(v, k)
         s = MatMul(q, k) m = Add(s, w_5x6) p = Softmax(m) attended = MatMul(p, v) conv = Conv(image, w)
     }"""),
+    "attention_blocks": Case(
+        """(float[1,4,5,3] q, float[1,2,5,3] k, float[1,2,5,2] v, float[1,2,66,3] old_k, float[1,2,66,2] old_v)
+        => (y, all_k, all_v) {
+        y, all_k, all_v = Attention<is_causal=1, softcap=0.5>(q, k, v, w_5x71, old_k, old_v)
+    }""",
+        23,
+    ),
     "convolutions": Case("""(float[1,3,9,8] x, float[1,2,3,4,3] cube) => (y, up, deep) {
         a = Conv<pads=[1,0,1,2], strides=[2,1], dilations=[1,2]>(x, w_6x3x3x3, w_6)
         b = Conv<pads=[1,1,1,1], group=6>(a, w_6x1x3x3, w_6) c = Conv<group=2>(b, w_6x3x1x1) d = Add(c, a) y = Tanh(d)

@@ -63,8 +63,18 @@ void add_products(std::vector<LayerCase>& cases) {
               "Conv(cube, random[3,2,2,2,2])", "ConvTranspose<strides=[2,2], pads=[1,1,1,1]>(x, random[5,3,4,4])",
               "Add(Mul(deep, random[20,1,1]), random[20,1,1])"})});
   cases.push_back({"winograd", graph("float[1,16,34,30] x", {"Conv<pads=[1,1,1,1]>(x, random[16,16,3,3])"})});
+  const std::string methods =
+      graph("float[1,24,22,19] x", {"Conv<dilations=[2,2], pads=[2,2,2,2]>(x, random[16,24,3,3])",
+                                    "Relu(Conv<pads=[1,2,1,2], group=2>(x, random[4,12,3,5], random[4]))"});
+  for (const char* name : {"conv_methods+f16", "conv_methods+i8"}) cases.push_back({name, methods});
   cases.push_back({"attention", graph("float[2,3,21,24] q, float[2,3,24,35] k, float[2,3,35,24] v, float[21,35] mask",
                                       {"MatMul(Softmax(Add(Mul(MatMul(q, k), 0.2), mask)), v)"})});
+  cases.push_back(
+      {"attention_blocks",
+       graph("float[1,4,70,9] q, float[1,4,1,9] one, float[1,2,140,9] k, float[1,2,140,5] v, float[70,140] mask",
+             {"Attention<is_causal=1, softcap=2.0>(q, k, v, _, _, _, [135])", "Attention(q, k, v, mask)",
+              "Attention<left_window_size=70>(one, k, v, _, _, _, [139])"}),
+       25});
   cases.push_back({"recurrent", graph("float[9,3,5] x",
                                       {"LSTM<hidden_size=18>(x, random[1,72,5], random[1,72,18], random[1,144])",
                                        "GRU<hidden_size=7, linear_before_reset=1>(x, random[1,21,5], random[1,21,7])",

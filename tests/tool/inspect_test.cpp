@@ -86,7 +86,7 @@ TEST_CASE_FIXTURE(Sandbox, "names from a model stay text in the page") {
 }
 
 TEST_CASE_FIXTURE(Sandbox, "inspect shows each layer's arithmetic") {
-  const std::string asset = PROJECT_DIR "/tests/frozen/integers/model.sennet";
+  const std::string asset = FROZEN_FOLDER "/integers/model.sennet";
   CHECK(holds(succeeds({"inspect", asset}), "QuantizedConv    int8 "));
   const std::string listed = succeeds({"inspect", asset, "--json"});
   CHECK(occurrences(listed, "\"int8\"") >= 8);
