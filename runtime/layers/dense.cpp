@@ -1,4 +1,5 @@
 #include "layers/product.h"
+#include "layers/rows.h"
 
 // Dense multiplies the last axis by weights and adds a bias. The weights are panels, or for a few outputs plain rows,
 // whose dot products keep all vector lanes busy. The two add in different orders, so the asset records which it is.
@@ -85,6 +86,8 @@ const LayerDef kDenseLayer = {
     .infer = infer_dense,
     .prepare = prepare_dense,
     .needs = needs_of_dense,
+    // Each pixel is a product of its own, which is what the default rule says.
+    .rows = [](const Prepare&, RowRule&) { return true; },
 };
 
 }  // namespace sennet::runtime

@@ -197,8 +197,8 @@ bool rows_of_quantized_conv(const Prepare& prepare, RowRule& rule) {
   const auto params = prepare.layer.as<QuantizedProductParams>();
   rule.in_axis = params.planar_input ? 2 : 1;
   const Sliding geometry(prepare, params.window, params.taps, params.planar_input);
-  return !prepare.layer.has_input(QuantizedInput::kOther) &&
-         rows_of_window(params.window, geometry, PadMode::constant, rule);
+  rule.also_aligned = QuantizedInput::kOther;
+  return rows_of_window(params.window, geometry, PadMode::constant, rule);
 }
 
 }  // namespace

@@ -197,7 +197,8 @@ void needs_of_quantized_pool(Needs& needs) {
 
 bool rows_of_quantized_pool(const Prepare& prepare, RowRule& rule) {
   const auto params = prepare.layer.as<QuantizedPoolParams>();
-  if (params.global || prepare.layer.has_input(QuantizedInput::kOther)) return false;
+  if (params.global) return false;
+  rule.also_aligned = QuantizedInput::kOther;
   const Window& window = params.pool.window;
   return rows_of_window(window, Sliding(prepare, window, params.pool.taps), PadMode::constant, rule);
 }

@@ -25,6 +25,8 @@ struct RowRule {
   /// The inputs from this one on broadcast against the output, and are cut like it. It starts as the first operand of
   /// the program, or behind the last input. Those between it and the first input, such as weights, stay whole.
   int first_aligned = 0;
+  /// One more such input, in front of those. 0 for none.
+  int also_aligned = 0;
 };
 
 // These serve as a LayerDef::rows.

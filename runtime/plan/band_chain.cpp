@@ -76,7 +76,8 @@ ChainDraft::Use ChainDraft::cut_tensor(const Layer& layer, const Stage& stage, s
 
   Use use = {.value = layer.inputs[tensor]};
   if (use.value == kAbsent) return use;
-  if (static_cast<int>(tensor) >= rule.first_aligned) {
+  const auto input = static_cast<int>(tensor);
+  if (input >= rule.first_aligned || (input > 0 && input == rule.also_aligned)) {
     // Shapes line up at their last axes, and a size of 1 serves all.
     const Shape& shape = shape_of(use);
     const int missing_axes = sources_.frame.operands[output].shape.rank() - shape.rank();

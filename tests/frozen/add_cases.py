@@ -128,6 +128,11 @@ CASES = {
         low = Less(x, w_12) chosen = Where(low, x, w_12) square = Mul(d, d) ratio = Div(d, square)
         places = NonZero(low) kinds = Unique(x)
     }"""),
+    "exact_types": Case("""(int32[2,3,20] a, int32[20,18] b, int64[3,3] n, double[2,20] d)
+        => (product, square, most, total, rest) <int64[1] axes = {1}, double step = {0.3}> {
+        product = MatMul(a, b) square = MatMul(n, n) most = ReduceMax(a, axes)
+        total = ReduceSum(d, axes) rest = Mod<fmod=1>(d, step)
+    }"""),
     "bit_cast": Case("(float[4] x) => (y) { y = BitCast<to=6>(x) }", 26, by_onnx_runtime=False),
     "products": Case("""(float[N,64] x, float[2,5,4] q, float[2,4,6] k, float[2,6,4] v, float[3,2,3,3] w,
         float[1,2,4,4] image) => (dense, few, scores, attended, conv) {
@@ -186,6 +191,17 @@ CASES = {
         fine = Less(k, four)
         checked = If<then_branch = c () => (t) { t = Abs(x) },
                      else_branch = d () => (e) { e = Reshape(x, wrong) }>(fine)
+    }"""
+    ),
+    "in_place": Case(
+        """(float[4,3] x, int64[4,2] at) => (filled, grown, picked)
+        <int64 trips = {3}, int64[1] one = {1}, int64[2] ones = {1,1}> {
+        filled, grown = Loop<body = step (int64 i, bool go, float[4,3] table, float[?,3] rows) => (bool again, a, b) {
+            again = Identity(go) index = Reshape(i, one) place = Reshape(i, ones)
+            old = Gather(table, index) row = Tanh(old)
+            a = ScatterND(table, place, row) b = Concat<axis=0>(rows, row)
+        }>(trips, "", x, x)
+        picked = GatherElements<axis=1>(x, at)
     }"""
     ),
     "random": Case(

@@ -26,6 +26,17 @@ constexpr ChainCase kChains[] = {
        b = Relu(Conv<pads=[1,1,1,1]>(a, random[32,32,3,3]))
        y = DepthToSpace<blocksize=2, mode="CRD">(Conv<pads=[1,1,1,1]>(b, random[12,32,3,3])) })",
      3},
+    {"a head that is a Dense", R"((float[N,21,9,3] x) => (y) {
+       deep = Relu(Conv<pads=[1,1,1,1]>(Transpose<perm=[0,3,1,2]>(x), random[64,3,3,3]))
+       y = Transpose<perm=[0,2,3,1]>(Conv(deep, random[2,64,1,1])) })",
+     1},
+    {"integer layers with a residual", R"((uint8[N,21,9,4] x) => (y) {
+       z = uint8{120}
+       w = Cast<to=3>(random[4,4,3,3]{-127,127})
+       a = com.microsoft.QLinearConv<channels_last=1, pads=[1,1,1,1]>(x, 0.1, z, w, 0.002, int8{0}, 0.1, z)
+       b = com.microsoft.QLinearConv<channels_last=1, pads=[1,1,1,1]>(a, 0.1, z, w, 0.002, int8{0}, 0.1, z)
+       y = com.microsoft.QLinearAdd(a, 0.1, z, b, 0.1, z, 0.15, z) })",
+     1},
     {"strides, dilations and automatic padding", R"((float[N,3,61,11] x) => (y) {
        a = Conv<strides=[2,1], auto_pad="SAME_LOWER">(x, random[6,3,4,3])
        b = Conv<dilations=[2,1], pads=[3,0,1,0]>(a, random[7,6,3,2])

@@ -45,6 +45,9 @@ void add_element_wise(std::vector<LayerCase>& cases) {
       {"Mul(wild_a, wild_a)", "Div(wild_a, Add(b, int32{1}))", "Mod(wild_a, Add(b, int32{1}))", "Pow(wild_a, b)",
        "BitwiseXor(wild_a, b)"});
   add("doubles", "double[503] wild_a, double[503] wild_b", each({"Add", "Mul", "Div"}, "wild_a, wild_b"));
+  add("exact_types", "int32[3,70] wild_a, int32[70,21] wild_b, double[5,70] x",
+      {"MatMul(wild_a, wild_b)", "ReduceMax(wild_a, [1])", "ReduceSum(x, [0])", "ReduceSum(x, [1])",
+       "Mod<fmod=1>(x, double{0.3})"});
   cases.push_back({"bit_cast", graph("float[40] x", {"BitCast<to=6>(x)"}), 26});
 }
 
@@ -151,6 +154,15 @@ void add_others(std::vector<LayerCase>& cases) {
                                       "Gather<axis=1>(x, sizes)", "GatherElements<axis=2>(x, places)",
                                       "ScatterElements<axis=2, reduction=\"add\">(x, places, Slice(x, [0], [3], [2]))",
                                       "Range(0.1, Cast<to=1>(Add(n, 7)), 0.3)", "Shape(Range(0, n, 1))"})});
+  cases.push_back({"in_place", R"((float[6,20] x, int64[] n, int64[6,3] places) => (filled, grown, picked) {
+    filled, grown = Loop<body = (int64[] i, bool[] go, table, list) => (again, next_table, next_list) {
+      again = Identity(go)
+      row = Add(Gather(table, Reshape(Sub(i, 1), [1])), Gather(list, [-1]))
+      next_table = ScatterND<reduction="add">(table, Reshape(i, [1,1]), row)
+      next_list = Concat<axis=0>(list, row)
+    }>(Add(n, 4), _, x, x)
+    picked = GatherElements<axis=1>(x, places)
+  })"});
   cases.push_back({"tied_embedding", R"((int64[2,5] words) => (y) {
     table = random[70,64]
     y = Gemm<transB=1>(Flatten<axis=2>(Gather(table, words)), table)

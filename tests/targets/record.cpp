@@ -31,7 +31,7 @@ class Recorder {
     if (!is_pinned_) fs::remove_all(folder_);
     fs::create_directories(folder_);
     hashes_.family_of_imports = family_of(available_sets().at(0));
-    save();
+    if (!is_pinned_) save();  // It marks the folder as a recording, should this one end early.
   }
 
   /// Without `given_inputs` they are made up.
