@@ -37,7 +37,7 @@ SENNET_INLINE PanelBits levels_at(const LevelSource& source, int64_t row, int64_
 }
 
 /// Takes its call by value, since a store of bytes could change anything that a pointer leads to.
-template <bool kFromSums, bool kRescales, bool kCombines>
+template <bool kFromSums, bool kCombines>
 SENNET_KERNEL void run_stages(const Requantize call) {
   const Combine& combine = call.combine;
   const RoundedBounds first_bounds(call.first.bounds);
@@ -50,6 +50,7 @@ SENNET_KERNEL void run_stages(const Requantize call) {
   const Vec other_scale(combine.other_scale);
   const Vec combined_offset(combine.offset);
   const bool has_first_offsets = call.first.offsets.data != nullptr;
+  const bool rescales = call.second.scales.data != nullptr;
   const bool has_kink = call.second.negative_scales.data != nullptr;
 
   for (int64_t column = 0; column < call.columns; column += kPanel) {
@@ -74,7 +75,7 @@ SENNET_KERNEL void run_stages(const Requantize call) {
         } else {
           rounded = values.part[kPart] + level_to_rounded;
         }
-        if constexpr (kRescales) {
+        if (rescales) {
           const Vec steps = steps_of(rounded);
           Vec scale = scales.part[kPart];
           if (has_kink) scale = xsimd::select(steps < Vec(0.0f), negative_scales.part[kPart], scale);
@@ -155,24 +156,17 @@ SENNET_KERNEL void run_common_stages(const Requantize& call) {
 }
 
 void run_present_stages(const Requantize& call) {
-  const Rescale& second = call.second;
-  if (call.sums.data && !call.combine.other.data) {
-    if (!second.scales.data) {
-      run_common_stages<false>(call);
-    } else if (!second.negative_scales.data && !call.first.offsets.data) {
-      run_common_stages<true>(call);
-    } else {
-      run_stages<true, true, false>(call);
-    }
-    return;
+  if (call.combine.other.data) {
+    (call.sums.data ? run_stages<true, true> : run_stages<false, true>)(call);
+  } else if (!call.sums.data) {
+    run_stages<false, false>(call);
+  } else if (!call.second.scales.data) {
+    run_common_stages<false>(call);
+  } else if (!call.second.negative_scales.data && !call.first.offsets.data) {
+    run_common_stages<true>(call);
+  } else {
+    run_stages<true, false>(call);
   }
-  using Stages = void (*)(Requantize);
-  static constexpr Stages kOfLevels[2][2] = {{run_stages<false, false, false>, run_stages<false, false, true>},
-                                             {run_stages<false, true, false>, run_stages<false, true, true>}};
-  static constexpr Stages kOfSums[2] = {run_stages<true, false, true>, run_stages<true, true, true>};
-  const bool rescales = second.scales.data != nullptr;
-  const Stages stages = call.sums.data ? kOfSums[rescales] : kOfLevels[rescales][call.combine.other.data != nullptr];
-  stages(call);
 }
 
 SENNET_INLINE bool varies(const ColumnFloats& constants) { return constants.data && !constants.splat; }

@@ -173,12 +173,19 @@ struct OutputSquare {
   }
 };
 
-/// As transform_square does it, but unrolled, since a run may do this for every few squares.
-template <int kM, int kTaps, class Weight>
+/// As transform_square does it, but with its columns unrolled, since a run may do this for every few squares.
+template <int kM, int kTaps>
 struct WeightSquare {
   static constexpr int kSide = kM + kTaps - 1;
   Vec halfway[kTaps][kSide];
 
+  template <class Weight>
+  SENNET_INLINE void read(const WinogradWeights& call, int64_t first) {
+    for (int row = 0; row < kTaps; ++row) {
+      read_row(row, static_cast<const Weight*>(call.taps) + first + call.tap_stride * row * kTaps, call.tap_stride);
+    }
+  }
+  template <class Weight>
   SENNET_INLINE void read_row(int row, const Weight* taps, int64_t tap_stride) {
     Vec values[kTaps];
     unrolled<kTaps>([&]<int kColumn>() SENNET_INLINE_LAMBDA { values[kColumn] = widen(taps + kColumn * tap_stride); });
@@ -213,31 +220,24 @@ SENNET_KERNEL void transform_output(const WinogradOutput& arguments) {
   });
 }
 
-template <int kM, int kTaps, class Weight>
+template <int kM, int kTaps>
 SENNET_KERNEL void transform_weights(const WinogradWeights& arguments) {
   const WinogradWeights call = arguments;  // A copy that the stores cannot alias.
   constexpr int kSide = kM + kTaps - 1;
   for (int64_t lane = 0; lane < call.count * kPanel; lane += kLanes) {
-    const Weight* taps = static_cast<const Weight*>(call.taps) + lane / kPanel * call.stride + lane % kPanel;
-    WeightSquare<kM, kTaps, Weight> square;
-    unrolled<kTaps>([&]<int kRow>() SENNET_INLINE_LAMBDA {
-      square.read_row(kRow, taps + call.tap_stride * kRow * kTaps, call.tap_stride);
-    });
+    const int64_t first = lane / kPanel * call.stride + lane % kPanel;
+    WeightSquare<kM, kTaps> square;
+    if (call.type == WeightType::float32) {
+      square.template read<float>(call, first);
+    } else if (call.type == WeightType::float16) {
+      square.template read<Half>(call, first);
+    } else {
+      square.template read<int8_t>(call, first);
+    }
     unrolled<kSide>([&]<int kColumn>() SENNET_INLINE_LAMBDA {
       square.write_column(kColumn, call.positions + lane + kColumn * call.position_stride,
                           kSide * call.position_stride);
     });
-  }
-}
-
-template <class Weight>
-SENNET_INLINE void transform_weights_of(const WinogradWeights& call) {
-  if (call.m == 4) {
-    transform_weights<4, 3, Weight>(call);
-  } else if (call.side == 4) {
-    transform_weights<2, 3, Weight>(call);
-  } else {
-    transform_weights<2, 5, Weight>(call);
   }
 }
 
@@ -275,12 +275,12 @@ void winograd_output(const WinogradOutput& call) {
 
 void winograd_weights(const WinogradWeights& call) {
   SENNET_ASSERT(has_transform(call.m, call.side) && call.type <= WeightType::int8);
-  if (call.type == WeightType::float32) {
-    transform_weights_of<float>(call);
-  } else if (call.type == WeightType::float16) {
-    transform_weights_of<Half>(call);
+  if (call.m == 4) {
+    transform_weights<4, 3>(call);
+  } else if (call.side == 4) {
+    transform_weights<2, 3>(call);
   } else {
-    transform_weights_of<int8_t>(call);
+    transform_weights<2, 5>(call);
   }
 }
 

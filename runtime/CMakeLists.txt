@@ -28,18 +28,26 @@ foreach(target IN LISTS libraries inner_parts)
   sennet_optimize(${target} -O2)
   sennet_compile_quickly(${target} HEADERS ${SENNET_STANDARD_HEADERS} APART ${all_parts})
 endforeach()
-# Phones count kilobytes. A walk along frame pointers, or with debug information, still finds these functions on a stack.
-if(neon IN_LIST SENNET_KERNEL_SETS AND NOT WIN32 AND NOT APPLE)
-  option(SENNET_UNWIND_TABLES "On AArch64 Linux and Android, keep the runtime's unwind tables in optimized builds" OFF)
+# Games count kilobytes, so what runs once for a model is compiled for size.
+if(NOT MSVC)
   set(optimized $<NOT:$<CONFIG:Debug>>)
   sennet_optimize(sennet_runtime_setup -Os)
   set_source_files_properties(asset/asset.cpp asset/model.cpp core/memory.cpp core/message.cpp layers/layer.cpp
                               layers/needs.cpp worker/worker_create.cpp PROPERTIES COMPILE_OPTIONS $<${optimized}:-Os>)
   foreach(target IN LISTS libraries inner_parts) # The kernels, where the time goes, stay aligned.
-    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-align-functions>)
+    target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fno-align-functions;-fno-align-jumps>")
   endforeach()
+endif()
+# A walk along frame pointers, or with debug information, still finds these functions on a stack. Kernels call nothing of
+# the host's, so no exception passes them.
+if(NOT WIN32 AND NOT APPLE)
+  option(SENNET_UNWIND_TABLES "On Linux and Android, keep all of the runtime's unwind tables in optimized builds" OFF)
+  set(without_tables ${kernel_sets} sennet_kernels)
+  if(neon IN_LIST SENNET_KERNEL_SETS)
+    list(APPEND without_tables ${libraries} ${inner_parts})
+  endif()
   if(NOT SENNET_UNWIND_TABLES AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-    foreach(target IN LISTS libraries inner_parts kernel_sets ITEMS sennet_kernels)
+    foreach(target IN LISTS without_tables)
       target_compile_options(${target} PRIVATE "$<${optimized}:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
     endforeach()
   endif()

@@ -6,6 +6,7 @@ namespace sennet::importer {
 namespace {
 
 Expr integer_matmul(Expr a, Expr b) {
+  if (!a || !b) return a.graph().absent();
   // Against a single column there are only as many products as `a` has elements, and vectors go along its rows.
   if (b.rank() == 1) return reduce(ReduceParams::sum, a * b, Axes{-1}, false);
   if (b.rank() == 2 && b.size(1) == 1) return unsqueeze(integer_matmul(a, squeeze(b, {1})), {-1});

@@ -6,6 +6,14 @@
 #include "layers/params.h"
 #include "sennet/custom_layer.h"
 
+// Has the code around each call compiled for size. Shape rules and prepare functions are half of the layers' code, and
+// run once for many runs.
+#if defined(__GNUC__) || defined(__clang__)
+#define SENNET_COLD __attribute__((cold))
+#else
+#define SENNET_COLD
+#endif
+
 // A layer's shape rule checks its inputs' shapes and sets those of its outputs. It is written once, with Dim, for the
 // importer and the runtime. Whatever the layer's tiles rely on about shapes, its rule must require, since an asset may
 // come from anywhere.
@@ -32,7 +40,7 @@ class Infer {
   virtual Dim unknown() = 0;
 
   /// An output that the rule leaves unset has an unknown rank.
-  void set(int output, const Dims& shape);
+  SENNET_COLD void set(int output, const Dims& shape);
 
   /// Keeps the first failure. Returns `holds`.
   template <class... Parts>
@@ -53,7 +61,7 @@ class Infer {
   /// Made non-negative, and checked against `rank`.
   int axis(int64_t axis, int rank);
   /// The shape of an input whose rank must be from `low` to `high`. The messages know a `high` of `low`, 5 or kMaxRank.
-  Dims in(int input, int low, int high);
+  SENNET_COLD Dims in(int input, int low, int high);
   /// Requires two sizes to be equal, and returns the better known.
   Dim same(Dim a, Dim b, const char* what);
   void same(const Dims& a, const Dims& b, const char* what);
@@ -70,7 +78,7 @@ class Infer {
   virtual void store(int output, const Dims& shape) = 0;
 
  private:
-  void fail(const char* format, std::initializer_list<Message::Part> parts);
+  SENNET_COLD void fail(const char* format, std::initializer_list<Message::Part> parts);
 
   Status status_;
 };

@@ -120,7 +120,7 @@ struct ThinProducts {
 };
 
 bool is_thin_product(const Matrices& left, const Matrices& right) {
-  if (!is_linked(Kernel::thin_product) || !right.suits_thin_product() || left.columns == 0) return false;
+  if (!right.suits_thin_product() || left.columns == 0) return false;
   const bool has_few_rows = left.rows <= tuning::kRowsToHideWeights;
   if (right.steps.column <= 1) {
     return has_few_rows ||
@@ -175,7 +175,7 @@ void prepare_matmul(Prepare& prepare) {
 
 void needs_of_matmul(Needs& needs) {
   needs.add_gemm();
-  needs.add_if_linked(Kernel::thin_product);
+  needs.add(Kernel::thin_product);
 }
 
 }  // namespace

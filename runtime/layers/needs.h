@@ -22,9 +22,6 @@ static_assert(slot_of(LayerType::count) <= kernels::kFirstKernelSlot);
 
 /// Whether the program has the library's own table.
 inline bool links_all_parts() { return kernels::linked_kernel_lookup().is_whole; }
-inline bool is_linked(Kernel kernel) {
-  return links_all_parts() || kernels::sennet_linked_parts[kernels::slot_of(kernel)] != nullptr;
-}
 
 /// Whether each slot of the table is needed.
 struct NeededParts {
@@ -37,10 +34,6 @@ class Needs {
   Needs(const Layer& subject, TypeLookup types, NeededParts& parts) : layer(subject), types_(types), parts_(parts) {}
 
   void add(Kernel kernel) { parts_.slots[kernels::slot_of(kernel)] = true; }
-  /// For a kernel that the layer can do without, and that an older table therefore need not name.
-  void add_if_linked(Kernel kernel) {
-    if (is_linked(kernel)) add(kernel);
-  }
   void add(std::initializer_list<Op> operations) {
     for (const Op op : operations) parts_.slots[kernels::slot_of(op)] = true;
   }

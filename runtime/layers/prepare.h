@@ -162,8 +162,8 @@ class Prepare : public LayerOperands {
             .scratch_bytes = scratch_bytes,
             .local_bytes = local_bytes};
   }
-  void* take_table(int64_t count, size_t element_size);
-  void add_phase(Phase phase, size_t closure_size);
+  SENNET_COLD void* take_table(int64_t count, size_t element_size);
+  SENNET_COLD void add_phase(Phase phase, size_t closure_size);
   static size_t grow(uint64_t& total, int64_t count, size_t element_size);
 
   Pool& pool_;

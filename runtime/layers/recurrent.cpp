@@ -156,7 +156,7 @@ void prepare_recurrent(Prepare& prepare) {
       .batch = sequence[1],
       .hidden = sequence[2],
       .gates = gate_count(params.cell),
-      .is_fused = has_usual_gates(prepare.layer) && is_linked(Kernel::cell),
+      .is_fused = has_usual_gates(prepare.layer),
   };
   for (int input = 0; input < std::ssize(prepare.layer.inputs); ++input) {
     if (prepare.layer.has_input(input)) recurrence.given_inputs |= 1u << input;
@@ -172,7 +172,7 @@ void prepare_recurrent(Prepare& prepare) {
 
 void needs_of_recurrent(Needs& needs) {
   needs.add_gemm();
-  if (has_usual_gates(needs.layer)) needs.add_if_linked(Kernel::cell);
+  if (has_usual_gates(needs.layer)) needs.add(Kernel::cell);
   needs.add({Op::clamp, Op::mul_add, Op::affine, Op::mul, Op::sub});
   const auto params = needs.layer.as<RecurrentParams>();
   for (const Activation& activation : params.activations) needs.add({static_cast<Op>(activation.op)});

@@ -65,6 +65,9 @@ void add_products(std::vector<LayerCase>& cases) {
               "Conv<strides=[2,2], group=20>(deep, random[20,1,5,5])", "Conv<group=2>(deep, random[6,10,1,1])",
               "Conv(cube, random[3,2,2,2,2])", "ConvTranspose<strides=[2,2], pads=[1,1,1,1]>(x, random[5,3,4,4])",
               "Add(Mul(deep, random[20,1,1]), random[20,1,1])"})});
+  // With dilation it stays a layer of its own.
+  cases.push_back({"conv_transpose",
+                   graph("float[2,5,7,9] x", {"ConvTranspose<strides=[2,3], dilations=[2,1]>(x, random[5,19,3,2])"})});
   cases.push_back({"winograd", graph("float[1,16,34,30] x", {"Conv<pads=[1,1,1,1]>(x, random[16,16,3,3])"})});
   const std::string methods =
       graph("float[1,24,22,19] x", {"Conv<dilations=[2,2], pads=[2,2,2,2]>(x, random[16,24,3,3])",
