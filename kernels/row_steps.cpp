@@ -20,17 +20,21 @@ SENNET_KERNEL void accumulate(const Accumulate& arguments) {
 
 /// simd.h has no doubles, but compilers make vectors of a block that is read whole before it is written.
 SENNET_KERNEL void eliminate(const Eliminate& arguments) {
-  constexpr int kBlock = 8;
+  constexpr int kBlock = Eliminate::kBlock;
   const Eliminate call = arguments;
-  int64_t column = 0;
-  for (; column + kBlock <= call.columns; column += kBlock) {
-    const double* top = call.top + column;
-    double* row = call.row + column;
-    double results[kBlock];
-    unrolled<kBlock>([&]<int kLane>() SENNET_INLINE_LAMBDA { results[kLane] = row[kLane] - call.factor * top[kLane]; });
-    unrolled<kBlock>([&]<int kLane>() SENNET_INLINE_LAMBDA { row[kLane] = results[kLane]; });
+  SENNET_ASSERT(call.columns % kBlock == 0 && call.pivot < call.columns);
+  for (int64_t row = 0; row < call.rows; ++row) {
+    const double* top = call.top;
+    double* below = call.below + row * call.stride;
+    const double factor = below[call.pivot] / top[call.pivot];
+    for (int64_t column = 0; column < call.columns; column += kBlock) {
+      double results[kBlock];
+      unrolled<kBlock>([&]<int kLane>() SENNET_INLINE_LAMBDA { results[kLane] = below[kLane] - factor * top[kLane]; });
+      unrolled<kBlock>([&]<int kLane>() SENNET_INLINE_LAMBDA { below[kLane] = results[kLane]; });
+      top += kBlock;
+      below += kBlock;
+    }
   }
-  for (; column < call.columns; ++column) call.row[column] -= call.factor * call.top[column];
 }
 
 }  // namespace sennet::kernels::SENNET_ISA

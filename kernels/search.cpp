@@ -71,10 +71,17 @@ SENNET_KERNEL void find_leaders(const FindLeaders& arguments) {
 SENNET_KERNEL void list_below(const ListBelow& arguments) {
   const ListBelow call = arguments;
   const Bits key_flip(call.key_flip);
+  // The number that has the bound for its key, with the signs turned so that what is listed lies above it.
+  const Bits bound_key(call.bound ^ call.key_flip);
+  const Bits bound_sign = bound_key >> 31;
+  const Vec turn = sign_bit(from_bits(Bits(~call.key_flip)));
+  const Vec limit = flip_sign(from_bits(((bound_key ^ bound_sign) - bound_sign) | (bound_sign << 31)), turn);
   int64_t found = 0;
   for (int64_t first = 0; first < call.count; first += kLanes) {
     const int64_t count = least(kLanes, call.count - first);
     const Vec values = count == kLanes ? load(call.x + first) : load_first(call.x + first, count);
+    // Most vectors end here. Ties, denormals and NaN need their keys.
+    if (xsimd::all(flip_sign(values, turn) < limit)) continue;
     const Bits is_below = less_than(key_of(values) ^ key_flip, call.bound);
     if (!xsimd::any(from_bits(is_below & to_bits(Vec(1.0f))) > Vec(0.0f))) continue;
     // Writing every place, and keeping only some, needs no branch.

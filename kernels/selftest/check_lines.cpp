@@ -103,21 +103,21 @@ void check_accumulate(Bench& bench, int64_t columns, bool multiplies, bool upwar
   bench.expect_bits(out, expected);
 }
 
-void check_eliminate(Bench& bench, int64_t columns) {
-  bench.start("eliminate of {} columns", {columns});
+void check_eliminate(Bench& bench, int64_t columns, int64_t pivot) {
+  bench.start("eliminate of {} columns with pivot {}", {columns, pivot});
   // The bench's own buffers are not aligned for doubles.
-  constexpr int64_t kRoom = 72;
-  constexpr double kFactor = 1.0 / 3;
-  double top[kRoom];
-  double row[kRoom];
-  double expected[kRoom];
-  for (int64_t i = 0; i < kRoom; ++i) {
-    top[i] = bench.random_bits() / 7.0;
-    row[i] = bench.random_bits() / 11.0;
-    expected[i] = i < columns ? row[i] - kFactor * top[i] : row[i];
+  constexpr int64_t kRows = 4;
+  constexpr int64_t kStride = 25;
+  double matrix[kRows * kStride];
+  double expected[kRows * kStride];
+  for (double& element : matrix) element = bench.random_bits() / 7.0 + 1;
+  for (int64_t i = 0; i < kRows * kStride; ++i) {
+    const int64_t column = i % kStride;
+    const double factor = matrix[i - column + pivot] / matrix[pivot];
+    expected[i] = i >= kStride && column < columns ? matrix[i] - factor * matrix[column] : matrix[i];
   }
-  bench.set.eliminate({columns, top, kFactor, row});
-  for (int64_t i = 0; i < kRoom; ++i) bench.expect(row[i] == expected[i], i);
+  bench.set.eliminate({kRows - 1, columns, pivot, matrix, matrix + kStride, kStride});
+  for (int64_t i = 0; i < kRows * kStride; ++i) bench.expect(matrix[i] == expected[i], i);
 }
 
 struct ComplexNumber {
@@ -182,7 +182,9 @@ void check_lines(Bench& bench) {
       check_find_overlap(bench, width);
       check_accumulate(bench, width, first_flag, second_flag);
     }
-    check_eliminate(bench, width);
+  }
+  for (const int64_t columns : {8, 24}) {
+    for (const int64_t pivot : {0, 7}) check_eliminate(bench, columns, pivot);
   }
   for (const int64_t radix : {2, 3, 4, 7}) {
     for (const int64_t stride : {1, 5}) {

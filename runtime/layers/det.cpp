@@ -10,58 +10,71 @@ namespace {
 
 /// A row's division and the start of its loop cost about as much as this many more columns.
 constexpr int64_t kDetExtraColumns = 16;
-/// Below this, the kernel saves less than its call costs.
-constexpr int64_t kFewestKernelColumns = 12;
-
-/// What is left of a matrix to eliminate: `size` rows and columns, from `top` on.
-struct Corner {
-  double* top;
-  int64_t size;
-  int64_t stride;
-
-  /// Brings the row with the largest first number to the top, since dividing by that loses the least precision. Returns
-  /// its factor in the determinant, whose sign a swap of two rows changes.
-  double take_pivot() const {
-    double* pivot = top;
-    for (int64_t row = 1; row < size; ++row) {
-      if (std::fabs(top[row * stride]) > std::fabs(*pivot)) pivot = top + row * stride;
-    }
-    if (pivot == top) return *top;
-    std::swap_ranges(top, top + size, pivot);
-    return -*top;
-  }
-
-  /// Subtracts the multiple of the top row that would clear this one's first number.
-  void eliminate(const Tile& tile, int64_t row) const {
-    double* below = top + row * stride;
-    const double factor = *below / *top;
-    if (size > kFewestKernelColumns) {
-      tile.kernels->eliminate({.columns = size - 1, .top = top + 1, .factor = factor, .row = below + 1});
-      return;
-    }
-    for (int64_t column = 1; column < size; ++column) below[column] -= factor * top[column];
-  }
-};
+/// From this side on, the kernel is worth its call, and the rows of the copy are filled up to its blocks.
+constexpr int64_t kSmallestKernelSide = 6;
+constexpr int64_t kDetBlock = kernels::Eliminate::kBlock;
 
 constexpr int64_t det_row_work(int64_t columns) { return (columns + kDetExtraColumns) * kElementWork; }
 
 /// The work on one matrix. It holds sizes but no pointers, since tensors may move between runs.
 struct Determinant {
   int64_t side;
+  /// Of the copy.
+  int64_t stride = side < kSmallestKernelSide ? side : round_up(side, kDetBlock);
+
+  /// Of the rows from `done` on, brings the one with the largest number in column `done` to the top, since dividing by
+  /// that loses the least precision. Returns its factor in the determinant, whose sign a swap of two rows changes.
+  double take_pivot(double* copy, int64_t done) const {
+    double* top = copy + done * stride + done;
+    int64_t pivot = 0;
+    double largest = std::fabs(*top);
+    for (int64_t row = 1; row < side - done; ++row) {
+      const double size = std::fabs(top[row * stride]);
+      pivot = size > largest ? row : pivot;
+      largest = std::max(largest, size);
+    }
+    if (pivot == 0) return *top;
+    std::swap_ranges(top, top + side - done, top + pivot * stride);
+    return -*top;
+  }
+
+  /// Clears column `done` in these rows, which count from the pivot's. Nothing reads the columns up to it again.
+  void eliminate(const Tile& tile, double* copy, int64_t done, StepRange rows) const {
+    double* top = copy + done * stride;
+    if (side >= kSmallestKernelSide) {
+      const int64_t first = done / kDetBlock * kDetBlock;
+      tile.kernels->eliminate({.rows = rows.count(),
+                               .columns = stride - first,
+                               .pivot = done - first,
+                               .top = top + first,
+                               .below = top + rows.begin * stride + first,
+                               .stride = stride});
+      return;
+    }
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      double* below = top + row * stride;
+      const double factor = below[done] / top[done];
+      for (int64_t column = done + 1; column < side; ++column) below[column] -= factor * top[column];
+    }
+  }
 
   void operator()(const Tile& tile, int64_t matrix, WorkWindow window, std::byte* memory) const {
-    double& product = *reinterpret_cast<double*>(memory);
-    double* copy = &product + 1;
+    auto* copy = reinterpret_cast<double*>(memory);
+    double& product = copy[side * stride];
     const StepRange copied = window.take(side, det_row_work(side));
     if (copied.begin == 0) product = 1;
-    std::copy_n(tile.in(kOnlyInput) + (matrix * side + copied.begin) * side, copied.count() * side,
-                copy + copied.begin * side);
+    for (int64_t row = copied.begin; row < copied.end; ++row) {
+      std::copy_n(tile.in(kOnlyInput) + (matrix * side + row) * side, side, copy + row * stride);
+      std::fill_n(copy + row * stride + side, stride - side, 0.0);
+    }
 
     for (int64_t done = 0; done < side && product != 0 && !window.is_passed(); ++done) {
-      const Corner corner = {.top = copy + done * (side + 1), .size = side - done, .stride = side};
-      const StepRange rows = window.take(corner.size, det_row_work(corner.size));
-      if (rows.begin == 0 && !rows.empty()) product *= corner.take_pivot();
-      for (int64_t row = std::max<int64_t>(rows.begin, 1); row < rows.end; ++row) corner.eliminate(tile, row);
+      StepRange rows = window.take(side - done, det_row_work(side - done));
+      if (rows.begin == 0) {
+        product *= take_pivot(copy, done);
+        ++rows.begin;
+      }
+      if (!rows.empty()) eliminate(tile, copy, done, rows);
     }
     tile.out()[matrix] = static_cast<float>(product);
   }
@@ -79,13 +92,15 @@ void prepare_det(Prepare& prepare) {
   SENNET_ASSERT(matrices.rank() >= 2);
   const int64_t side = matrices[matrices.rank() - 1];
 
-  // The sum of size x det_row_work(size) over the corners, and the copy. Even a matrix without rows has a result.
+  // The sum of size x det_row_work(size) over the sizes that are left, and the copy. Even a matrix without rows has a
+  // result.
   static_assert(kElementWork % 6 == 0);
-  const int64_t corners_work = capped_product({side, side + 1, 2 * side + 1 + 3 * kDetExtraColumns, kElementWork / 6});
-  const int64_t matrix_work = corners_work + capped_product({side, det_row_work(side)}) + kScalarWork;
-  // A tile may not allocate, so the room for the product and the copy is reserved here.
-  const int64_t matrix_bytes = capped_product({side * side + 1, sizeof(double)});
-  ItemTiles(prepare, prepare.out().count(), matrix_work, matrix_bytes).phase(prepare, Determinant{side});
+  const int64_t rows_work = capped_product({side, side + 1, 2 * side + 1 + 3 * kDetExtraColumns, kElementWork / 6});
+  const int64_t matrix_work = rows_work + capped_product({side, det_row_work(side)}) + kScalarWork;
+  // A tile may not allocate, so the room for the copy and the product is reserved here.
+  const Determinant body = {side};
+  const int64_t matrix_bytes = capped_product({side * body.stride + 1, sizeof(double)});
+  ItemTiles(prepare, prepare.out().count(), matrix_work, matrix_bytes).phase(prepare, body);
 }
 
 }  // namespace

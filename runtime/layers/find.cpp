@@ -60,6 +60,8 @@ constexpr int64_t kBoxesPerStep = 256;
 /// Of listing a candidate, of giving it a place in a new heap, and of starting any step.
 constexpr int64_t kCandidateWork = 4 * kScalarWork;
 constexpr int64_t kBoxOverlapWork = 2 * kElementWork;
+/// The complement of a key that is lower than that of any number.
+constexpr int32_t kAboveAllKeys = ~-INT32_MAX;
 constexpr int64_t kSuppressionRoundWork = TileWork::kMost / 4;
 
 /// Takes one class of one image after the other. It goes through the boxes from the best score down, and keeps each
@@ -99,7 +101,7 @@ struct Suppression {
     tile.kernels->list_below({.count = count,
                               .x = scores + progress.scanned,
                               .key_flip = -1,
-                              .bound = has_least_score ? static_cast<int32_t>(~sort_key(least)) : INT32_MAX,
+                              .bound = has_least_score ? static_cast<int32_t>(~sort_key(least)) : kAboveAllKeys,
                               .places = places,
                               .found = &found});
     for (int64_t i = 0; i < found; ++i) {

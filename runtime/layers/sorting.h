@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "layers/item_tiles.h"
+
 // The order that the sorting layers share, and a heap and a sort that can rest after any step. The order is total: NaN
 // is larger than every number, and ties go by index. So no input can confuse a sort, and any method gives one result.
 namespace sennet::runtime {
@@ -44,46 +46,38 @@ inline int64_t sort_levels(int64_t count) { return count > 1 ? std::bit_width(st
 
 /// Puts `entry` at `place` in a heap with its largest entry on top, and moves it down to where it belongs. Doing so
 /// with each entry of the first half of a list, from the last to the first, makes it a heap.
-void sink_in_heap(SortEntry* heap, int64_t size, int64_t place, SortEntry entry);
+inline void sink_in_heap(SortEntry* heap, int64_t size, int64_t place, SortEntry entry) {
+  for (int64_t child = 2 * place + 1; child < size; child = 2 * place + 1) {
+    if (child + 1 < size) child += static_cast<int64_t>(heap[child] < heap[child + 1]);
+    if (heap[child] < entry) break;
+    heap[place] = heap[child];
+    place = child;
+  }
+  heap[place] = entry;
+}
 
-/// Sorts by key, and keeps ties in their order. It takes count x sort_levels(count) moves, whatever the keys are.
-class MergeSort {
+/// Sorts by key, one digit after the other from the lowest, and keeps ties in their order. It skips the bits in which
+/// all keys agree. Its memory needs no initialization.
+class RadixSort {
  public:
-  /// `entries` has room for twice `count`, and may be filled later.
-  MergeSort(SortEntry* entries, int64_t count);
-
-  /// Does at least so many moves, unless the sort ends. At most one more.
-  void advance(int64_t moves);
-  /// For entries that stand for rows of `width` keys, and hold the first. Orders them as a dictionary orders words. A
-  /// step is a move, or the comparison of two keys that tie.
-  void advance_rows(int64_t steps, const SortKeys& keys, int64_t width);
-
-  bool done() const { return run_ >= count_; }
-  /// Once it is done.
-  const SortEntry* sorted() const { return from_; }
+  /// For the keys of float32 or of int64.
+  static int64_t most_work(int64_t count, bool holds_floats);
+  /// Does the window's part. `entries` has room for twice `count`, which is above 0. Returns the half that the result
+  /// lies in, for the stages that follow.
+  const SortEntry* run(WorkWindow& window, SortEntry* entries, int64_t count);
 
  private:
-  /// What is left of two sorted runs, or of the place of their merger.
-  struct Rest {
-    SortEntry* begin;
-    SortEntry* end;
+  static constexpr int kDigitBits = 8;
+  static constexpr int kDigitValues = 1 << kDigitBits;
 
-    int64_t size() const { return end - begin; }
-  };
+  void survey(const SortEntry* entries, StepRange steps);
+  void sort_by_digit(WorkWindow& window, const SortEntry* from, SortEntry* to, int64_t count, int shift);
 
-  void begin_pair(int64_t first);
-
-  SortEntry* from_;
-  SortEntry* to_;
-  int64_t count_;
-  /// The length of the sorted runs in `from_`.
-  int64_t run_ = 1;
-  int64_t next_pair_ = 0;
-  Rest left_ = {};
-  Rest right_ = {};
-  Rest merged_ = {};
-  /// The keys in which the first rows of the two runs are known to tie.
-  int64_t tied_keys_ = 0;
+  int64_t lowest_;
+  int64_t highest_;
+  uint64_t differing_bits_;
+  /// For each value of a digit, first how many keys have it, and then where the next of them goes.
+  int64_t places_[kDigitValues];
 };
 
 }  // namespace sennet::runtime

@@ -1,5 +1,3 @@
-#include <new>
-
 #include "layers/item_tiles.h"
 #include "layers/sorting.h"
 
@@ -8,15 +6,17 @@
 namespace sennet::runtime {
 namespace {
 
-/// Sorting the whole line is faster than a heap of more than one part in so many.
-constexpr int64_t kPartsForHeap = 4;
+/// Sorting the whole line is faster than a heap of more than one part in so many, if the heap also has this size, which
+/// pays for the sort's tables.
+constexpr int64_t kPartsForHeap = 20;
+constexpr int64_t kFewestSorted = 48;
 /// Elements that the kernel holds against one state of the heap. A longer block would pass on more that come too late.
 constexpr int64_t kSiftedAtOnce = 256;
 /// Below this many elements, the kernel saves less than its call costs.
-constexpr int64_t kFewestSifted = 32;
+constexpr int64_t kFewestSifted = 16;
 /// Of putting an entry in its place while a heap is built. Most sink only a level or two.
 constexpr int64_t kHeapBuildingWork = 4 * kScalarWork;
-/// Of one entry, in filling a list, in a pass of the sort or in writing the results.
+/// Of one entry, in filling a list or in writing the results.
 constexpr int64_t kEntryWork = 2 * kScalarWork;
 
 struct TopKResult {
@@ -29,6 +29,9 @@ struct TopKLines {
   /// All bits set to complement the keys, which puts the largest first, or else 0.
   int64_t key_flip;
   bool holds_floats;
+  bool uses_heap = count < kFewestSorted || count * kPartsForHeap <= lines.length;
+  /// Any element may have to pass through the heap, as in a line that rises.
+  int64_t sinking_work = (sort_levels(count) + 1) * kScalarWork;
 
   /// One line in the input and in the outputs.
   struct Line {
@@ -38,15 +41,12 @@ struct TopKLines {
     int64_t result_start;
   };
 
-  bool uses_heap() const { return count * kPartsForHeap <= lines.length; }
-  /// Any element may have to pass through the heap, as in a line that rises.
-  int64_t sinking_work() const { return (sort_levels(count) + 1) * kScalarWork; }
   int64_t line_work() const {
-    if (!uses_heap()) return (lines.length * (1 + sort_levels(lines.length)) + count) * kEntryWork;
-    return count * 2 * kEntryWork + count / 2 * kHeapBuildingWork + lines.length * sinking_work();
+    if (uses_heap) return count * 2 * kEntryWork + count / 2 * kHeapBuildingWork + lines.length * sinking_work;
+    return (lines.length + count) * kEntryWork + RadixSort::most_work(lines.length, holds_floats);
   }
   int64_t line_bytes() const {
-    return int64_t{sizeof(MergeSort)} + (uses_heap() ? count : 2 * lines.length) * int64_t{sizeof(SortEntry)};
+    return int64_t{sizeof(RadixSort)} + (uses_heap ? count : 2 * lines.length) * int64_t{sizeof(SortEntry)};
   }
 
   SortEntry entry_of(const Line& line, int64_t index) const {
@@ -64,29 +64,36 @@ struct TopKLines {
     }
   }
 
-  /// An element loses a tie, since those in the heap came before it.
-  void offer(const Line& line, SortEntry* heap, int64_t index) const {
-    const SortEntry entry = entry_of(line, index);
-    if (entry.key < heap->key) sink_in_heap(heap, count, 0, entry);
+  /// Lists the elements from `first` on that may beat the worst in the heap, and returns how many they are.
+  int64_t sift(const Line& line, const SortEntry& worst, int64_t first, int64_t size, int32_t* places) const {
+    int64_t found = 0;
+    if (holds_floats && lines.inner == 1 && size >= kFewestSifted) {
+      line.tile.kernels->list_below({.count = size,
+                                     .x = line.tile.in(TopKInput::kValues) + line.start + first,
+                                     .key_flip = static_cast<int32_t>(key_flip),
+                                     .bound = static_cast<int32_t>(worst.key),
+                                     .places = places,
+                                     .found = &found});
+      return found;
+    }
+    for (int64_t i = 0; i < size; ++i) {
+      places[found] = static_cast<int32_t>(i);
+      found += static_cast<int64_t>(entry_of(line, first + i).key < worst.key);
+    }
+    return found;
   }
 
   void offer_range(const Line& line, SortEntry* heap, int64_t begin, int64_t end) const {
-    if (!holds_floats || lines.inner != 1 || end - begin < kFewestSifted) {
-      for (int64_t i = begin; i < end; ++i) offer(line, heap, i);
-      return;
-    }
     for (int64_t first = begin; first < end;) {
       // At the start of a line the heap gets better quickly, so a block is no longer than what came before it.
       const int64_t size = std::min({end - first, std::max(first, kFewestSifted), kSiftedAtOnce});
       int32_t places[kSiftedAtOnce];
-      int64_t found = 0;
-      line.tile.kernels->list_below({.count = size,
-                                     .x = line.tile.in(TopKInput::kValues) + line.start + first,
-                                     .key_flip = static_cast<int32_t>(key_flip),
-                                     .bound = static_cast<int32_t>(heap->key),
-                                     .places = places,
-                                     .found = &found});
-      for (int64_t i = 0; i < found; ++i) offer(line, heap, first + places[i]);
+      const int64_t found = sift(line, *heap, first, size, places);
+      for (int64_t i = 0; i < found; ++i) {
+        // An element loses a tie, since those in the heap came before it.
+        const SortEntry entry = entry_of(line, first + places[i]);
+        if (entry.key < heap->key) sink_in_heap(heap, count, 0, entry);
+      }
       first += size;
     }
   }
@@ -98,11 +105,11 @@ struct TopKLines {
       sink_in_heap(heap, count, place, heap[place]);
     }
 
-    const StepRange offered = window.take(lines.length - count, sinking_work());
+    const StepRange offered = window.take(lines.length - count, sinking_work);
     offer_range(line, heap, count + offered.begin, count + offered.end);
 
     // The heap gives up its worst first.
-    const StepRange taken = window.take(count, kEntryWork + sinking_work());
+    const StepRange taken = window.take(count, kEntryWork + sinking_work);
     for (int64_t step = taken.begin; step < taken.end; ++step) {
       const int64_t rank = count - 1 - step;
       write_result(line, rank, heap->index);
@@ -110,28 +117,28 @@ struct TopKLines {
     }
   }
 
-  void select_by_sorting(const Line& line, WorkWindow window, MergeSort& sort) const {
-    const StepRange moves = window.take(lines.length * sort_levels(lines.length), kEntryWork);
-    if (!moves.empty()) sort.advance(moves.count());
+  void select_by_sorting(const Line& line, WorkWindow window, SortEntry* entries, RadixSort& sort) const {
+    const SortEntry* sorted = sort.run(window, entries, lines.length);
     const StepRange ranks = window.take(count, kEntryWork);
-    for (int64_t rank = ranks.begin; rank < ranks.end; ++rank) write_result(line, rank, sort.sorted()[rank].index);
+    for (int64_t rank = ranks.begin; rank < ranks.end; ++rank) write_result(line, rank, sorted[rank].index);
   }
 
   void operator()(const Tile& tile, int64_t item, WorkWindow window, std::byte* memory) const {
+    // Rows may be so short that divisions would count.
+    const bool is_row = lines.inner == 1;
     const Line line = {.tile = tile,
                        .keys = {tile.in<void>(TopKInput::kValues), holds_floats},
-                       .start = lines.start(item, lines.length),
-                       .result_start = lines.start(item, count)};
-    auto* sort = reinterpret_cast<MergeSort*>(memory);
+                       .start = is_row ? item * lines.length : lines.start(item, lines.length),
+                       .result_start = is_row ? item * count : lines.start(item, count)};
+    auto* sort = reinterpret_cast<RadixSort*>(memory);
     auto* entries = reinterpret_cast<SortEntry*>(sort + 1);
-    const StepRange filled = window.take(uses_heap() ? count : lines.length, kEntryWork);
+    const StepRange filled = window.take(uses_heap ? count : lines.length, kEntryWork);
     for (int64_t i = filled.begin; i < filled.end; ++i) entries[i] = entry_of(line, i);
-    if (uses_heap()) {
+    if (uses_heap) {
       select_with_heap(line, window, entries);
-      return;
+    } else {
+      select_by_sorting(line, window, entries, *sort);
     }
-    if (filled.begin == 0) new (sort) MergeSort(entries, lines.length);
-    select_by_sorting(line, window, *sort);
   }
 };
 

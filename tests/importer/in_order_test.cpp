@@ -103,7 +103,7 @@ void check_top_k(const Tensor& x, int64_t count, bool largest) {
 }
 
 TEST_CASE("in order: TopK gives the start of a stable sort, for any k") {
-  const std::pair<Shape, int64_t> cases[] = {{{1, 30'001, 1}, 1},  {{1, 9001, 1}, 40},   {{1, 12'001, 1}, 1500},
+  const std::pair<Shape, int64_t> cases[] = {{{1, 30'001, 1}, 1},  {{1, 9001, 1}, 40},   {{1, 40'001, 1}, 1500},
                                              {{1, 3001, 1}, 3001}, {{17, 1100, 1}, 700}, {{2, 90, 3}, 5},
                                              {{5, 7, 3}, 6},       {{4, 1, 1}, 1}};
   for (const auto& [shape, count] : cases) {
@@ -132,9 +132,15 @@ TEST_CASE("in order: Unique orders many rows, and rows that agree for long") {
   }
 }
 
+TEST_CASE("in order: Unique orders integers of any size") {
+  const Tensor x = ints({7}, {5, INT64_MIN, -1, INT64_MAX, 5, int64_t{1} << 40, 0});
+  CHECK(run_on(x, "y", "Unique(x)")[0] == ints({6}, {INT64_MIN, -1, 0, 5, int64_t{1} << 40, INT64_MAX}));
+  CHECK(run_on(ints({3}, {9, 9, 9}), "y", "Unique(x)")[0] == ints({1}, {9}));
+}
+
 TEST_CASE("in order: CumSum adds in order, along any axis and in both directions") {
-  for (const Shape& shape :
-       {Shape{2, 12'001, 1}, Shape{1, 4001, 19}, Shape{2, 3, 1100}, Shape{3, 5, 3}, Shape{1, 1, 9}, Shape{1, 4, 9}}) {
+  for (const Shape& shape : {Shape{2, 12'001, 1}, Shape{1, 4001, 19}, Shape{2, 3, 1100}, Shape{3, 5, 3}, Shape{1, 1, 9},
+                             Shape{301, 3, 1}, Shape{1, 4, 9}}) {
     for (int flags = 0; flags < 8; ++flags) {
       INFO(shape, " with flags ", flags);
       const bool exclusive = flags & 1;

@@ -23,6 +23,7 @@ struct FindLeaders {
 struct ListBelow {
   int64_t count;
   const float* x;
+  /// The flip is 0, or has all bits set. bound ^ key_flip is above INT32_MIN, like every key.
   int32_t key_flip, bound;
   /// Has room for `count`. What lies behind the last that is found may change.
   int32_t* places;
@@ -53,12 +54,15 @@ struct Accumulate {
   bool multiplies;
 };
 
-/// row[c] -= factor top[c], with two roundings on every set. The two rows do not overlap.
+/// below[r][c] -= below[r][pivot] / top[pivot] x top[c] for each row, with no fused step. The columns are whole blocks,
+/// and `top` is none of the rows.
 struct Eliminate {
-  int64_t columns;
+  static constexpr int kBlock = 8;
+
+  int64_t rows, columns, pivot;
   const double* top;
-  double factor;
-  double* row;
+  double* below;
+  int64_t stride;
 };
 
 /// Some butterflies of a pass of Stockham's FFT, which turns `stride` interleaved transforms of length radix x rest
