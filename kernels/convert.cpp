@@ -144,7 +144,7 @@ void convert(const Convert& call) {
 
   alignas(kStepElements) std::byte blocks[kMostLegs - 1][kBytesOnTheWay];
   // No later block has wider elements than the first.
-  const int64_t at_once = legs == 1 ? call.count : kBytesOnTheWay / sizes[1];
+  const int64_t at_once = legs <= 1 ? call.count : kBytesOnTheWay / sizes[1];
   for (int64_t first = 0; first < call.count; first += at_once) {
     const std::byte* from = static_cast<const std::byte*>(call.from) + first * from_size;
     for (int leg = 0; leg < legs; ++leg) {

@@ -76,7 +76,7 @@ void find_range(const FindRange& call) {
       const Vec x = load_up_to(call.x, first + kChain * kLanes, call.count);
       low[kChain] = pick_smaller(x, low[kChain]);
       high[kChain] = pick_larger(x, high[kChain]);
-      any_nan = any_nan | to_bits(x - x);
+      any_nan = any_nan | to_bits(magnitude(x) * Vec(0.0f));
     });
   }
   float lows[kLanes];

@@ -108,8 +108,9 @@ void check_one_scaling(Bench& bench, int64_t columns) {
   call.out = out.data();
   const std::span<float> expected = bench.copy(out);
   for (int64_t i = 0; i < call.rows * columns; ++i) {
-    const auto sum = static_cast<float>(call.sums.data[i / columns * call.sums.stride + i % columns]);
-    expected[i / columns * call.out_stride + i % columns] =
+    const int64_t row = i / columns;
+    const auto sum = static_cast<float>(call.sums.data[row * call.sums.stride + i % columns]);
+    expected[row * call.out_stride + i % columns] =
         sum * in_column(call.scales, i % columns, 1) + in_column(call.offsets, i % columns, -0.0f);
   }
   bench.set.scale_sums(call);

@@ -90,7 +90,7 @@ void check_one_byte_blend(Bench& bench, int64_t channels) {
                                     .writes_bytes = sizeof(Out) == 1});
   for (int64_t i = 0; i < 2 * channels; ++i) {
     const auto share = [&](int64_t tap) { return kWeights[tap] * x[kIndices[tap] * (channels + 1) + i % channels]; };
-    const float sum = share(i / channels * 2) + share(i / channels * 2 + 1);
+    const float sum = i < channels ? share(0) + share(1) : share(2) + share(3);
     bench.expect(out[i] == (sizeof(Out) == 1 ? std::nearbyint(sum) : sum), i);
   }
 }

@@ -101,7 +101,7 @@ uint64_t combined_integers(Combination op, DataType type, uint64_t a, uint64_t b
   const auto x = static_cast<int64_t>(a);
   const auto y = static_cast<int64_t>(b);
   const bool is_less = is_signed_integer(type) ? x < y : a < b;
-  const auto bits = static_cast<uint64_t>(type_bits(type));
+  const auto bits = std::clamp<uint64_t>(type_bits(type), 1, 64);
   if (is_division(op) && (y == 0 || (x == INT64_MIN && y == -1))) return static_cast<uint64_t>(kernels::kDeclined);
   switch (op) {
     case Combination::add: return a + b;

@@ -203,11 +203,11 @@ Expr computed_levels(Expr value, const Target& target) {
 Expr integer_levels(Expr value, const Target& target, int depth) {
   Graph& graph = value.graph();
   const Node* node = value.sole_producer();
-  const size_t copied = node && takes_level_maxima(*node) ? 1 : 0;
-  const size_t count = node ? std::max(copied, copied_inputs(*node)) : 0;
+  if (!node || depth == kMostHoistedLayers) return computed_levels(value, target);
+  const size_t count = takes_level_maxima(*node) ? 1 : copied_inputs(*node);
   const Instruction* step = single_instruction(node);
   const bool is_clamp = step && step->op == Op::clamp && step->alpha <= step->beta;
-  if (depth == kMostHoistedLayers || (count == 0 && !is_clamp)) return computed_levels(value, target);
+  if (count == 0 && !is_clamp) return computed_levels(value, target);
   if (is_clamp) return integer_levels(node->in(kOnlyInput), target.before_clamp(*step), depth + 1);
 
   // A fill value would miss the clamp.
