@@ -64,36 +64,29 @@ struct TopKLines {
     }
   }
 
-  /// Lists the elements from `first` on that may beat the worst in the heap, and returns how many they are.
-  int64_t sift(const Line& line, const SortEntry& worst, int64_t first, int64_t size, int32_t* places) const {
-    int64_t found = 0;
-    if (holds_floats && lines.inner == 1 && size >= kFewestSifted) {
-      line.tile.kernels->list_below({.count = size,
-                                     .x = line.tile.in(TopKInput::kValues) + line.start + first,
-                                     .key_flip = static_cast<int32_t>(key_flip),
-                                     .bound = static_cast<int32_t>(worst.key),
-                                     .places = places,
-                                     .found = &found});
-      return found;
-    }
-    for (int64_t i = 0; i < size; ++i) {
-      places[found] = static_cast<int32_t>(i);
-      found += static_cast<int64_t>(entry_of(line, first + i).key < worst.key);
-    }
-    return found;
+  /// An element loses a tie, since those in the heap came before it.
+  void offer(const Line& line, SortEntry* heap, int64_t index) const {
+    const SortEntry entry = entry_of(line, index);
+    if (entry.key < heap->key) sink_in_heap(heap, count, 0, entry);
   }
 
   void offer_range(const Line& line, SortEntry* heap, int64_t begin, int64_t end) const {
+    if (!holds_floats || lines.inner != 1 || end - begin < kFewestSifted) {
+      for (int64_t i = begin; i < end; ++i) offer(line, heap, i);
+      return;
+    }
     for (int64_t first = begin; first < end;) {
       // At the start of a line the heap gets better quickly, so a block is no longer than what came before it.
       const int64_t size = std::min({end - first, std::max(first, kFewestSifted), kSiftedAtOnce});
       int32_t places[kSiftedAtOnce];
-      const int64_t found = sift(line, *heap, first, size, places);
-      for (int64_t i = 0; i < found; ++i) {
-        // An element loses a tie, since those in the heap came before it.
-        const SortEntry entry = entry_of(line, first + places[i]);
-        if (entry.key < heap->key) sink_in_heap(heap, count, 0, entry);
-      }
+      int64_t found = 0;
+      line.tile.kernels->list_below({.count = size,
+                                     .x = line.tile.in(TopKInput::kValues) + line.start + first,
+                                     .key_flip = static_cast<int32_t>(key_flip),
+                                     .bound = static_cast<int32_t>(heap->key),
+                                     .places = places,
+                                     .found = &found});
+      for (int64_t i = 0; i < found; ++i) offer(line, heap, first + places[i]);
       first += size;
     }
   }
