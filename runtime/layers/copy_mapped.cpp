@@ -116,7 +116,7 @@ struct MappedCopy {
       int64_t count = std::min({last - line, most_lines_at_once, map ? run_ends[line] - line : last});
       std::byte* target = to + line * lines.to_step;
       const int64_t repeated = map ? index - map[picked_first] : -1;
-      if (in_range(repeated, 0, picked_count - 1) && map[picked_first] != kFillIndex) {
+      if (map && in_range(repeated, 0, picked_count - 1) && map[picked_first] != kFillIndex) {
         count = std::min(count, picked_count - repeated);
         std::memcpy(target, to + (picked_first + repeated) * lines.to_step, count * lines.to_step);
       } else {

@@ -91,7 +91,7 @@ class Prepare : public LayerOperands {
   /// Memory that lasts as long as the phases. After null, the prepare function should return.
   template <class T>
   T* table(int64_t count) {
-    return static_cast<T*>(take_table(count, sizeof(T)));
+    return static_cast<T*>(take_table(count, sizeof(T)));  // NOLINT(bugprone-sizeof-expression): T may point
   }
   /// Memory that the layer's phases share while it runs. Returns an offset for Tile::scratch.
   template <class T = float>

@@ -55,7 +55,8 @@ std::vector<int64_t> plain_sums(const IntegerConvolution& conv, const std::vecto
     int64_t place = 0;
     int64_t step = 1;
     bool is_inside = true;
-    for (const WindowAlong& axis : {x, y, z}) {
+    for (int index = 2; index >= 0; --index) {
+      const WindowAlong& axis = conv.axes[index];
       const int64_t at = pixel % axis.outputs() * axis.stride + tap % axis.taps * axis.dilation - axis.before;
       is_inside &= at >= 0 && at < axis.size;
       place += at * step;

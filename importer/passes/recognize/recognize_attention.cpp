@@ -137,7 +137,8 @@ Expr rotation_ending_in(const Node& product) {
   for (const size_t side : {BinaryInput::kLeft, BinaryInput::kRight}) {
     const Node* joined = sole_producer_of(product.in(side), LayerType::Concat);
     const Node* negation = joined && joined->inputs.size() == 2 ? made_by(joined->inputs.front(), Op::neg) : nullptr;
-    const Dim half = negation ? negation->out().size(-1) : Dim(0);
+    if (!negation) continue;
+    const Dim half = negation->out().size(-1);
     if (!half.known() || !in_range(half.factor, 1, kMostRotatedPairs)) continue;
     const Expr x = halved_into(negation->in(kOnlyInput), half.factor, half.factor);
     if (!x || x != halved_into(joined->inputs.back(), 0, half.factor)) continue;
