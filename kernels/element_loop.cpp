@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kMostStepBytes = kStepElements * kMostElementBytes;
 /// Steps in one call of a loop, which keeps their count small.
-constexpr int64_t kMostSteps = 1 << 16;
+constexpr int64_t kMostLoopSteps = 1 << 16;
 
 /// The first `size` bytes, as many times as fit.
 uint64_t repeated_word(const std::byte* data, int size) {
@@ -55,7 +55,7 @@ void run_loop(Loop loop, int64_t count, const LoopOperand (&operands)[3], void* 
   const std::byte* in[3] = {};
   // Bytes from one element of each operand to the next.
   int64_t gaps[3] = {};
-  int64_t steps_at_once = is_short ? 1 : kMostSteps;
+  int64_t steps_at_once = is_short ? 1 : kMostLoopSteps;
   for (int i = 0; i < 3 && operands[i].size > 0; ++i) {
     const LoopOperand& operand = operands[i];
     const auto* data = static_cast<const std::byte*>(operand.data);
