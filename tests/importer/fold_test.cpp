@@ -170,6 +170,12 @@ TEST_CASE("a product with a few outputs is stored without padding, and keeps its
   }
 }
 
+TEST_CASE("very long dot products become several layers, which add the bias once") {
+  const Optimized o("(float[2,100000] x) => (y) { y = Gemm<alpha=0.01>(x, random[100000,3], [100.0, 200.0, 300.0]) }");
+  CHECK(count_layers(o.model, "Dense") == 3);
+  CHECK(o.model.weight_bytes() < 4 * 100000 * sizeof(float));
+}
+
 TEST_CASE("a Slice that drops what padding made becomes less padding") {
   const auto slices = [](const std::string& length, const std::string& conv, const std::string& range) {
     const std::string body = "y = Slice(Conv<pads=[4,4], " + conv + ">(x, random[6,5,3]), " + range + ")";

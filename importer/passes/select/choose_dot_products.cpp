@@ -15,6 +15,8 @@ constexpr int64_t kMostDotProducts = 8;
 /// Adding up the lanes costs about as much as this many inputs, for every so many outputs.
 constexpr int64_t kLaneSumCostInInputs = 64;
 constexpr int64_t kOutputsPerLaneSum = 4;
+/// A run cannot pause inside a row's dot products, and this many weights take about 50 microseconds to fetch.
+constexpr int64_t kMostWeightsAtOnce = 1 << 17;
 
 bool can_become_dense(const Node& conv, const Node& pack) {
   const auto params = conv.as<ConvParams>();
@@ -26,6 +28,30 @@ bool can_become_dense(const Node& conv, const Node& pack) {
 bool dot_products_pay(int64_t inputs, int64_t outputs) {
   return in_range(outputs, 1, kMostDotProducts) &&
          inputs >= kLaneSumCostInInputs * divide_up(outputs, kOutputsPerLaneSum);
+}
+
+/// `rows` is [outputs, inputs]. Very long ones become the sum of several layers, each over a part of the inputs.
+Expr dot_products(Expr x, Expr rows, Expr bias) {
+  Graph& graph = x.graph();
+  const auto dense = [&](Expr values, Expr weights, Expr addend) {
+    graph.bake(weights);
+    return graph.add({LayerType::Dense, {values, weights, addend}, numbers(DenseParams{.in_rows = true})});
+  };
+  const Shape shape = rows.shape().to_shape();
+  const int64_t inputs = shape[1];
+  const int64_t inputs_at_once = kMostWeightsAtOnce / shape[0];
+  if (inputs <= inputs_at_once) return dense(x, rows, bias);
+
+  const std::vector<float> nothing(shape[0]);
+  const Expr no_bias = graph.constant({nothing.data(), {shape[0]}}, DataType::float32);
+  Expr sum = graph.absent();
+  for (int64_t first = 0; first < inputs; first += inputs_at_once) {
+    const int64_t end = std::min(inputs, first + inputs_at_once);
+    const Expr values = slice(x, x.rank() - 1, first, end);
+    const Expr part = dense(values, slice(rows, 1, first, end), sum ? no_bias : bias);
+    sum = sum ? part + sum : part;
+  }
+  return sum;
 }
 
 Expr as_dot_products(const Node& layer) {
@@ -46,9 +72,7 @@ Expr as_dot_products(const Node& layer) {
   Expr rows = try_reshape(weights, {shape[0], shape[1]});
   if (inputs_first) rows = transpose(rows, {1, 0});
   if (const Expr scale = pack->in(PackInput::kScale)) rows = rows * unsqueeze(scale, {1});
-  graph.bake(rows);
-  const DenseParams params = {.in_rows = true};
-  return graph.add({LayerType::Dense, {layer.in(ProductInput::kValues), rows, bias}, numbers(params)});
+  return dot_products(layer.in(ProductInput::kValues), rows, bias);
 }
 
 }  // namespace
