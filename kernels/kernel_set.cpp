@@ -14,6 +14,7 @@ constinit const Kernels kKernels = {
     .blend = blend,
     .map = map,
     .reduce = reduce,
+    .softmax_rows = softmax_rows,
     .transpose = transpose,
     .find_leaders = find_leaders,
     .list_below = list_below,

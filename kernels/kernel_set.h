@@ -20,6 +20,7 @@ void map(const Map& call);
 SENNET_OPERATIONS(SENNET_DECLARE)
 #undef SENNET_DECLARE
 void reduce(const Reduce& call);
+void softmax_rows(const SoftmaxRows& call);
 void transpose(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows, int64_t columns);
 void find_leaders(const FindLeaders& call);
 void list_below(const ListBelow& call);

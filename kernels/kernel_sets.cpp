@@ -112,6 +112,7 @@ consteval Kernels listed_set() {
       .blend = call_listed<kSet, Kernel::blend, const Blend&>,
       .map = call_listed_map<kSet>,
       .reduce = call_listed<kSet, Kernel::reduce, const Reduce&>,
+      .softmax_rows = call_listed<kSet, Kernel::softmax_rows, const SoftmaxRows&>,
       .transpose = kTransposes[kIndex],
       .find_leaders = call_listed<kSet, Kernel::find_leaders, const FindLeaders&>,
       .list_below = call_listed<kSet, Kernel::list_below, const ListBelow&>,

@@ -292,6 +292,15 @@ SENNET_INLINE void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+/// Into the first-level cache.
+SENNET_INLINE void prefetch_for_reading([[maybe_unused]] const void* address) {
+#if defined(__GNUC__) || defined(__clang__)
+  __builtin_prefetch(address, 0, 3);
+#elif defined(_M_X64)
+  _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
+#endif
+}
+
 SENNET_INLINE void prefetch_for_writing([[maybe_unused]] const void* address) {
 #if defined(__GNUC__) || defined(__clang__)
   __builtin_prefetch(address, 1, 3);

@@ -5,7 +5,7 @@
 #include "checks.h"
 #include "operations.h"
 
-// The kernels that take elements one by one: map, reduce, transpose and those for pixels.
+// The kernels that take elements one by one: map, reduce, softmax, transpose and those for pixels.
 namespace sennet::selftest {
 namespace {
 
@@ -95,6 +95,25 @@ void check_one_reduce(Bench& bench, Reduction op, int64_t lines, int64_t length,
     expected[line] = lanes[0];
   }
   bench.set.reduce({op, lines, length, x.data(), down_columns, stride, centers, out.data()});
+  bench.expect_bits(out, expected);
+}
+
+/// Against the passes that it stands for, which the checks above have measured.
+void check_one_softmax(Bench& bench, int64_t rows, int64_t length) {
+  bench.start("softmax of {} rows of {}", {rows, length});
+  const std::span<float> x = bench.random_floats(rows * length, -50, 50);
+  x[bench.random_bits() % x.size()] = kSpecialValues[bench.random_bits() % std::size(kSpecialValues)];
+  const std::span<float> maxima = bench.random_floats(rows, 50, 51);
+  const std::span<float> expected = bench.copy(x);
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::span<float> powers = expected.subspan(row * length, length);
+    for (float& power : powers) power = reduction_term(bench, Reduction::sum_exp, power, maxima[row]);
+    float sum = 0;
+    bench.set.reduce({.op = Reduction::sum, .lines = 1, .length = length, .x = powers.data(), .out = &sum});
+    for (float& power : powers) power /= sum;
+  }
+  const std::span<float> out = bench.coin() ? x : bench.random_floats(rows * length);
+  bench.set.softmax_rows({.rows = rows, .length = length, .x = x.data(), .maxima = maxima.data(), .out = out.data()});
   bench.expect_bits(out, expected);
 }
 
@@ -195,6 +214,12 @@ void check_map(Bench& bench) {
         for (const int range : {1, 12, 20000}) check_one_map(bench, operation, columns, splats, range);
       }
     }
+  }
+}
+
+void check_softmax(Bench& bench) {
+  for (const int64_t rows : {1, 2, 5}) {
+    for (const int64_t length : {1, 15, 16, 37, 64, 131}) check_one_softmax(bench, rows, length);
   }
 }
 

@@ -91,10 +91,10 @@ float half_value(uint16_t bits) {
 void check_all(Bench& bench) {
   const platform::ScopedFloatMode float_mode;
   for (const auto check :
-       {check_gemm,          check_dot,         check_depthwise,    check_pool,    check_winograd, check_blend,
-        check_map,           check_reduce,      check_convert,      check_combine, check_fold,     check_transpose,
-        check_pixels,        check_lines,       check_thin_product, check_weigh,   check_cell,     check_shuffles,
-        check_byte_products, check_byte_levels, check_blocks}) {
+       {check_gemm,      check_dot,           check_depthwise,   check_pool,         check_winograd, check_blend,
+        check_map,       check_reduce,        check_softmax,     check_convert,      check_combine,  check_fold,
+        check_transpose, check_pixels,        check_lines,       check_thin_product, check_weigh,    check_cell,
+        check_shuffles,  check_byte_products, check_byte_levels, check_blocks}) {
     if (bench.failure().empty()) check(bench);
   }
   bench.end();

@@ -78,6 +78,7 @@ void check_winograd(Bench& bench);
 void check_blend(Bench& bench);
 void check_map(Bench& bench);
 void check_reduce(Bench& bench);
+void check_softmax(Bench& bench);
 void check_convert(Bench& bench);
 void check_combine(Bench& bench);
 void check_fold(Bench& bench);

@@ -21,6 +21,8 @@ constexpr int64_t kSoftmaxChunksPerRound = 512;
 constexpr int64_t kSoftmaxShortRow = 16;
 /// Rows that are turned at a time. They take at most 8 KB of the stack.
 constexpr int64_t kSoftmaxTurnedRows = 128;
+/// From this length on, one loop over a row for all passes outweighs having to wait for the row's sum.
+constexpr int64_t kSoftmaxLongRow = 64;
 
 /// Given each line's maximum, and its sum of e^(x - maximum).
 void write_softmax(const LineBlock& block, const float* from, float* to, bool logarithm, const float* maxima,
@@ -133,9 +135,22 @@ void softmax_short_rows(const Tile& tile, const LineBlock& rows, bool logarithm)
   }
 }
 
+void softmax_long_rows(const Tile& tile, const LineBlock& rows) {
+  SENNET_ASSERT(rows.stride == rows.length);
+  float maxima[LineBlock::kMostLines];
+  rows.reduce(Reduction::max, tile.in(kOnlyInput), maxima);
+  rows.kernels.softmax_rows({.rows = rows.lines,
+                             .length = rows.length,
+                             .x = tile.in(kOnlyInput) + rows.offset,
+                             .maxima = maxima,
+                             .out = tile.out() + rows.offset});
+}
+
 void softmax_whole_lines(const Tile& tile, const LineBlock& block, bool logarithm) {
   if (!block.down_columns && block.length <= kSoftmaxShortRow && block.lines >= kSoftmaxShortRow) {
     softmax_short_rows(tile, block, logarithm);
+  } else if (!block.down_columns && block.length >= kSoftmaxLongRow && !logarithm) {
+    softmax_long_rows(tile, block);
   } else {
     softmax_as_it_lies(block, tile.in(kOnlyInput), tile.out(), logarithm);
   }
@@ -160,6 +175,7 @@ void prepare_softmax(Prepare& prepare) {
 
 void needs_of_softmax(Needs& needs) {
   needs.add(Kernel::reduce);
+  needs.add(Kernel::softmax_rows);
   needs.add({Op::log, Op::sub, Op::exp_difference, Op::div});
 }
 

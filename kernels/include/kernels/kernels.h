@@ -132,6 +132,14 @@ struct Reduce {
   float* out;
 };
 
+/// e^(x - maximum) over the sum of those, for rows without gaps. The sum is that of Reduce. `out` may be `x`.
+struct SoftmaxRows {
+  int64_t rows, length;
+  const float* x;
+  const float* maxima;
+  float* out;
+};
+
 /// Winograd's F(2, 3), F(4, 3) or F(2, 5) in two dimensions. For m outputs and side = m + taps - 1 inputs along each
 /// axis, it has side^2 positions that lie position_stride apart.
 struct WinogradInput {
@@ -190,6 +198,7 @@ struct Kernels {
   void (*blend)(const Blend&);
   void (*map)(const Map&);
   void (*reduce)(const Reduce&);
+  void (*softmax_rows)(const SoftmaxRows&);
   /// to[c][r] = from[r][c], for any 4-byte elements.
   void (*transpose)(const float* from, int64_t from_stride, float* to, int64_t to_stride, int64_t rows,
                     int64_t columns);

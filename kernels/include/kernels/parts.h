@@ -28,7 +28,7 @@ namespace sennet::kernels {
   X(convert, void(const Convert&)) X(combine, void(const CombineElements&)) X(fold, void(const Fold&))               \
   X(find_leaders, void(const FindLeaders&)) X(list_below, void(const ListBelow&))                                    \
   X(find_overlap, void(const FindOverlap&)) X(accumulate, void(const Accumulate&))                                   \
-  X(eliminate, void(const Eliminate&)) X(fft_pass, void(const FftPass&))
+  X(eliminate, void(const Eliminate&)) X(fft_pass, void(const FftPass&)) X(softmax_rows, void(const SoftmaxRows&))
 // clang-format on
 
 enum class Kernel : uint8_t {
