@@ -81,8 +81,7 @@ struct DirectQuantizedConv {
     const Sliding& geometry = source.geometry;
     const int64_t width = geometry.x.out;
     const int64_t depth = geometry.taps() * group_inputs;
-    const ByteTiles tiles(geometry.y.out * width, group_outputs, depth, product.epilogue_work(),
-                          geometry.z.out * group_count);
+    const ByteTiles tiles(geometry.y.out * width, group_outputs, depth, product, geometry.z.out * group_count);
     // A patch holds the channels of all groups.
     const int64_t most_copied = std::max<int64_t>(kGrownAreaLevels / capped_product({depth, group_count}), 1);
     const bool grows = depth * group_outputs > kCachedWeightBytes;

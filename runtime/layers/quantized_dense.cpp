@@ -89,7 +89,7 @@ void prepare_quantized_rows(Prepare& prepare, int64_t matrices) {
   prepare.multiply_adds = capped_product({all_rows, columns, body.depth});
   if (!body.product.prepare_row_sums(prepare, body.depth)) return;
 
-  const ByteTiles tiles(all_rows / matrices, columns, body.depth, body.product.epilogue_work(), matrices);
+  const ByteTiles tiles(all_rows / matrices, columns, body.depth, body.product, matrices);
   body.rows = tiles.split_rows(all_rows / matrices);
   body.columns = tiles.columns;
   body.matrices = Split::by_work(matrices, tiles.work(body.rows));

@@ -45,16 +45,19 @@ void needs_of_sums(Needs& needs) {
   if (type == DataType::float32) needs.add(Kernel::scale_sums);
 }
 
-ByteTiles::ByteTiles(int64_t row_count, int64_t column_count, int64_t depth, int64_t epilogue_work, int64_t copies) {
+ByteTiles::ByteTiles(int64_t row_count, int64_t column_count, int64_t depth, const ByteProduct& product,
+                     int64_t copies) {
   SENNET_ASSERT(row_count > 0 && column_count > 0 && in_range(depth, 1, kMostQuantizedDepth));
   // A word of products takes as long as one of floats.
-  const int64_t element_work = divide_up(depth, kWordBytes) + kStagesWork + epilogue_work;
+  const int64_t element_work = divide_up(depth, kWordBytes) + kStagesWork + product.epilogue_work();
   const int64_t paid_columns = round_up(column_count, kPanel);
   const int64_t paid_rows = std::max(row_count, tuning::kRowsToHideWeights);
   const int64_t elements = tile_work(capped_product({copies, paid_rows, paid_columns, element_work})) / element_work;
 
   // Whole rows of the result if enough of them fit, else a block's worth of rows, and fewer only for a long sum.
-  const int64_t block_rows = std::min(elements / kBlockColumns, kBlockSums / kBlockColumns);
+  // Each tile adds up its rows anew, so where that is needed, wide tiles are better than tall ones.
+  const int64_t most_block_rows = product.has_row_sums() ? kProductRowStep : kBlockSums / kBlockColumns;
+  const int64_t block_rows = std::min(elements / kBlockColumns, most_block_rows);
   const int64_t wanted = std::max(elements / paid_columns, block_rows);
   rows = std::min(row_count, std::max(wanted / kProductRowStep, int64_t{1}) * kProductRowStep);
   const int64_t fitting = elements / std::max(rows, tuning::kRowsToHideWeights);
@@ -78,7 +81,8 @@ ByteProduct::ByteProduct(const Prepare& prepare)
     : stages_(prepare),
       epilogue_(prepare, Epilogue::kNothing),
       type_(prepare.output().type),
-      is_symmetric_(prepare.layer.as<QuantizedProductParams>().symmetric_weights != 0) {
+      is_symmetric_(prepare.layer.as<QuantizedProductParams>().symmetric_weights != 0),
+      has_row_sums_(prepare.layer.has_input(QuantizedInput::kWeightZeros)) {
   const Shape& panels = prepare.in(QuantizedInput::kPanels);
   const Shape& sums = prepare.in(QuantizedInput::kColumnSums);
   columns_ = sums[sums.rank() - 1];
@@ -86,7 +90,7 @@ ByteProduct::ByteProduct(const Prepare& prepare)
 }
 
 bool ByteProduct::prepare_row_sums(Prepare& prepare, int64_t depth) {
-  if (!prepare.layer.has_input(QuantizedInput::kWeightZeros)) return true;
+  if (!has_row_sums_) return true;
   int8_t* ones = prepare.table<int8_t>(panel_bytes_);
   if (!ones) return false;
   std::memset(ones, 0, panel_bytes_);
@@ -137,15 +141,21 @@ void ByteProduct::multiply(const Tile& tile, kernels::ByteGemm rows, const Colum
       rows.out = {row_sums, kPanel};
       tile.kernels->byte_gemm(rows);
     }
-    rows.out = {sums, stride};
     for (int64_t done = 0; done < columns.count; done += stride) {
       const Columns part = {.matrix = columns.matrix,
                             .first = columns.first + done,
                             .count = std::min(stride, columns.count - done),
                             .out_column = columns.out_column + done};
       rows.weights = weights(tile, part);
+      // The kernel writes whole panels, so only then can plain sums go straight to their place.
+      const bool is_final = type_ == DataType::int32 && part.count % kPanel == 0;
+      rows.out = {sums, stride};
+      if (is_final) {
+        float* place = epilogue_.out(tile, out_row + rows.first_row, part.out_column);
+        rows.out = {reinterpret_cast<int32_t*>(place), epilogue_.out_stride()};
+      }
       tile.kernels->byte_gemm(rows);
-      finish(tile, rows.out, out_row + rows.first_row, part.out_column, rows.rows, part.count);
+      if (!is_final) finish(tile, rows.out, out_row + rows.first_row, part.out_column, rows.rows, part.count);
     }
   }
 }

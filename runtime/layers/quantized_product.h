@@ -17,7 +17,9 @@ Dims infer_quantized_weights(Infer& infer, Dim taps, Dim depth);
 void set_quantized_product(Infer& infer, const Dims& result);
 void needs_of_sums(Needs& needs);
 
-/// How a product is cut. It depends on nothing but its sizes.
+class ByteProduct;
+
+/// How a product is cut. No result depends on it.
 struct ByteTiles {
   /// The most rows of a tile.
   int64_t rows;
@@ -26,7 +28,7 @@ struct ByteTiles {
   int64_t row_work;
 
   /// `copies` counts products of this size in the same phase.
-  ByteTiles(int64_t row_count, int64_t column_count, int64_t depth, int64_t epilogue_work, int64_t copies);
+  ByteTiles(int64_t row_count, int64_t column_count, int64_t depth, const ByteProduct& product, int64_t copies);
   /// Cuts some of the rows.
   Split split_rows(int64_t count) const;
   int64_t work(const Split& row_tiles) const;
@@ -39,6 +41,7 @@ class ByteProduct {
 
   /// Call it before `multiply`. `depth` is that of one tap. False if there is no memory.
   bool prepare_row_sums(Prepare& prepare, int64_t depth);
+  bool has_row_sums() const { return has_row_sums_; }
   int64_t epilogue_work() const { return epilogue_.work(); }
 
   /// Some columns of one of the matrices of weights, which are at `out_column` in the result.
@@ -60,6 +63,7 @@ class ByteProduct {
   Epilogue epilogue_;
   DataType type_;
   bool is_symmetric_;
+  bool has_row_sums_;
   /// Of one matrix.
   int64_t columns_;
   int64_t panel_bytes_;
