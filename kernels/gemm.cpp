@@ -35,16 +35,22 @@ constexpr int tile_rows(int vectors) {
   }
 }
 
+/// Phones count kilobytes. There, the rows that are left over go to two low tiles rather than one of a rare height.
+constexpr bool has_tile(int rows, int vectors) {
+  constexpr int kMostLowRows = 4;
+  return kLanes > 4 || rows <= kMostLowRows || rows == tile_rows(vectors);
+}
+
 using Multiply = void (*)(const Gemm&, Strip&, int64_t tiles);
 
-/// Every shape of tile, by its vectors and its rows.
+/// The tiles, by their vectors and their rows.
 struct TileTable {
   Multiply multiply[kMaxVectors + 1][kMaxRows + 1] = {};
   int most_rows[kMaxVectors + 1] = {};
 
   template <int kRows, int kVectors>
   constexpr void add_from() {
-    multiply[kVectors][kRows] = Tile<kRows, kVectors, float>::multiply;
+    if constexpr (has_tile(kRows, kVectors)) multiply[kVectors][kRows] = Tile<kRows, kVectors, float>::multiply;
     most_rows[kVectors] = tile_rows(kVectors);
     if constexpr (kRows > 1) {
       add_from<kRows - 1, kVectors>();
@@ -94,11 +100,26 @@ SENNET_KERNEL void multiply_tiles(Multiply multiply, const Gemm& call, Strip& st
   }
 }
 
+/// For at most the rows of the tallest tile.
+SENNET_INLINE void multiply_few_rows(const Multiply* multiply_rows, int64_t rows, const Gemm& call, Strip& strip) {
+  if constexpr (kLanes == 4) {
+    if (!multiply_rows[rows]) {
+      multiply_tiles(multiply_rows[rows / 2], call, strip, 1);
+      rows -= rows / 2;
+    }
+  }
+  multiply_tiles(multiply_rows[rows], call, strip, 1);
+}
+
 SENNET_INLINE void multiply_strip(const Gemm& call, Strip& strip, int vectors) {
   const int64_t most_rows = kTiles.most_rows[vectors];
   const Multiply* multiply_rows = kTiles.multiply[vectors];
   if (call.rows <= most_rows) {
-    multiply_rows[call.rows](call, strip, 1);
+    if (multiply_rows[call.rows]) {
+      multiply_rows[call.rows](call, strip, 1);
+    } else {
+      multiply_few_rows(multiply_rows, call.rows, call, strip);
+    }
     return;
   }
   const int64_t whole_tiles = call.rows / most_rows;
@@ -110,8 +131,8 @@ SENNET_INLINE void multiply_strip(const Gemm& call, Strip& strip, int vectors) {
   // A thin last tile would wait on its own sums, so it shares the rows of the one before.
   const int64_t shared_rows = most_rows + rest;
   multiply_tiles(multiply_rows[most_rows], call, strip, whole_tiles - 1);
-  multiply_tiles(multiply_rows[(shared_rows + 1) / 2], call, strip, 1);
-  multiply_tiles(multiply_rows[shared_rows / 2], call, strip, 1);
+  multiply_few_rows(multiply_rows, (shared_rows + 1) / 2, call, strip);
+  multiply_few_rows(multiply_rows, shared_rows / 2, call, strip);
 }
 
 template <class Weight>

@@ -11,7 +11,8 @@ namespace {
 using xsimd::select;
 
 /// Vectors that a common operation takes in one step, so that their long chains of dependent instructions overlap.
-constexpr int kSideBySide = 4;
+/// SSE's instructions overwrite an operand, so its registers hold fewer chains.
+constexpr int kSideBySide = kLanes == 4 && kRegisters < 32 ? 2 : 4;
 
 /// Whether networks spend enough time in an operation to pay for the larger loop.
 consteval bool is_common(Op op) {

@@ -1,7 +1,7 @@
 set(lower_layers ${PROJECT_SOURCE_DIR}/kernels/include ${PROJECT_SOURCE_DIR}/platform/include)
 # These are plain loops over many types, which the compiler vectorizes.
 set_source_files_properties(core/convert.cpp PROPERTIES COMPILE_OPTIONS
-                            "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fno-trapping-math>")
+                            "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fno-trapping-math;--param=vect-epilogues-nomask=0>")
 
 # The folders that define nothing of the API.
 file(GLOB_RECURSE inner_sources CONFIGURE_DEPENDS layers/*.cpp evaluate/*.cpp)
@@ -32,10 +32,13 @@ endforeach()
 if(NOT MSVC)
   set(optimized $<NOT:$<CONFIG:Debug>>)
   sennet_optimize(sennet_runtime_setup -Os)
+  file(GLOB wrappers c_api/*.cpp)
   set_source_files_properties(asset/asset.cpp asset/model.cpp core/memory.cpp core/message.cpp layers/layer.cpp
-                              layers/needs.cpp worker/worker_create.cpp PROPERTIES COMPILE_OPTIONS $<${optimized}:-Os>)
+                              layers/needs.cpp worker/worker_create.cpp worker/carried_saving.cpp ${wrappers}
+                              PROPERTIES COMPILE_OPTIONS $<${optimized}:-Os>)
   foreach(target IN LISTS libraries inner_parts) # The kernels, where the time goes, stay aligned.
-    target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fno-align-functions;-fno-align-jumps>")
+    target_compile_options(${target} PRIVATE
+                           "$<$<CXX_COMPILER_ID:GNU>:-fno-align-functions;-fno-align-jumps;-fno-inline-functions>")
   endforeach()
 endif()
 # A walk along frame pointers, or with debug information, still finds these functions on a stack. Kernels call nothing of
