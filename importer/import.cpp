@@ -31,7 +31,10 @@ Model finish_graph(Graph& graph, Interface& interface, Session& session, const G
   const ImportOptions& options = session.options;
   session.detail(format("legalize: {} layers, after baking {}", graph.sweep().size(), graph.baked_nodes));
 
+  if (options.last_logits) keep_last_logits(graph, interface);
   if (options.optimize) recognize_patterns(graph);
+  if (!interface.caches.empty() && !graph.failed()) grow_in_place(graph, interface);
+  if (session.failed()) return {};
   pair_states(graph, interface);
   if (options.channels_last_io) move_io_channels_last(graph, interface);
   std::function<void()> quantize;

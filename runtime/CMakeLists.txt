@@ -34,7 +34,8 @@ if(NOT MSVC)
   sennet_optimize(sennet_runtime_setup -Os)
   file(GLOB wrappers c_api/*.cpp)
   set_source_files_properties(asset/asset.cpp asset/model.cpp core/memory.cpp core/message.cpp layers/layer.cpp
-                              layers/needs.cpp worker/worker_create.cpp worker/carried_saving.cpp ${wrappers}
+                              layers/needs.cpp worker/worker_create.cpp worker/carried_saving.cpp
+                              worker/growing_state.cpp ${wrappers}
                               PROPERTIES COMPILE_OPTIONS $<${optimized}:-Os>)
   foreach(target IN LISTS libraries inner_parts) # The kernels, where the time goes, stay aligned.
     target_compile_options(${target} PRIVATE

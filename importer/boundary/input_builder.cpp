@@ -30,9 +30,11 @@ bool is_possible_shape(const Dims& shape) {
 
 }  // namespace
 
-Expr InputBuilder::add_input(const DeclaredInput& input) {
+Expr InputBuilder::add_input(const DeclaredInput& input, const std::function<void(Dims&)>& refine) {
   graph_.origin = input.name;
-  const Expr value = graph_.input(input.type, shape_for(input));
+  std::optional<Dims> shape = shape_for(input);
+  if (shape && refine) refine(*shape);
+  const Expr value = graph_.input(input.type, shape);
   graph_.inputs.push_back(value);
   graph_.declared_inputs.push_back(value);
   interface_.inputs.push_back({.name = std::string(input.name), .size_names = input.size_names});

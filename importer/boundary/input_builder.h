@@ -21,8 +21,8 @@ class InputBuilder {
  public:
   InputBuilder(Graph& graph, Interface& interface) : graph_(graph), session_(graph.session), interface_(interface) {}
 
-  /// Appends an input to the graph, and its port to the interface.
-  Expr add_input(const DeclaredInput& input);
+  /// Appends an input to the graph, and its port to the interface. `refine` may say more of its free sizes.
+  Expr add_input(const DeclaredInput& input, const std::function<void(Dims&)>& refine = {});
   /// Gives the input that was added last its initializer as a default, if that fits.
   void set_default(const DeclaredInput& input, DataType type, const Shape& shape, SharedBytes elements);
   /// The constant that stands in for an input. Absent after an error.

@@ -61,11 +61,13 @@ class StatePairing {
       : graph_(graph), interface_(interface), is_state_(interface.inputs.size()) {
     SENNET_ASSERT(interface.inputs.size() == graph.inputs.size());
     for (const StateRecord& state : interface.states) is_state_[state.input] = true;
+    for (const Cache& cache : interface.caches) is_state_[cache.input] = true;
   }
 
   void add_requested(const StatePair& pair) {
     const int input = find_port(interface_.inputs, pair.input);
     const int output = find_port(interface_.outputs, pair.output);
+    if (output < 0 && std::ranges::count(interface_.caches, input, &Cache::input) > 0) return;
     if (const char* problem = obstacle(input, output)) {
       graph_.session.report(error(ErrorCode::invalid_argument, "cannot carry output '{}' to input '{}': {}",
                                   pair.output, pair.input, problem));

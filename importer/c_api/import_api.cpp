@@ -114,6 +114,7 @@ ImportOptions options_from_c(sennet_import_options& given, const OptionLists& li
   options.allow_unsupported = given.allow_unsupported != 0;
   options.auto_state = given.auto_state != 0;
   options.follow_links = given.follow_links != 0;
+  options.last_logits = given.last_logits != 0;
 
   options.shapes = lists.shapes;
   options.constants = lists.constants;

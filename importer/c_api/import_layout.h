@@ -99,3 +99,4 @@ SENNET_PIN_FIELD(sennet_import_options, quantize_user, 256, 188);
 SENNET_PIN_FIELD(sennet_import_options, sample_count, 264, 192);
 SENNET_PIN_FIELD(sennet_import_options, keep_float_count, 268, 196);
 SENNET_PIN_FIELD(sennet_import_options, quantize, 272, 200);
+SENNET_PIN_FIELD(sennet_import_options, last_logits, 276, 204);

@@ -40,6 +40,7 @@ struct AssetContents {
   std::vector<MetadataRecord> metadata;
   std::vector<Range> warnings;
   std::vector<InputDefaultRecord> input_defaults;
+  std::vector<GrowthRecord> growth;
 
   /// Both by rising offset. Defaults lie behind all other weights.
   std::vector<PlacedWeight> weights;

@@ -59,6 +59,10 @@ class RecordLister {
     }
     add_roots(interface);
     contents_.states = interface.states;
+    for (const Cache& cache : interface.caches) {
+      contents_.values[contents_.inputs[cache.input].value].kind = ValueRecord::cache;
+    }
+    if (!interface.caches.empty()) contents_.growth = {interface.growth};
     for (const auto& [key, value] : interface.metadata) {
       contents_.metadata.push_back({.key = add_text(key), .value = add_text(value)});
     }

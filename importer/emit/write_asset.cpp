@@ -38,6 +38,7 @@ std::vector<TableBytes> tables_of(const AssetContents& contents) {
   };
   // An asset of version 1 has zeros for this entry of its header.
   if (!contents.input_defaults.empty()) tables.push_back(table_of(kInputDefaults, contents.input_defaults));
+  if (!contents.growth.empty()) tables.push_back(table_of(kGrowth, contents.growth));
   return tables;
 }
 
@@ -55,6 +56,7 @@ bool needs_version_3(const LayerRecord& record, const AssetContents& contents) {
 
 /// The oldest that has all this asset needs, so that older releases open whatever they can run.
 uint32_t format_version(const AssetContents& contents) {
+  if (!contents.growth.empty()) return 3;
   for (const LayerRecord& record : contents.layers) {
     if (needs_version_3(record, contents)) return 3;
   }

@@ -61,6 +61,10 @@ class Graph {
   int rewrite(const std::function<Expr(const Node&)>& rule);
   /// Makes every reader of `old` read `replacement`, which must be computed before them all.
   void replace(Expr old, Expr replacement);
+  void set_roots(std::vector<Expr> values) {
+    roots = std::move(values);
+    is_swept_ = false;
+  }
   /// Drops the nodes and constants that no root needs, and returns the rest, in an order that no compiler changes.
   const std::vector<Node*>& sweep();
   /// Moves the nodes that `build` adds to a place in the current block, which is an earlier node_count().

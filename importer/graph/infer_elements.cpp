@@ -114,8 +114,21 @@ std::vector<Dim> cast_elements(const Node& node) {
   return elements;
 }
 
-/// Only the product of all, with which exporters count a tensor's elements.
+/// Whether it is an Expand of a single 1, perhaps in another type.
+bool is_all_ones(Expr x) {
+  if (const Node* cast = x.made_by(LayerType::Cast)) x = cast->in(kOnlyInput);
+  const Node* expansion = x.made_by(LayerType::Expand);
+  return expansion && expansion->in(ExpandInput::kValues).scalar() == 1;
+}
+
+/// Only the product of all, with which exporters count a tensor's elements, and the sums that count a mask's ones.
 std::vector<Dim> reduced_elements(const Node& node) {
+  const Expr x = node.in(ReduceInput::kValues);
+  if (node.as<ReduceParams>().kind == ReduceParams::sum && x.has_rank() && is_all_ones(x)) {
+    const int64_t sums = node.out().count().factor;
+    std::vector<Dim> counts(sums, x.count() / sums);
+    return counts;
+  }
   const std::vector<Dim>& factors = node.in(ReduceInput::kValues).value().elements;
   if (node.out().count() != 1 || node.as<ReduceParams>().kind != ReduceParams::multiply || factors.empty()) return {};
   Dim total = 1;

@@ -17,6 +17,13 @@ struct Port {
   Shape default_shape;
 };
 
+/// A tensor of state that grows: an input, and the output that is this input with new entries behind it.
+struct Cache {
+  int input = 0;
+  int output = 0;
+  int axis = 0;
+};
+
 /// What an asset holds beside its layers.
 struct Interface {
   /// One for each of Graph::inputs.
@@ -26,6 +33,10 @@ struct Interface {
   std::vector<std::string> constant_names;
   /// The outputs that feed inputs of the next run.
   std::vector<StateRecord> states;
+  /// Their outputs are gone once they grow in place.
+  std::vector<Cache> caches;
+  /// Only with caches.
+  GrowthRecord growth = {};
   std::vector<std::pair<std::string, std::string>> metadata;
 };
 

@@ -5,7 +5,9 @@
 namespace sennet::importer {
 namespace {
 
-bool keeps_its_place(const Node& node) { return definition(node.type).has(kControl | kAssigns); }
+bool keeps_its_place(const Node& node) {
+  return definition(node.type).has(kControl | kAssigns) || node.type == LayerType::Append;
+}
 
 bool may_change_places(const Node& a, const Node& b) {
   return a.origin_hash == b.origin_hash && !keeps_its_place(a) && !keeps_its_place(b);

@@ -14,6 +14,9 @@ constexpr size_t kMostParts = 16;
 /// So does one with a larger factor. It is past any tensor's size, and sums of such factors cannot overflow.
 constexpr int64_t kLargestFactor = int64_t{1} << 40;
 
+/// A number that the length of state is compared with is taken for a limit from here on. A smaller one is an index.
+constexpr int64_t kShortestLengthLimit = 16;
+
 /// Numbers sort in front of all symbols.
 int64_t id_of(Dim size) { return size.known() ? -1 : formula_of(size).id; }
 
@@ -99,6 +102,7 @@ Dim Symbols::intern(Formula::Kind kind, DimOp op, std::vector<Dim> parts, bool n
       if (part.known()) continue;
       formula.depth = std::max(formula.depth, formula_of(part).depth + 1);
       formula.from_inputs &= formula_of(part).from_inputs;
+      formula.has_growing_part |= grows(part);
     }
     formula.parts = std::move(parts);
     found = &formula;
@@ -185,6 +189,39 @@ Dim Symbols::symmetric_operation(DimOp op, Dim a, Dim b) {
   return intern(Formula::operation, op, std::move(operands), non_negative);
 }
 
+void Symbols::set_growth(Dim past, Dim added) {
+  SENNET_ASSERT(!past.known() && formula_of(past).kind == Formula::input_size);
+  past_ = past;
+  added_ = added;
+  for (const Dim size : {added - 1, past + added - 1}) {
+    if (!size.known()) size.symbol->non_negative = true;
+  }
+}
+
+int64_t Symbols::slope(Dim size) const {
+  if (!grows(size)) return 0;
+  std::vector<Dim> terms;
+  add_terms(size, terms);
+  const auto found = std::ranges::find(terms, past_.symbol, &Dim::symbol);
+  return found == terms.end() ? 0 : found->factor;
+}
+
+bool Symbols::assume_non_negative(Dim size) {
+  const int64_t fall = -std::max(slope(size), -kLargestFactor);
+  if (fall <= 0) return false;
+  // It is `rest` less `fall` times the length after a run, and the rest is least when a run adds one token.
+  std::vector<Dim> rest;
+  add_terms(size + (past_ + added_) * fall, rest);
+  int64_t least = 0;
+  for (const Dim term : rest) {
+    if (!is_moderate(term) || (!term.known() && (term.symbol != added_.symbol || term.factor < 0))) return false;
+    least += term.factor;
+  }
+  if (least / fall < kShortestLengthLimit) return false;
+  limit_length(least / fall);
+  return true;
+}
+
 Dim Symbols::apply(DimOp op, Dim a, Dim b) {
   SENNET_ASSERT(!a.known() || !b.known());
   std::vector<Dim> parts;
@@ -202,6 +239,8 @@ Dim Symbols::apply(DimOp op, Dim a, Dim b) {
     case DimOp::max:
       if ((a - b).non_negative()) return op == DimOp::max ? a : b;
       if ((b - a).non_negative()) return op == DimOp::max ? b : a;
+      if (assume_non_negative(a - b)) return op == DimOp::max ? a : b;
+      if (assume_non_negative(b - a)) return op == DimOp::max ? b : a;
       break;
     case DimOp::broadcast:
       if (const std::optional<Dim> winner = broadcast_winner(a, b)) return *winner;

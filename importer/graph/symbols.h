@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <optional>
@@ -31,6 +32,8 @@ struct Formula : Symbol {
   int depth = 0;
   /// Whether the shapes of the model's inputs decide it.
   bool from_inputs = false;
+  /// Whether the length of state that grows is among its parts, at any depth.
+  bool has_growing_part = false;
 };
 
 inline const Formula& formula_of(Dim size) {
@@ -51,7 +54,26 @@ class Symbols final : public SymbolTable {
   /// a / b, if that leaves no remainder whatever the symbols are.
   std::optional<Dim> exact_quotient(Dim a, Dim b);
 
+  // State that grows.
+
+  /// Says that `past`, a size of an input, is the length of that state, to which each run adds `added`, at least 1.
+  /// From then on a minimum or maximum takes their sum to stay below a large number, such as the size of a table.
+  void set_growth(Dim past, Dim added);
+  Dim past() const { return past_; }
+  Dim added() const { return added_; }
+  /// Whether it depends on the length.
+  bool grows(Dim size) const {
+    return !size.known() && (size.symbol == past_.symbol || formula_of(size).has_growing_part);
+  }
+  /// How many times a sum has the length among its terms.
+  int64_t slope(Dim size) const;
+  /// The most that past() + added() may be, for all that was assumed to hold.
+  int64_t most_length() const { return most_length_; }
+  void limit_length(int64_t most) { most_length_ = std::min(most_length_, most); }
+
  private:
+  /// Whether `size` is not negative up to a useful length, which then becomes the limit.
+  bool assume_non_negative(Dim size);
   Formula& new_formula();
   /// The one symbol of that formula.
   Dim intern(Formula::Kind kind, DimOp op, std::vector<Dim> parts, bool non_negative);
@@ -65,6 +87,9 @@ class Symbols final : public SymbolTable {
   std::deque<Formula> formulas_;
   /// By kind, operation, and the factor and id of each part.
   std::map<std::vector<int64_t>, const Formula*> interned_;
+  Dim past_;
+  Dim added_;
+  int64_t most_length_ = kMaxSize;
 };
 
 }  // namespace sennet::importer

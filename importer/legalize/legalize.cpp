@@ -1,6 +1,7 @@
 #include "legalize/legalize.h"
 
 #include "boundary/free_batch.h"
+#include "boundary/growing_inputs.h"
 #include "boundary/input_builder.h"
 #include "boundary/port_options.h"
 #include "legalize/legalizer.h"
@@ -29,6 +30,16 @@ std::optional<std::vector<int64_t>> declared_sizes(const OnnxType& type) {
   return sizes;
 }
 
+DeclaredInput as_declared(const OnnxValue& input) {
+  return {.name = input.name, .sizes = declared_sizes(input.type), .size_names = input.type.size_names};
+}
+
+/// Whether a node writes the pair's output as its input with more behind it, which no state of a fixed size can be.
+bool extends(const OnnxNode& node, const StatePair& pair) {
+  if (node.op_type != "Concat" || node.inputs.size() != 2 || node.outputs.size() != 1) return false;
+  return is_named(node.inputs.front(), pair.input) && is_named(node.outputs.front(), pair.output);
+}
+
 class MainGraph {
  public:
   MainGraph(Graph& graph, const OnnxModel& model)
@@ -37,7 +48,8 @@ class MainGraph {
         options_(session_.options),
         model_(model),
         legalizer_(graph, model),
-        input_builder_(graph, interface_) {
+        input_builder_(graph, interface_),
+        growing_(graph, interface_) {
     for (const OnnxTensor& tensor : model.graph.initializers) initializers_.emplace(tensor.name, &tensor);
   }
 
@@ -68,6 +80,7 @@ class MainGraph {
     wanted_ = choose_outputs(session_, names_of(model_.graph.outputs), values);
     kept_ = choose_kept_inputs(session_, inputs, initialized);
     check_pinned_names(session_, inputs);
+    choose_caches(values);
 
     // An inner value that was chosen as an output has no names for its sizes.
     std::unordered_map<std::string_view, const OnnxType*> types;
@@ -76,6 +89,19 @@ class MainGraph {
       interface_.outputs.push_back({.name = std::string(name)});
       if (types.contains(name)) interface_.outputs.back().size_names = types[name]->size_names;
     }
+  }
+
+  void choose_caches(const NameSet& values) {
+    if (!options_.auto_state && options_.states.empty()) return;
+    std::vector<DeclaredInput> inputs;
+    for (const OnnxValue& input : model_.graph.inputs) {
+      if (!initializers_.contains(input.name)) inputs.push_back(as_declared(input));
+    }
+    const auto is_extension = [&](const StatePair& pair) {
+      return session_.spend(std::ssize(model_.graph.nodes) * kScalarWork) &&
+             std::ranges::any_of(model_.graph.nodes, [&](const OnnxNode& node) { return extends(node, pair); });
+    };
+    growing_.choose(inputs, values, is_extension, wanted_);
   }
 
   /// All that the wanted outputs depend on.
@@ -91,6 +117,7 @@ class MainGraph {
     const bool drops_unread = !options_.outputs.empty();
     const NameSet needed = drops_unread ? needed_names() : NameSet();
     NameSet seen;
+    std::vector<std::pair<std::string_view, DataType>> implied;
     for (const OnnxValue& input : model_.graph.inputs) {
       // Old files list their weights among the inputs.
       const bool is_weight = initializers_.contains(input.name) && !kept_.contains(input.name) &&
@@ -105,25 +132,28 @@ class MainGraph {
                      "it is not a tensor; sequences and optionals are supported only inside a model");
       } else if (!type) {
         refuse_input(session_, type.status().code(), input.name, type.status().message());
+      } else if (growing_.implies(input.name)) {
+        implied.emplace_back(input.name, *type);
+      } else if (growing_.is_cache(input.name)) {
+        // It is kept in the type that layers compute in, so that no run converts it.
+        bindings_.emplace_back(input.name, Binding{value_of_input(input, compute_type(*type)), *type});
       } else {
         bindings_.emplace_back(input.name, Binding::of(value_of_input(input, *type)));
       }
     }
+    if (!growing_.finish()) return;
+    for (const auto& [name, type] : implied) bindings_.emplace_back(name, Binding::of(growing_.implied(name, type)));
   }
 
   /// A new input of the graph, or the constant that the options put in its place.
   Expr value_of_input(const OnnxValue& input, DataType type) {
-    const DeclaredInput declared = {
-        .name = input.name,
-        .type = type,
-        .sizes = declared_sizes(input.type),
-        .size_names = input.type.size_names,
-        .is_kept = kept_.contains(input.name),
-    };
+    DeclaredInput declared = as_declared(input);
+    declared.type = type;
+    declared.is_kept = kept_.contains(input.name);
     if (const NamedTensor* constant = option_for(options_.constants, input.name)) {
       return input_builder_.pinned_constant(declared, constant->tensor);
     }
-    const Expr value = input_builder_.add_input(declared);
+    const Expr value = input_builder_.add_input(declared, [&](Dims& shape) { growing_.refine(declared, shape); });
     if (!declared.is_kept) return value;
 
     const OnnxTensor& initializer = *initializers_.at(input.name);
@@ -194,6 +224,7 @@ class MainGraph {
   std::vector<std::pair<std::string_view, Binding>> bindings_;
   Interface interface_;
   InputBuilder input_builder_;
+  GrowingInputs growing_;
 };
 
 }  // namespace

@@ -30,6 +30,11 @@ struct LayerClock {
   }
 };
 
+/// Takes state that grows back to that length, so that each run is timed at the same one and none passes the capacity.
+void cut_back(Worker& worker, int64_t length) {
+  if (worker.state_length() > length && !worker.truncate_state(length)) check(worker.reset_state());
+}
+
 }  // namespace
 
 double percentile(std::vector<double> samples, double share) {
@@ -67,11 +72,13 @@ void Timer::reach_outputs(const Worker& worker) const {
 }
 
 RunTimes Timer::time_runs(Worker& worker) const {
+  const int64_t length = worker.state_length();
   const auto time_one = [&] {
     const Stopwatch watch;
     set_inputs(worker);
     check(worker.run());
     reach_outputs(worker);
+    cut_back(worker, length);
     return watch.microseconds();
   };
   const double first = time_one();
@@ -89,6 +96,7 @@ SlicedTimes Timer::time_steps(Worker& worker, double budget_us) const {
   std::vector<double> step_times;
   std::vector<double> step_counts;
   std::vector<double> totals;
+  const int64_t length = worker.state_length();
   repeat([&] {
     set_inputs(worker);
     check(worker.start());
@@ -105,6 +113,7 @@ SlicedTimes Timer::time_steps(Worker& worker, double budget_us) const {
     step_counts.push_back(static_cast<double>(steps));
     totals.push_back(total);
     reach_outputs(worker);
+    cut_back(worker, length);
   });
   return {.steps = static_cast<int64_t>(percentile(step_counts, 0.5)),
           .step_p99_us = percentile(step_times, 0.99),
@@ -116,11 +125,13 @@ std::vector<double> Timer::time_layers(const WorkerFactory& factory) const {
   LayerClock clock{std::vector<double>(static_cast<size_t>(model_.layer_count())), {}};
   Worker worker = factory.create(model_, clock.profiler());
   inputs_.bind(worker);
+  const int64_t length = worker.state_length();
   // The first run warms the caches, and does not count.
   check(worker.run());
   std::fill(clock.totals.begin(), clock.totals.end(), 0.0);
   double runs = 0;
   repeat([&] {
+    cut_back(worker, length);
     check(worker.run());
     ++runs;
   });

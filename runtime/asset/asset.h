@@ -57,6 +57,12 @@ class Asset {
   std::span<const PortRecord> inputs() const { return table<PortRecord>(kInputs); }
   std::span<const PortRecord> outputs() const { return table<PortRecord>(kOutputs); }
   std::span<const StateRecord> states() const { return table<StateRecord>(kStates); }
+  /// Null without state that grows.
+  const GrowthRecord* growth() const {
+    const std::span<const GrowthRecord> records = table<GrowthRecord>(kGrowth);
+    return records.empty() ? nullptr : records.data();
+  }
+  bool is_cache(size_t input) const { return values()[inputs()[input].value].kind == ValueRecord::cache; }
 
   /// A zero follows it.
   std::string_view text(Range range) const { return {table<char>(kText).data() + range.first, range.count}; }

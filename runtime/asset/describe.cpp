@@ -31,6 +31,7 @@ TensorInfo describe_port(const Asset& asset, Table ports, int index) {
                      .shape = asset.shape(port->shape)};
   for (int axis = 0; axis < kMaxRank; ++axis) info.size_names[axis] = asset.text(port->size_names[axis]);
   info.layout = static_cast<Layout>(port->layout);
+  info.is_state = ports == kInputs && asset.is_cache(index);
   for (const StateRecord& state : asset.states()) {
     const int state_port = ports == kInputs ? state.input : state.output;
     if (state_port == index) info.is_state = true;

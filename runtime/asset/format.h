@@ -40,6 +40,7 @@ enum Table : uint8_t {
   kWarnings,        ///< Range, in kText.
   kWeights,         ///< std::byte: the elements of all constants.
   kInputDefaults,   ///< InputDefaultRecord. Since version 2.
+  kGrowth,          ///< One GrowthRecord, or none. Since version 3.
   kTableCapacity = 16,
 };
 
@@ -67,6 +68,7 @@ struct ValueRecord {
     constant,
     input,
     variable,  ///< Written by layers that assign, to carry results out of a branch or round a loop.
+    cache,     ///< An input that the worker keeps and Append writes. Its one free size is the capacity.
   };
 
   Kind kind;
@@ -114,6 +116,17 @@ struct StateRecord {
   int32_t leader_axis;
 };
 
+/// What the caches of a model share.
+struct GrowthRecord {
+  /// The state, an int64 scalar, that counts the entries of each cache.
+  int32_t length_state;
+  /// The ordinary input and axis whose size is the number of entries that a run adds.
+  int32_t token_input;
+  int32_t token_axis;
+  /// The model is right only up to this length, for instance since its table of positions ends there.
+  int32_t most_length;
+};
+
 /// The constant that an input holds until the caller sets it. Records are in the order of their inputs.
 struct InputDefaultRecord {
   uint32_t input;
@@ -136,6 +149,7 @@ static_assert(sizeof(ValueRecord) == 24);
 static_assert(sizeof(LayerRecord) == 44);
 static_assert(sizeof(PortRecord) == 88);
 static_assert(sizeof(StateRecord) == 20);
+static_assert(sizeof(GrowthRecord) == 16);
 static_assert(sizeof(InputDefaultRecord) == 8);
 static_assert(sizeof(NamedConstantRecord) == 12);
 static_assert(sizeof(MetadataRecord) == 16);

@@ -66,7 +66,7 @@ class TableValidator {
     if (!values_are_sound()) return damaged_asset("value table");
     if (!ports_are_sound()) return damaged_asset("input or output");
     if (!defaults_are_sound()) return damaged_asset("default of an input");
-    if (!states_are_sound()) return damaged_asset("state");
+    if (!states_are_sound() || !growth_is_sound()) return damaged_asset("state");
     if (!metadata_is_sound()) return damaged_asset("metadata");
 
     int open_blocks = 0;
@@ -87,7 +87,7 @@ class TableValidator {
 
   bool value_is_sound(const ValueRecord& value) const {
     const auto type = static_cast<DataType>(value.type);
-    if (value.kind > ValueRecord::variable || type_bits(type) == 0) return false;
+    if (value.kind > ValueRecord::cache || type_bits(type) == 0) return false;
     if (value.kind != ValueRecord::constant) return true;
 
     if (!shape_is_sound(value.shape, 0)) return false;
@@ -117,17 +117,21 @@ class TableValidator {
     return true;
   }
 
+  bool is_input(ValueId value) const {
+    return bounds_.holds_value(value, ValueRecord::input) || bounds_.holds_value(value, ValueRecord::cache);
+  }
+
   bool ports_are_sound() {
     // Rising ids show without a table that no two inputs share a value.
     ValueId last_input = kAbsent;
     for (const PortRecord& input : asset_.inputs()) {
-      if (!port_is_sound(input) || !bounds_.holds_value(input.value, ValueRecord::input)) return false;
+      if (!port_is_sound(input) || !is_input(input.value)) return false;
       if (input.value <= last_input) return false;
       last_input = input.value;
     }
     // An output that is an input has a layer that copies it, so that no output lies in an input's memory.
     for (const PortRecord& output : asset_.outputs()) {
-      if (!port_is_sound(output) || bounds_.holds_value(output.value, ValueRecord::input)) return false;
+      if (!port_is_sound(output) || is_input(output.value)) return false;
     }
     return true;
   }
@@ -154,6 +158,7 @@ class TableValidator {
     const std::span<const PortRecord> inputs = asset_.inputs();
     const std::span<const PortRecord> outputs = asset_.outputs();
     if (!is_index(state.input, inputs.size()) || !is_index(state.output, outputs.size())) return false;
+    if (asset_.is_cache(state.input)) return false;
 
     // A worker makes the first state from the declared shape, and moves its rows as whole bytes.
     const PortRecord& input = inputs[state.input];
@@ -175,6 +180,25 @@ class TableValidator {
       }
     }
     return true;
+  }
+
+  bool growth_is_sound() const {
+    const GrowthRecord* growth = asset_.growth();
+    const std::span<const PortRecord> inputs = asset_.inputs();
+    size_t caches = 0;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!asset_.is_cache(i)) continue;
+      // A worker gives the free size its capacity, and moves entries as whole bytes.
+      const Shape shape = asset_.shape(inputs[i].shape);
+      if (!inputs[i].has_shape || std::count(shape.begin(), shape.end(), kDynamic) != 1) return false;
+      if (std::count(shape.begin(), shape.end(), 0) != 0 || type_bits(asset_.type(inputs[i].value)) < 8) return false;
+      ++caches;
+    }
+    if (!growth) return caches == 0;
+    if (caches > kMaxStates || !is_index(growth->length_state, asset_.states().size())) return false;
+    const PortRecord& length = inputs[asset_.states()[growth->length_state].input];
+    return length.shape.count == 0 && asset_.type(length.value) == DataType::int64 && growth->most_length > 0 &&
+           is_index(growth->token_input, inputs.size()) && is_index(growth->token_axis, kMaxRank);
   }
 
   bool metadata_is_sound() {

@@ -95,6 +95,9 @@ class LayerValidator {
     for (int64_t i = 0; i < constants; ++i) {
       if (!bounds_.holds_value(layer.inputs[i], ValueRecord::constant)) return damaged_asset("attribute");
     }
+    if (layer.type == LayerType::Append && !bounds_.holds_value(layer.inputs.front(), ValueRecord::cache)) {
+      return damaged_asset("state");
+    }
     return check_needs_are_linked(layer, types);
   }
 

@@ -79,6 +79,13 @@ sennet_code sennet_worker_restore_state(sennet_worker* worker, const void* buffe
   return report(worker_of(worker).restore_state(bytes_of(buffer, size)), error);
 }
 
+int64_t sennet_worker_state_length(const sennet_worker* worker) { return worker_of(worker).state_length(); }
+int64_t sennet_worker_state_capacity(const sennet_worker* worker) { return worker_of(worker).state_capacity(); }
+
+sennet_code sennet_worker_truncate_state(sennet_worker* worker, int64_t length, sennet_error* error) {
+  return report(worker_of(worker).truncate_state(length), error);
+}
+
 size_t sennet_worker_state_row_size(const sennet_worker* worker) { return worker_of(worker).state_row_size(); }
 
 sennet_code sennet_worker_read_state_row(const sennet_worker* worker, int64_t row, void* buffer, size_t size,

@@ -9,6 +9,10 @@ namespace sennet::runtime {
 /// The input of a layer that has only one, beside the operands of a program.
 inline constexpr int kOnlyInput = 0;
 
+struct AppendInput {
+  enum : uint8_t { kCache, kAdded, kStart };
+};
+
 struct AttentionInput {
   enum : uint8_t { kQueries, kKeys, kValues, kMask, kStarts, kEnds };
 };

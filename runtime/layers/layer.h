@@ -33,7 +33,7 @@ using kernels::Op;
   X(Quantize) X(Dequantize) X(DynamicQuantize) X(Requantize)                                                        \
   X(QuantizedPack) X(QuantizedDense) X(QuantizedConv) X(QuantizedPool)                                              \
   X(BlockDense) X(GatherBlocks) X(IntegerMatMul)                                                                    \
-  X(GatherElements) X(ScatterInto)
+  X(GatherElements) X(ScatterInto) X(Append)
 // clang-format on
 
 enum class LayerType : uint16_t {

@@ -368,6 +368,9 @@ struct ScatterParams {
   int64_t axis;
 };
 
+// Append(cache, added, start) with AxisParams: writes `added` into the cache itself, from `start` on along the axis.
+// Gives where it ends, as a list of one. Layers further down the list find the cache changed.
+
 // NonZero(mask) gives (flat positions, count): room for all, and how many are filled.
 
 /// NonMaxSuppression(boxes, scores, most, overlap, least_score?) gives (triples, count), like NonZero.

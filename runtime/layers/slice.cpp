@@ -34,7 +34,7 @@ SlicedAxis slice_axis(Dim start, Dim end, int64_t step, Dim size) {
 }
 
 /// Whether it is clear from which end an index counts.
-bool has_known_sign(Dim index) { return index.known() || index.non_negative(); }
+bool has_known_sign(Dim index) { return index.known() || index.non_negative() || (-1 - index).non_negative(); }
 
 void infer_slice(Infer& infer) {
   Dims shape = infer.in(SliceInput::kValues);

@@ -81,6 +81,7 @@ size_t CarriedState::row_size() const {
 }
 
 Status CarriedState::check_row(int64_t row) const {
+  if (plan_.asset.growth()) return {ErrorCode::unsupported, "state that grows has no rows: save and restore it whole"};
   if (row < 0) return error(ErrorCode::invalid_argument, "there is no row {}", row);
   for (size_t i = 0; i < count(); ++i) {
     const int64_t rows = std::max(rows_of(i).count, tensors_[i].batch);

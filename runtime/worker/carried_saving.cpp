@@ -15,10 +15,6 @@ struct SavedHeader {
 /// "Sennet" in ASCII, and the version of this layout.
 constexpr uint64_t kFingerprintSeed = 0x53656e6e65740001;
 
-Status foreign_save() {
-  return {ErrorCode::invalid_argument, "the saved state is truncated, or is that of another model"};
-}
-
 size_t bytes_of_sizes(const Shape& shape) { return shape.rank() * sizeof(int64_t); }
 
 /// Returns where the next bytes go.
@@ -38,6 +34,10 @@ bool take(std::span<const std::byte>& rest, void* to, size_t bytes) {
 bool take_sizes(std::span<const std::byte>& rest, Shape& shape) { return take(rest, &shape[0], bytes_of_sizes(shape)); }
 
 }  // namespace
+
+Status foreign_save() {
+  return {ErrorCode::invalid_argument, "the saved state is truncated, or is that of another model"};
+}
 
 /// Of the states' names and types, so that a save outlives a new import of the same model.
 uint64_t CarriedState::fingerprint() const {

@@ -9,6 +9,9 @@
 // size of an ordinary input, its leader. Whatever can fail does so before it changes any state.
 namespace sennet::runtime {
 
+/// The error for bytes that no worker of this model has saved.
+Status foreign_save();
+
 /// An `index` counts the asset's states.
 class CarriedState {
  public:
@@ -22,7 +25,10 @@ class CarriedState {
   size_t count() const { return records_.size(); }
   /// -1 if the input is not state.
   int index_of_input(int input) const;
-  bool is_state(int input) const { return index_of_input(input) >= 0; }
+  /// Whether the worker feeds it: one of these, or a cache.
+  bool is_state(int input) const {
+    return index_of_input(input) >= 0 || (input < std::ssize(plan_.asset.inputs()) && plan_.asset.is_cache(input));
+  }
 
   // Whole tensors, in carried_state.cpp.
 

@@ -1,8 +1,8 @@
 #include "worker/worker_state.h"
 
 // The calls on what a Worker carries from run to run: its state and its random generator. They check their
-// arguments and leave the rest to CarriedState. Those that only read may be made during a run, which changes no state
-// until it ends.
+// arguments and leave the rest to CarriedState and GrowingState. Those that only read may be made during a run, which
+// changes no state until it ends.
 namespace sennet {
 
 using namespace runtime;
@@ -54,6 +54,7 @@ void Worker::set_random_streams(std::span<const uint64_t> streams) {
 Status Worker::reset_state() {
   if (Status status = State::check_idle(state_); !status) return status;
   state_->carried.reset_all();
+  state_->growing.forget_given();
   state_->state_was_edited = true;
   return {};
 }
@@ -62,11 +63,23 @@ Status Worker::reset_state(int64_t row) {
   if (Status status = State::check_idle(state_); !status) return status;
   if (row < 0) return error(ErrorCode::invalid_argument, "there is no row {}", row);
   state_->carried.reset_row(row);
+  if (row == 0) state_->growing.forget_given();
   state_->state_was_edited = true;
   return {};
 }
 
-size_t Worker::state_size() const { return state_ ? state_->carried.saved_size() : 0; }
+int64_t Worker::state_length() const { return state_ ? state_->growing.length() : 0; }
+
+int64_t Worker::state_capacity() const { return state_ ? state_->growing.capacity() : 0; }
+
+Status Worker::truncate_state(int64_t length) {
+  if (Status status = State::check_idle(state_); !status) return status;
+  Status status = state_->growing.truncate(length);
+  if (status) state_->state_was_edited = true;
+  return status;
+}
+
+size_t Worker::state_size() const { return state_ ? state_->growing.saved_size() + state_->carried.saved_size() : 0; }
 
 Status Worker::save_state(std::span<std::byte> buffer) const {
   if (!state_) return State::check_idle(state_);
@@ -74,17 +87,22 @@ Status Worker::save_state(std::span<std::byte> buffer) const {
     return error(ErrorCode::invalid_argument, "found a buffer of {} bytes, but the state takes {}", buffer.size(),
                  state_size());
   }
-  state_->carried.save(state_->executor.state, buffer.data());
+  state_->growing.save(buffer.data());
+  state_->carried.save(state_->executor.state, buffer.data() + state_->growing.saved_size());
   return {};
 }
 
 Status Worker::restore_state(std::span<const std::byte> buffer) {
   if (Status status = State::check_idle(state_); !status) return status;
+  const Result<size_t> grown_bytes = state_->growing.check_saved(buffer);
+  if (!grown_bytes) return grown_bytes.status();
   bool reshaped = false;
-  Status status = state_->carried.restore(buffer, state_->executor.state, reshaped);
+  Status status = state_->carried.restore(buffer.subspan(*grown_bytes), state_->executor.state, reshaped);
+  if (!status) return status;
   if (reshaped) state_->prepared = false;
-  if (status) state_->state_was_edited = true;
-  return status;
+  state_->growing.restore(buffer.data());
+  state_->state_was_edited = true;
+  return {};
 }
 
 size_t Worker::state_row_size() const { return state_ ? state_->carried.row_size() : 0; }

@@ -36,6 +36,7 @@ Worker::State::State(const Model& network, const WorkerOptions& settings, const 
       tables(heap),
       plan(Asset(model.bytes()), heap, *choice.kernels, options.jobs ? options.jobs->threads() : 1, options.max_work),
       carried(plan),
+      growing(plan, carried),
       executor(plan, choice, options) {}
 
 Worker::State::~State() {
@@ -77,6 +78,9 @@ Result<Worker> Worker::create(const Model& model, const WorkerOptions& options) 
   Worker worker;
   worker.state_ = new (memory) State(model, options, choice, heap);
   if (!worker.state_->initialize()) return worker.state_->heap.failure();
+  if (GrowingState& growing = worker.state_->growing; growing.record()) {
+    if (const Status status = growing.initialize(worker.state_->tables, options.state_capacity); !status) return status;
+  }
   return worker;
 }
 

@@ -53,6 +53,11 @@ Status Worker::State::make_plan(bool reserving) {
 
 Status Worker::State::start() {
   SENNET_ASSERT(!running);
+  if (const GrowthRecord* growth = growing.record()) {
+    const Shape& tokens = inputs[growth->token_input].shape;
+    const int64_t added = growth->token_axis < tokens.rank() ? tokens[growth->token_axis] : 0;
+    if (Status status = growing.check_room(added); !status) return status;
+  }
   if (!prepared) {
     if (Status status = prepare(); !status) return status;
   }

@@ -3,7 +3,7 @@
 #include "core/kernel_choice.h"
 #include "run/executor.h"
 #include "run/scheduler_owner.h"
-#include "worker/carried_state.h"
+#include "worker/growing_state.h"
 
 // The inside of a Worker. The plan and the executor trust what they are given, so this is where a caller's arguments,
 // and the order of its calls, are checked. It also keeps track of what must be redone before the next run: the plan
@@ -102,6 +102,7 @@ struct Worker::State {
   runtime::Pool tables;
   runtime::Plan plan;
   runtime::CarriedState carried;
+  runtime::GrowingState growing;
   runtime::Executor executor;
   runtime::Pace pace;
   std::span<Input> inputs;

@@ -103,6 +103,10 @@ Status Worker::set_input(int index, const TensorView& tensor) {
   const PortRecord& port = self.plan.asset.inputs()[index];
   const bool keeps_plan = self.prepared && tensor.shape == self.plan.frame.operands[port.value].shape;
   if (Status status = self.check_input(index, tensor, keeps_plan); !status) return status;
+  if (self.growing.owns(index)) {
+    self.state_was_edited = true;
+    return self.growing.set(index, tensor);
+  }
   if (const int state = self.carried.index_of_input(index); state >= 0) {
     self.prepared = keeps_plan;
     return self.carried.set(state, tensor);

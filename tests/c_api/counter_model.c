@@ -115,6 +115,49 @@ static Message graph(void) {
   return message;
 }
 
+/* float32[1, free, 2] */
+static Message sequence_info(const char* name) {
+  Message sizes[3] = {{0}};
+  Message shape = {0};
+  Message tensor = {0};
+  Message type = {0};
+  Message info = {0};
+  put_number(&sizes[0], 1, 1);
+  put_text(&sizes[1], 2, name);
+  put_number(&sizes[2], 1, 2);
+  for (int axis = 0; axis < 3; ++axis) put(&shape, 1, sizes[axis]);
+  put_number(&tensor, 1, SENNET_FLOAT32);
+  put(&tensor, 2, shape);
+  put(&type, 1, tensor);
+  put_text(&info, 1, name);
+  put(&info, 2, type);
+  return info;
+}
+
+size_t history_onnx(const void** contents) {
+  static Message model;
+  Message axis = {0};
+  Message body = {0};
+  Message concat = node("Concat", "past", "x", "present");
+  put_text(&axis, 1, "axis");
+  put_number(&axis, 3, 1);
+  put_number(&axis, 20, 2);
+  put(&concat, 5, axis);
+  put(&body, 1, concat);
+  put(&body, 1, node("ReduceSum", "present", NULL, "sum"));
+  put(&body, 1, node("Add", "x", "sum", "logits"));
+  put(&body, 11, sequence_info("x"));
+  put(&body, 11, sequence_info("past"));
+  put(&body, 12, sequence_info("logits"));
+  put(&body, 12, sequence_info("present"));
+  model.size = 0;
+  put_number(&model, 1, 8);
+  put(&model, 7, body);
+  put(&model, 8, opset("", 17));
+  *contents = model.bytes;
+  return model.size;
+}
+
 size_t counter_onnx(const void** contents) {
   static Message model;
   model.size = 0;

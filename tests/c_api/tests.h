@@ -28,6 +28,10 @@ sennet_allocator allocator_of(Heap* heap);
  *  The file lists offset among its inputs too, as old exporters do with every initializer.
  *  It also has the metadata "author" and a constant "version" that nothing reads. */
 size_t counter_onnx(const void** contents);
+/** One in which, for x of float32[1, tokens, 2]:
+ *    present = Concat(past, x) along the tokens
+ *    logits = x + the sum of all of present */
+size_t history_onnx(const void** contents);
 extern const sennet_custom_layer kScaleLayer;
 /** With the custom layer, the weight file and automatic state. */
 sennet_import_options counter_import_options(void);

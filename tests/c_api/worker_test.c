@@ -163,7 +163,31 @@ static void moves_rows_and_feeds_back(void) {
   sennet_worker_destroy(worker);
 }
 
+static void grows_state(void) {
+  const void* onnx = NULL;
+  const size_t size = history_onnx(&onnx);
+  const sennet_import_options import = {.struct_size = sizeof import, .auto_state = 1, .last_logits = 1};
+  const sennet_worker_options options = {.struct_size = sizeof options, .state_capacity = 3};
+  const sennet_tensor two_tokens = {kX, SENNET_FLOAT32, {3, {1, 2, 2}}};
+  sennet_model* model = NULL;
+  sennet_worker* worker = NULL;
+  sennet_tensor logits;
+  CHECK_OK(sennet_import_onnx_bytes(onnx, size, &import, &model, &error));
+  CHECK_OK(sennet_worker_create(model, &options, &worker, &error));
+  CHECK(sennet_worker_state_capacity(worker) == 3 && sennet_worker_state_capacity(NULL) == 0);
+  CHECK_OK(sennet_worker_set_input(worker, 0, &two_tokens, &error));
+  CHECK_OK(sennet_worker_run(worker, &error));
+  CHECK(sennet_worker_run(worker, &error) == SENNET_LIMIT_EXCEEDED && sennet_worker_state_length(worker) == 2);
+  CHECK_OK(sennet_worker_truncate_state(worker, 1, &error));
+  CHECK_OK(sennet_worker_run(worker, &error));
+  CHECK(sennet_worker_output(worker, 0, &logits) && sennet_shape_count(&logits.shape) == 2);
+  CHECK(*(const float*)logits.data == 3 + (1 + 2) + (1 + 2 + 3 + 4));
+  sennet_worker_destroy(worker);
+  sennet_model_destroy(model);
+}
+
 void test_workers(void) {
+  grows_state();
   moves_rows_and_feeds_back();
   sennet_model* model = import_counter(NULL);
   runs(model);

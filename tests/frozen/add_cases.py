@@ -211,6 +211,16 @@ CASES = {
         by_onnx_runtime=False,
     ),
     "custom": Case("(float[5] x) => (y) { y = com.game.Scale<gain=1.5>(x) }", by_onnx_runtime=False),
+    "growing_state": Case(
+        """(int64[1,T] input_ids, float[1,2,P,8] past_key, float[1,2,P,8] past_value)
+        => (logits, present_key, present_value) <float sixteen = {16}> {
+        small = Gather(w_40x32, input_ids) x = Mul(small, sixteen) k = MatMul(x, w_32x16) v = Neg(k)
+        y, present_key, present_value =
+            Attention<is_causal=1, q_num_heads=4, kv_num_heads=2>(x, k, v, "", past_key, past_value)
+        sum = Add(x, y) logits = MatMul(sum, w_32x40)
+    }""",
+        23,
+    ),
     "interface": Case("""(float[agents,2] obs, float[agents,2] state_in) => (action, state_out, version)
         <float[1] three = {3}> {
         state_out = Add(obs, state_in) action = Neg(state_out) version = Identity(three)
@@ -255,6 +265,8 @@ def write_case(folder: Path, case: Case) -> None:
         outputs = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
     else:
         outputs = ReferenceEvaluator(model, new_ops=[Scale]).run(None, inputs)
+    if folder.name == "growing_state":  # The asset gives the length in place of the present.
+        outputs = [outputs[0], np.int64(outputs[1].shape[2])]
     data = folder / "test_data_set_0"
     data.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")

@@ -201,7 +201,8 @@ Status exercise(std::string_view settings, const Model& model, bool is_imported)
   WorkerOptions options = {.custom_layers = kCustomLayers,
                            .max_memory = flags & 1 ? UINT64_MAX : kMostBytes,
                            .max_loop_iterations = 100,
-                           .max_work = 50'000'000};
+                           .max_work = 50'000'000,
+                           .state_capacity = 12};
   Worker workers[2];
   for (int i = 0; i < (is_imported ? 2 : 1); ++i) {
     options.allocator = heaps[i].hooks();

@@ -103,6 +103,7 @@ void mutate_asset(Bytes& asset, Choices& choices) {
   if (kind == 17) return editor.change_word<uint8_t>(kInstructions);
   if (kind == 18) return editor.hollow_out<ValueRecord>(kValues);
   if (kind == 19) return editor.hollow_out<PortRecord>(kInputs);
+  if (kind == 20 && editor.count<GrowthRecord>(kGrowth) > 0) return editor.change_word<int32_t>(kGrowth);
   editor.change_word<int32_t>(static_cast<Table>(choices.below(kWeights)));
 }
 

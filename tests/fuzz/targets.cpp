@@ -7,7 +7,7 @@
 #include "fuzz/exercise.h"
 #include "fuzz/mutate.h"
 #include "importer/random_graph.h"
-#include "support/onnx.h"
+#include "support/language_model.h"
 #include "tool/failure.h"
 #include "tool/files.h"
 #include "tool/tensor_files/npy.h"
@@ -16,7 +16,15 @@
 namespace sennet::fuzz {
 namespace {
 
+using Style = test::LanguageModel::Style;
+
 const Bytes kUsualSettings(kSettingsBytes, '\0');
+/// The first byte holds the switches of import_with.
+const Bytes kWithState = '\x40' + kUsualSettings.substr(1);
+/// State that grows, in an asset that is small enough to be a seed too.
+constexpr const char* kSmallestCache = R"((float[1,T,2] x, float[1,P,2] past) => (y, present) {
+  present = Concat<axis=1>(past, x) y = MatMul(Softmax(MatMul(x, Transpose<perm=[0,2,1]>(present))), present)
+})";
 
 std::string_view settings_of(std::string_view input) { return input.substr(0, kSettingsBytes); }
 std::string_view contents_of(std::string_view input) { return input.substr(settings_of(input).size()); }
@@ -41,6 +49,11 @@ std::vector<Bytes> onnx_seeds() {
     if (!model.graph().initializer().empty()) make_input(*model.mutable_graph(), 0);
     seeds.push_back(kUsualSettings + model.SerializeAsString());
   }
+  for (const Style style : {Style::compared, Style::assigned, Style::joined, Style::group_query}) {
+    const std::vector<std::byte> bytes = test::LanguageModel{style}.onnx().bytes();
+    seeds.push_back(kWithState + Bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+  }
+  seeds.push_back(kWithState + test::Onnx(kSmallestCache).proto().SerializeAsString());
   std::vector<std::string> paths;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(OWN_CASES)) {
     if (entry.path().extension() == ".onnx" && entry.file_size() < 20'000) {

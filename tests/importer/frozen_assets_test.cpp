@@ -47,8 +47,8 @@ TEST_CASE("frozen assets: new cases are imported on request" *
     if (folder.ends_with("_f16")) weights = WeightFormat::float16;
     if (folder.ends_with("_i8")) weights = WeightFormat::int8;
     if (folder.ends_with("_i4")) weights = WeightFormat::int4;
-    const ImportOptions options = {
-        .weights = weights, .auto_state = folder.ends_with("interface"), .custom_layers = kScaleOperator};
+    const bool has_state = folder.ends_with("interface") || folder.ends_with("state");
+    const ImportOptions options = {.weights = weights, .auto_state = has_state, .custom_layers = kScaleOperator};
     must(must(import_onnx((folder + "/model.onnx").c_str(), options)).save((folder + "/model.sennet").c_str()));
     CHECK(std::filesystem::remove(folder + "/model.onnx"));
   }

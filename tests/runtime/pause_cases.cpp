@@ -38,6 +38,8 @@ std::vector<PauseCase> pause_cases() {
       {Scatter, "float[2,500000] x, int64[1,1] i, float[1,500000] u", "y = ScatterND<reduction=\"add\">(x, i, u)"},
       {Scatter, "float[9] x, int64[200000] i, float[200000] u", "y = ScatterElements(x, i, u)"},
       {ScatterInto, "float[2,500000] x, float[1,500000] u", "y = Loop<body = (int64[] i, bool[] go, float[2,500000] a) => (again, b) { again = Identity(go) b = ScatterND(a, Reshape(i, [1,1]), u) }>(2, _, x)"},
+      {Append, "float[1,1,1000000] x, float[1,P,1000000] past", "present = Concat<axis=1>(past, x) y = Gather<axis=1>(present, 0)", 20, {.auto_state = true}},
+      {Append, "uint8[400000,1] x, uint8[400000,P] past", "present = Concat<axis=1>(past, x) y = Gather<axis=1>(present, 0)", 20, {.auto_state = true}},
       {Assign, "float[1000000] x, bool[] c", "y = If<then_branch = () => (a) { a = Identity(x) }, else_branch = () => (b) { b = Neg(x) }>(c)"},
       {Stack, "float[500000] x", "y = Loop<body = (int64[] i, bool[] go) => (again, a) { again = Identity(go) a = Add(x, Cast<to=1>(i)) }>(2, _)"},
       {Stack, "float[500000] x", "y = Loop<body = (int64[] i, bool[] go) => (again, a) { again = Less(i, 1) a = Add(x, Cast<to=1>(i)) }>(_, bool{1})"},

@@ -11,7 +11,7 @@ namespace sennet::test {
 /// A graph whose layer of that type has too much work for one tile. It reads all of its inputs, and its output is `y`.
 struct PauseCase {
   runtime::LayerType type;
-  /// Both in the syntax of support/onnx.h, with fixed shapes.
+  /// Both in the syntax of support/onnx.h, with fixed shapes but for the capacity of a cache, which is 1.
   std::string inputs;
   std::string nodes;
   int opset = 20;

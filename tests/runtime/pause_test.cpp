@@ -79,8 +79,9 @@ Tensor large_input(const TensorInfo& info, uint64_t seed) {
                                                  : random_tensor({kPeriod}, seed, 0, 2).cast(DataType::int32);
   const std::vector<std::byte> bytes = stretch.cast(info.type).bytes;
   Shape shape;
-  for (const int64_t size : info.shape) shape.push_back(size);
+  for (const int64_t size : info.shape) shape.push_back(size == kDynamic ? 1 : size);
   Tensor tensor(info.type, shape);
+  if (info.is_state) return tensor;
   for (size_t first = 0; first < tensor.bytes.size(); first += bytes.size()) {
     std::memcpy(&tensor.bytes[first], bytes.data(), std::min(bytes.size(), tensor.bytes.size() - first));
   }

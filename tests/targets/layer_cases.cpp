@@ -231,12 +231,23 @@ void add_blocks(std::vector<LayerCase>& cases) {
   cases.push_back({"weights+i4", graph("float[7,90] x", {"Relu(Gemm(x, random[90,50], random[50]))"})});
 }
 
+void add_growing_state(std::vector<LayerCase>& cases) {
+  cases.push_back({"growing+state",
+                   R"((float[1,37,48] x, float[1,2,P,12] past_key, float[1,2,P,12] past_value)
+                      => (y, present_key, present_value) {
+                     k = MatMul(x, random[48,24]{-0.2,0.2})
+                     y, present_key, present_value =
+                         Attention<is_causal=1, q_num_heads=4, kv_num_heads=2>(x, k, Neg(k), _, past_key, past_value)
+                   })",
+                   23});
+}
+
 }  // namespace
 
 std::vector<LayerCase> layer_cases() {
   std::vector<LayerCase> cases;
-  for (const auto add :
-       {add_element_wise, add_products, add_reductions, add_images, add_others, add_integers, add_blocks})
+  for (const auto add : {add_element_wise, add_products, add_reductions, add_images, add_others, add_integers,
+                         add_blocks, add_growing_state})
     add(cases);
   return cases;
 }

@@ -132,7 +132,10 @@ std::vector<Input> inputs_of_case(const std::string& path_without_extension, con
   if (const Bytes stored = read_bytes(path_without_extension + ".inputs"); !stored.empty()) return deserialize(stored);
   std::mt19937 random;
   std::vector<Input> inputs;
-  for (int i = 0; i < model.input_count(); ++i) inputs.push_back(made_up(model.input(i), random));
+  // State that grows comes behind the other inputs, and starts empty.
+  for (int i = 0; i < model.input_count() && model.input(i).shape.count() >= 0; ++i) {
+    inputs.push_back(made_up(model.input(i), random));
+  }
   return inputs;
 }
 

@@ -13,6 +13,7 @@ inline ImportOptions options_of_case(std::string_view name) {
   if (name.ends_with("+f16")) options.weights = WeightFormat::float16;
   if (name.ends_with("+i8")) options.weights = WeightFormat::int8;
   if (name.ends_with("+i4")) options.weights = WeightFormat::int4;
+  options.auto_state = name.ends_with("+state");
   return options;
 }
 

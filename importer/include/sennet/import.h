@@ -153,7 +153,9 @@ struct ImportOptions {
   /// this is for looking at a broken model.
   bool allow_unsupported = false;
   /// Pairs inputs and outputs that have the usual names of state, and gives a memory to each forward LSTM, GRU and RNN
-  /// that starts from zeros.
+  /// that starts from zeros. A language model's past and present become state that grows (see Worker::state_length).
+  /// The batch is then 1 unless `shapes` pins another, and the present, "attention_mask", "position_ids" and
+  /// "cache_position" leave the model's outputs and inputs, since they follow from the length.
   bool auto_state = false;
 
   /// Pins free sizes of inputs.
@@ -183,6 +185,9 @@ struct ImportOptions {
 
   /// `weights` then applies to the layers that are not quantized.
   QuantizeOptions quantize;
+
+  /// Computes the output "logits", or else the first, only for the last token: [batch, 1, vocabulary].
+  bool last_logits = false;
 };
 
 /// Imports the file at a UTF-8 path. Any number of threads may import at once. The same file and options give the same

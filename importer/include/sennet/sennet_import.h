@@ -135,6 +135,9 @@ typedef struct sennet_import_options {
   int32_t sample_count;
   int32_t keep_float_count;
   sennet_quantize_mode quantize;
+
+  /** Computes a language model's logits only for the last token. */
+  int32_t last_logits;
 } sennet_import_options;
 
 SENNET_API sennet_code sennet_import_onnx(const char* path, const sennet_import_options* options, sennet_model** model,

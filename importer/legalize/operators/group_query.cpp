@@ -99,6 +99,17 @@ Expr appended(Expr past, Expr added, Expr places, Expr total) {
   return scatter(buffer, rows, added, 3, ScatterParams::replace);
 }
 
+/// Whether import knows that each row of the past is full, so that the new tokens go behind its end.
+bool continues_past(Expr past, Expr queries, Expr lengths, Expr total) {
+  if (past.rank() != 4) return false;
+  const Dim end = past.size(2) + queries.size(1);
+  const auto is_all_end = [&](Expr x) {
+    const std::vector<Dim>& known = x.value().elements;
+    return !known.empty() && std::ranges::count(known, end) == std::ssize(known);
+  };
+  return is_all_end(lengths) && is_all_end(total);
+}
+
 void group_query_attention(Call& call) {
   enum : uint8_t { kResult, kPresentKeys, kPresentValues };
   Graph& graph = call.graph;
@@ -117,9 +128,13 @@ void group_query_attention(Call& call) {
   const Expr lengths = reshape(last, {size_of(attending.queries, 0), 1}) + 1;
   const Expr places = maximum(lengths - count, graph.scalar_int(0)) + iota(count);
   rotate_new_heads(call, attending, places, equal(count, total));
+  const bool is_full = continues_past(call.optional(GroupQueryNode::kPastKeys), attending.queries, lengths, total);
 
   for (Expr* heads : {&attending.queries, &attending.keys, &attending.values}) *heads = swap_heads_and_tokens(*heads);
-  if (call.has(GroupQueryNode::kPastKeys)) {
+  if (is_full) {
+    attending.keys = concat({call.in(GroupQueryNode::kPastKeys), attending.keys}, 2);
+    attending.values = concat({call.in(GroupQueryNode::kPastValues), attending.values}, 2);
+  } else if (call.has(GroupQueryNode::kPastKeys)) {
     attending.keys = appended(call.in(GroupQueryNode::kPastKeys), attending.keys, places, total);
     attending.values = appended(call.in(GroupQueryNode::kPastValues), attending.values, places, total);
   }

@@ -102,6 +102,7 @@ void add_import_flags(CLI::App& command, ImportFlags& flags) {
   add_list(command, "--outputs", flags.outputs, "A,B", "Keep only what these values need");
   add_list(command, "--rename", flags.renames, "OLD=NEW", "Rename an input or an output");
   add_list(command, "--state", flags.states, "OUT=IN|auto", "Feed an output to an input in the next run");
+  command.add_flag("--last-logits", options.last_logits, "Compute a language model's logits only for the last token");
   command.add_flag("--any-batch", options.any_batch, "Free a batch that the exporter fixed at 1");
   command.add_flag("--allow-unsupported", options.allow_unsupported, "Skip failing nodes: the results are wrong");
   command.add_flag("--follow-links", options.follow_links, "Let links lead to weight files outside the model's folder");
@@ -113,6 +114,7 @@ void add_worker_limits(CLI::App& command, WorkerOptions& options) {
   add_byte_limit(command, "--max-worker-memory", options.max_memory, "Of the arena and all else in a run");
   add_limit(command, "--max-loop-iterations", options.max_loop_iterations, "Of all loops in one run");
   add_limit(command, "--max-work", options.max_work, "Of one run, in multiply-adds");
+  command.add_option("--capacity", options.state_capacity, "Of state that grows, in tokens")->check(unless_positive);
 }
 
 void add_worker_flags(CLI::App& command, WorkerFlags& flags) {

@@ -34,7 +34,7 @@ struct TensorInfo {
   /// What the file calls a free size ("batch"), where it does.
   std::string_view size_names[kMaxRank];
   Layout layout = Layout::as_exported;
-  /// Whether it belongs to a StateInfo. A worker feeds such an input itself.
+  /// Whether it belongs to a StateInfo, or to state that grows. A worker feeds such an input itself.
   bool is_state = false;
 };
 

@@ -299,6 +299,8 @@ typedef struct sennet_worker_options {
   uint64_t max_memory;
   int64_t max_loop_iterations;
   int64_t max_work;
+  /** The tokens that state which grows can hold. The default is 2,048, or the model's limit if that is less. */
+  int64_t state_capacity;
 } sennet_worker_options;
 
 SENNET_API sennet_code sennet_worker_create(const sennet_model* model, const sennet_worker_options* options,
@@ -352,6 +354,10 @@ SENNET_API sennet_code sennet_worker_save_state(const sennet_worker* worker, voi
                                                 sennet_error* error);
 SENNET_API sennet_code sennet_worker_restore_state(sennet_worker* worker, const void* buffer, size_t size,
                                                    sennet_error* error);
+/* State that grows, in tokens. The capacity is 0 if the model has none. */
+SENNET_API int64_t sennet_worker_state_length(const sennet_worker* worker);
+SENNET_API int64_t sennet_worker_state_capacity(const sennet_worker* worker);
+SENNET_API sennet_code sennet_worker_truncate_state(sennet_worker* worker, int64_t length, sennet_error* error);
 SENNET_API size_t sennet_worker_state_row_size(const sennet_worker* worker);
 SENNET_API sennet_code sennet_worker_read_state_row(const sennet_worker* worker, int64_t row, void* buffer, size_t size,
                                                     sennet_error* error);

@@ -50,6 +50,9 @@ struct WorkerOptions {
   int64_t max_loop_iterations = 1'000'000;
   /// The most work of one run, and of one prepare, in the units of Budget::work. The default is a minute or so.
   int64_t max_work = 2'000'000'000'000;
+  /// The tokens that state which grows can hold. Its memory is taken when the worker is made. 0 means 2,048, or as many
+  /// as the model takes if that is less. Ignored without such state.
+  int64_t state_capacity = 0;
 };
 
 /// How much one Worker::step may do. A step always advances by at least one tile.
@@ -167,12 +170,22 @@ class SENNET_API Worker {
   Status reset_state();
   /// Does that for one row of the batch.
   Status reset_state(int64_t row);
-  /// The bytes that save_state writes at the current shapes.
+  /// The bytes that save_state writes at the current shapes and state_length().
   size_t state_size() const;
   /// Writes the state and the random generator, in a form that any worker of the same model restores on any machine.
   Status save_state(std::span<std::byte> buffer) const;
   /// Changes nothing if it fails.
   Status restore_state(std::span<const std::byte> buffer);
+
+  // State that grows is a language model's cache of keys and values (see ImportOptions::auto_state). Each run that
+  // finishes adds its tokens, which needs no new prepare. One that would pass the capacity fails to start, with
+  // ErrorCode::limit_exceeded. set_input on each of its inputs replaces it. It has no rows: a batch shares one length.
+  /// The tokens that it holds.
+  int64_t state_length() const;
+  /// 0 if the model has no such state.
+  int64_t state_capacity() const;
+  /// Forgets all but the first `length` tokens, which takes no time. Fails if the model also has other state.
+  Status truncate_state(int64_t length);
 
   /// The bytes of one agent's state: its elements in each of the model's states, in their order and with no gaps.
   size_t state_row_size() const;
