@@ -16,6 +16,7 @@ if(TARGET sennet::importer)
   target_compile_definitions(sennet_gestures PRIVATE GESTURES_ONNX="${CMAKE_CURRENT_SOURCE_DIR}/gestures/gestures.onnx")
   sennet_warnings(sennet_gestures)
 
+  add_subdirectory(generate)
   add_subdirectory(shoal)
 endif()
 

@@ -19,6 +19,9 @@ expect_output(catapult sennet_catapult "${aim} degrees" sennet_catapult ${sample
 expect_output(catapult_c sennet_catapult_c "${aim} degrees" sennet_catapult_c)
 expect_output(run_asset sennet_catapult_c "angle: 1 float32 values" sennet_run_asset ${built}/catapult/catapult.sennet)
 expect_output(gestures sennet_gestures "Recognised every gesture" sennet_gestures)
+# ONNX Runtime generates these tokens from the graph of that asset.
+expect_output(generate sennet_generate "^17 2 23 18 1 6 9 18\n.*median token" sennet_generate
+              ${PROJECT_SOURCE_DIR}/tests/frozen/growing_state 3 14 15 -n 8 --temperature 0)
 expect_output(shoal sennet_shoal "Steered 1000 fish for 60 frames" sennet_shoal 60 shoal.bmp)
 
 find_program(SENNET_MONO mono DOC "Mono's runtime")
@@ -37,7 +40,7 @@ if(NOT TARGET sennet_tool OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-add_executable(sennet_samples_tests agent_policy_test.cpp manual_test.cpp)
+add_executable(sennet_samples_tests agent_policy_test.cpp generator_test.cpp manual_test.cpp)
 target_include_directories(sennet_samples_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(sennet_samples_tests PRIVATE sennet_test_models)
 target_compile_definitions(sennet_samples_tests PRIVATE SAMPLES="${samples}")
