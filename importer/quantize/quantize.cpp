@@ -129,7 +129,10 @@ class Quantizer {
   void rank_products() {
     // Those that are float32 already lose nothing, and go last.
     const auto is_allowed = [&](const Product& product) -> bool { return allowed_[product.step]; };
-    const std::span ranked(products_.begin(), std::stable_partition(products_.begin(), products_.end(), is_allowed));
+    std::sort(products_.begin(), products_.end(), [&](const Product& a, const Product& b) {
+      return std::pair(!is_allowed(a), a.step) < std::pair(!is_allowed(b), b.step);
+    });
+    const std::span ranked(products_.begin(), std::partition_point(products_.begin(), products_.end(), is_allowed));
     if (ranked.empty() || has_failed()) return;
 
     const uint64_t most_trials =
@@ -161,7 +164,9 @@ class Quantizer {
       }
       for (Product& product : group) product.loss = std::sqrt(squares);
     }
-    std::stable_sort(ranked.begin(), ranked.end(), [](const Product& a, const Product& b) { return a.loss > b.loss; });
+    std::sort(ranked.begin(), ranked.end(), [](const Product& a, const Product& b) {
+      return a.loss != b.loss ? a.loss > b.loss : a.step < b.step;
+    });
   }
 
   /// Bisects the number of products that stay float32. The error need not fall with each, but the number that is taken

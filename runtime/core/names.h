@@ -9,7 +9,11 @@ inline constexpr std::string_view kFirstOutputSuffix = ":0";
 
 /// Whether a value called `own` answers to `asked`.
 constexpr bool is_named(std::string_view own, std::string_view asked) {
-  return own.starts_with(asked) && (own.size() == asked.size() || own.substr(asked.size()) == kFirstOutputSuffix);
+  // Not with substr or starts_with, which can throw and so would need the C++ library.
+  if (own.size() == asked.size() + kFirstOutputSuffix.size() && own.ends_with(kFirstOutputSuffix)) {
+    own.remove_suffix(kFirstOutputSuffix.size());
+  }
+  return own == asked;
 }
 
 /// The index of the entry that answers to `asked`, or -1. `name_of(index)` gives each of `count` names.
