@@ -2,8 +2,11 @@
 # What `./dev test TARGET` does. `dev` sources it, and passes CMake flags on to each test_ function.
 
 readonly targets=(aarch64 aarch64-unfused old-x86 console windows windows-clang windows-arm64 macos wasm browser
-  clang newest package sanitize tsan)
+  clang newest package sanitize tsan godot)
 readonly aarch64_packages=(g++-aarch64-linux-gnu qemu-user libstdc++6:arm64 libprotobuf-dev:arm64)
+
+# shellcheck source=platform/godot/test.sh
+source "$root/platform/godot/test.sh"
 
 readonly own_protobuf=-DSENNET_PROTOBUF=$root/build/protobuf/source
 

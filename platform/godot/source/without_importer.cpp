@@ -1,0 +1,17 @@
+// Takes the place of onnx.cpp and editor.cpp in the small library, which an exported game gets by default.
+#include "source/editor.h"
+#include "source/importer.h"
+
+namespace sennet::godot {
+
+Result<Model> import_onnx_bytes(std::span<const std::byte>, const std::string&, const ImportSettings&,
+                                ImportProgress&) {
+  return Status(ErrorCode::unsupported,
+                "this is no .sennet file, and the game was exported without the ONNX importer: to include it, add "
+                "sennet_importer to the custom features of the export preset");
+}
+
+void add_to_editor() {}
+void remove_from_editor() {}
+
+}  // namespace sennet::godot
