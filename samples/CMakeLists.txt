@@ -25,13 +25,3 @@ if(TARGET sennet::tool AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMU
   sennet_warnings(sennet_catapult)
   sennet_warnings(sennet_catapult_c)
 endif()
-
-find_program(SENNET_MCS mcs DOC "Mono's C# compiler")
-if(NOT SENNET_MCS)
-  message(STATUS "The C# sample is left out: it needs Mono's mcs")
-elseif(TARGET sennet_runtime_shared AND TARGET sennet_catapult_c)
-  file(GLOB sources CONFIGURE_DEPENDS csharp/*.cs)
-  add_custom_command(OUTPUT catapult.exe COMMAND ${SENNET_MCS} -out:catapult.exe ${sources} DEPENDS ${sources} VERBATIM)
-  add_custom_target(sennet_csharp ALL DEPENDS catapult.exe)
-  add_dependencies(sennet_csharp sennet_runtime_shared sennet_catapult_c)
-endif()

@@ -1,42 +1,22 @@
-// Aims two catapults from C#. In an engine, the set-up goes in Start or _Ready, and the runs in Update or _Process.
+// Aims two catapults from C#: the Program.cs of a console project that has the Sennet package (see docs/csharp.md). In
+// an engine, the set-up goes in Start or _Ready, and the runs in Update or _Process.
 using System;
-using System.IO;
+using Sennet;
 
-static class Program
+try
 {
-    static int Main(string[] args)
-    {
-        try
-        {
-            Aim(File.ReadAllBytes(args.Length > 0 ? args[0] : "catapult.sennet"));
-            return 0;
-        }
-        catch (Exception error) when (error is Sennet.SennetException || error is IOException)
-        {
-            Console.Error.WriteLine("error: " + error.Message);
-            return 1;
-        }
-    }
+    using Model model = Importer.Import(args.Length > 0 ? args[0] : "catapult.onnx");
+    using var worker = new Worker(model);
+    int angle = model.FindOutput("angle");
 
-    static void Aim(byte[] asset)
-    {
-        using (var model = new Sennet.Model(asset))
-        using (var worker = new Sennet.Worker(model))
-        {
-            float[] targets = { 60, 5, 30, 0 };
-            var angles = new float[2];
-            int angle = model.FindOutput("angle");
-            worker.SetInput(model.FindInput("target"), targets, 2, 2);
-
-            worker.Run();
-            worker.CopyOutput(angle, angles);
-            Console.WriteLine(FormattableString.Invariant($"Aim at {angles[0]:F1} and {angles[1]:F1} degrees"));
-
-            // The array stays bound. This run is cut into steps, as it would be over frames.
-            targets[2] = 80;
-            while (!worker.Step(TimeSpan.FromMilliseconds(1))) { }
-            worker.CopyOutput(angle, angles);
-            Console.WriteLine(FormattableString.Invariant($"Then at {angles[1]:F1} degrees"));
-        }
-    }
+    float[] targets = { 60, 5, 30, 0 }; // metres away, metres up
+    worker.SetInput(model.FindInput("target"), targets, new Shape(2, 2));
+    worker.Run(); // Or Start(), then Step(budget) once a frame.
+    foreach (float degrees in worker.Output<float>(angle)) Console.WriteLine($"Aim at {degrees} degrees");
+    return 0;
+}
+catch (SennetException error)
+{
+    Console.Error.WriteLine($"error: {error.Message}");
+    return 1;
 }

@@ -13,7 +13,7 @@ function(expect_output name target regex)
   endif()
 endfunction()
 
-# Ballistics gives 19.47 degrees for 60 m away and 5 m up, 6.95 for 30 m and 19.92 for 80 m. The network is within 0.3.
+# Ballistics gives 19.47 degrees for 60 m away and 5 m up. The network is within 0.3.
 set(aim "Aim at 19\\.[2-7]")
 expect_output(catapult sennet_catapult "${aim} degrees" sennet_catapult ${samples}/catapult/catapult.onnx)
 expect_output(catapult_c sennet_catapult_c "${aim} degrees" sennet_catapult_c)
@@ -23,15 +23,6 @@ expect_output(gestures sennet_gestures "Recognised every gesture" sennet_gesture
 expect_output(generate sennet_generate "^17 2 23 18 1 6 9 18\n.*median token" sennet_generate
               ${PROJECT_SOURCE_DIR}/tests/frozen/growing_state 3 14 15 -n 8 --temperature 0)
 expect_output(shoal sennet_shoal "Steered 1000 fish for 60 frames" sennet_shoal 60 shoal.bmp)
-
-find_program(SENNET_MONO mono DOC "Mono's runtime")
-# Mono cannot load a library that was built with a sanitizer.
-if(SENNET_MONO AND TARGET sennet_csharp AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  set(mono ${CMAKE_COMMAND} -E env LD_LIBRARY_PATH=$<TARGET_FILE_DIR:sennet_runtime_shared> ${SENNET_MONO} ${built}/catapult.exe)
-  expect_output(csharp sennet_csharp "${aim} and (6\\.[7-9]|7\\.[0-2]) degrees\nThen at (19\\.[6-9]|20\\.[0-2]) "
-                ${mono} ${built}/catapult/catapult.sennet)
-  expect_output(csharp_error sennet_csharp "^error: .*Sennet asset" ${mono} ${samples}/catapult/catapult.onnx)
-endif()
 
 add_test(NAME manual_excerpts
          COMMAND ${CMAKE_COMMAND} -D ROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/excerpts.cmake)

@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.21)
 
 set(code "")
-foreach(folder samples tests importer/legalize runtime/layers)
+foreach(folder samples tests importer/legalize runtime/layers platform/dotnet platform/python)
   foreach(pattern *.c *.cpp *.h *.cs *.py CMakeLists.txt)
     file(GLOB_RECURSE files ${ROOT}/${folder}/${pattern})
     foreach(file IN LISTS files)
