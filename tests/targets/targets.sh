@@ -2,11 +2,15 @@
 # What `./dev test TARGET` does. `dev` sources it, and passes CMake flags on to each test_ function.
 
 readonly targets=(aarch64 aarch64-unfused old-x86 console windows windows-clang windows-arm64 macos wasm browser
-  clang newest package sanitize tsan godot)
+  clang newest package sanitize tsan godot dotnet python python-git)
 readonly aarch64_packages=(g++-aarch64-linux-gnu qemu-user libstdc++6:arm64 libprotobuf-dev:arm64)
 
 # shellcheck source=platform/godot/test.sh
 source "$root/platform/godot/test.sh"
+# shellcheck source=platform/dotnet/test.sh
+source "$root/platform/dotnet/test.sh"
+# shellcheck source=platform/python/test.sh
+source "$root/platform/python/test.sh"
 
 readonly own_protobuf=-DSENNET_PROTOBUF=$root/build/protobuf/source
 

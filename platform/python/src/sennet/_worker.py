@@ -1,0 +1,232 @@
+"""Running a Model: at once, or in steps that fit a frame."""
+
+import math
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._custom import CustomLayer, NativeLayer
+from ._errors import ErrorCode, SennetError, number_of
+from ._model import Bytes, Model
+from ._outputs import Outputs
+from ._tensors import Array, to_tensor
+
+# In the order of the C++ enumerators.
+Isa: TypeAlias = Literal["best", "sse4.2", "avx2", "avx512", "neon", "wasm", "neon-unfused", "unfused"]
+Inputs: TypeAlias = Mapping[str, ArrayLike]
+
+
+class Progress(NamedTuple):
+    fraction: float
+    """From 0 to 1, and never falling."""
+    outputs: dict[str, Array] | None
+    """What `Worker.run` would have returned, once the run is done."""
+
+    @property
+    def done(self) -> bool:
+        return self.outputs is not None
+
+
+class _Exclusive:
+    """Lends the native worker to one caller at a time. A run releases the GIL, so that does not see to it."""
+
+    def __init__(self, worker: _native.Worker) -> None:
+        self._worker = worker
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> _native.Worker:
+        if not self._lock.acquire(blocking=False):
+            raise SennetError("the worker is in use: give each thread its own", ErrorCode.INVALID_ARGUMENT)
+        return self._worker
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+class Worker:
+    """Runs a model, and holds all that changes while it does. It stays usable after any error.
+
+    Args:
+        threads: How many work on one run, the caller's included. The results do not depend on it.
+        isa: The kernel set. "unfused" gives the bits of browsers and older CPUs.
+        seed: For the model's random operators.
+        max_memory, max_loop_iterations, max_work: The limits of a run. They default to those of the `sennet` command.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        threads: int = 1,
+        isa: Isa = "best",
+        seed: int = 0,
+        custom_layers: Iterable[CustomLayer] = (),
+        max_memory: int | None = None,
+        max_loop_iterations: int | None = None,
+        max_work: int | None = None,
+    ) -> None:
+        self._model = model
+        self._layers = [NativeLayer(layer) for layer in custom_layers]  # The native worker only borrows them.
+        options: dict[str, object] = {
+            "threads": threads,
+            "isa": number_of("isa", isa, get_args(Isa)),
+            "seed": seed,
+            "custom_layers": self._layers,
+            "max_memory": max_memory,
+            "max_loop_iterations": max_loop_iterations,
+            "max_work": max_work,
+        }
+        self._exclusive = _Exclusive(_native.Worker(model._native, options))
+        self._outputs = Outputs(model._outputs)
+        self._has_result = False
+
+    def run(self, inputs: Inputs | None = None, *, out: Mapping[str, Array] | None = None) -> dict[str, Array]:
+        """Runs the model without the GIL, and returns its outputs by name, but for those that are state.
+
+        An input stays set until it is given again. A C-contiguous array of the input's type is read in place by each
+        run. Anything else is converted: rounded for an input of floats, and otherwise only if every value fits. A
+        state's input is copied into the state. Results go into new arrays, or into those of `out`. Where a size
+        depends on data, the array in `out` only needs enough room, and the result is a view of its start.
+        """
+        with self._exclusive as worker:
+            self._begin(worker, inputs, out)
+            worker.run()
+            return self._finish(worker)
+
+    def start(self, inputs: Inputs | None = None, *, out: Mapping[str, Array] | None = None) -> None:
+        """Begins a run that `step` carries out. The inputs must stay unchanged until it is done or cancelled."""
+        with self._exclusive as worker:
+            self._begin(worker, inputs, out)
+            worker.start()
+
+    def step(self, *, seconds: float | None = None, work: int | None = None) -> Progress:
+        """Advances the run by at least one tile, within one of two budgets. An error ends the run.
+
+        `work` counts about one multiply-add, and gives the same number of steps on every machine.
+        """
+        with self._exclusive as worker:
+            if seconds is not None and work is None:
+                done, fraction = worker.step(math.ceil(seconds * 1e9))
+            elif work is not None and seconds is None:
+                done, fraction = worker.step_work(work)
+            else:
+                raise TypeError("step() takes either `seconds` or `work`")
+            return Progress(fraction, self._finish(worker) if done else None)
+
+    def cancel(self) -> None:
+        """Drops a started run. State and the random generator stay as they were before it."""
+        with self._exclusive as worker:
+            worker.cancel()
+
+    def output(self, name: str) -> Array:
+        """A copy of any output of the last run. That of a state shows the state as it now is."""
+        with self._exclusive as worker:
+            index = self._model._outputs.find(name)
+            if not self._has_result:
+                raise SennetError(f"output {name!r} has no result: finish a run first", ErrorCode.INVALID_ARGUMENT)
+            return self._outputs.copy(worker, index)
+
+    def reserve(self, largest: Mapping[str, Sequence[int]]) -> None:
+        """Takes the memory for these shapes of the inputs, as a game would. State needs no entry."""
+        ports, defaults = self._model._inputs, self._model.defaults
+        shapes = {ports.find(name): shape for name, shape in largest.items()}
+        for index, info in enumerate(ports.infos):
+            if index not in shapes and not info.is_state and info.name not in defaults:
+                raise SennetError(f"the shape of input {info.name!r} is missing", ErrorCode.INVALID_INPUT)
+            shapes.setdefault(index, defaults[info.name].shape if info.name in defaults else ())
+        with self._exclusive as worker:
+            self._has_result = False
+            worker.reserve([shapes[index] for index in sorted(shapes)])
+
+    def _begin(self, worker: _native.Worker, inputs: Inputs | None, out: Mapping[str, Array] | None) -> None:
+        if inputs is not None and not isinstance(inputs, Mapping):
+            raise TypeError(f"expected the inputs as a dict by name, found {type(inputs).__name__}")
+        ports = self._model._inputs
+        for name, value in (inputs or {}).items():
+            index = ports.find(name)
+            worker.set_input(index, to_tensor(value, f"input {name!r}", ports.types[index]))
+        self._has_result = False
+        worker.prepare()
+        self._outputs.bind(worker, out)
+
+    def _finish(self, worker: _native.Worker) -> dict[str, Array]:
+        self._has_result = True
+        return self._outputs.collect(worker)
+
+    def seed(self, seed: int) -> None:
+        """Restarts the random generator. Each run that completes then draws new numbers."""
+        with self._exclusive as worker:
+            worker.seed(seed)
+
+    def set_random_streams(self, streams: Iterable[int]) -> None:
+        """Row i of a random tensor draws from `streams[i]`, so that an agent keeps its draws in any batch."""
+        with self._exclusive as worker:
+            worker.set_random_streams(streams)
+
+    def reset_state(self, row: int | None = None) -> None:
+        """Sets all state, or that of one row of the batch, to zero or to its input's default."""
+        with self._exclusive as worker:
+            if row is None:
+                worker.reset_state()
+            else:
+                worker.reset_state_row(row)
+
+    def save_state(self) -> bytes:
+        """The state and the random generator, which any worker of the same model restores, in a game too."""
+        with self._exclusive as worker:
+            return worker.save_state()
+
+    def restore_state(self, saved: Bytes) -> None:
+        """Changes nothing if it fails."""
+        with self._exclusive as worker:
+            worker.restore_state(saved)
+
+    def read_state_row(self, row: int) -> bytes:
+        """One agent's state, for `write_state_row` on any worker of the same model."""
+        with self._exclusive as worker:
+            return worker.read_state_row(row)
+
+    def write_state_row(self, row: int, saved: Bytes) -> None:
+        with self._exclusive as worker:
+            worker.write_state_row(row, saved)
+
+    def move_state_row(self, source: int, target: int) -> None:
+        """Gives row `target` the state of row `source`, and resets that."""
+        with self._exclusive as worker:
+            worker.move_state_row(source, target)
+
+    @property
+    def model(self) -> Model:
+        return self._model
+
+    @property
+    def running(self) -> bool:
+        """Whether a run was started, and is neither done nor cancelled."""
+        with self._exclusive as worker:
+            return worker.running()
+
+    @property
+    def isa(self) -> str:
+        """The kernel set in use."""
+        with self._exclusive as worker:
+            return worker.isa()
+
+    @property
+    def threads(self) -> int:
+        with self._exclusive as worker:
+            return worker.threads()
+
+    @property
+    def arithmetic_version(self) -> int:
+        """Equal between two workers, here or in a game, when they give equal bits for the same asset and inputs."""
+        with self._exclusive as worker:
+            return worker.arithmetic_version()
+
+    @property
+    def memory_bytes(self) -> int:
+        """All that the worker holds, beside the model and the arrays."""
+        with self._exclusive as worker:
+            return worker.memory_bytes()

@@ -1,0 +1,1 @@
+"""Tests of an installed wheel. run.sh makes one, and runs them."""
