@@ -75,8 +75,14 @@ namespace Sennet
         /// <summary>For each of these outputs, the input that a worker feeds it to in the next run.</summary>
         public IDictionary<string, string> States { get; } = new Dictionary<string, string>();
 
-        /// <summary>Pairs the usual names of state, and gives a memory to recurrent layers that start at 0.</summary>
+        /// <summary>
+        /// Pairs the usual names of state, and gives a memory to recurrent layers that start from zeros. A language
+        /// model's past becomes state that grows.
+        /// </summary>
         public bool AutoState { get; set; }
+
+        /// <summary>Computes a language model's logits only for the last token.</summary>
+        public bool LastLogits { get; set; }
 
         /// <summary>Makes image inputs and outputs NHWC.</summary>
         public bool ChannelsLastIO { get; set; }

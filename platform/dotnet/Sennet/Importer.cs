@@ -51,6 +51,7 @@ namespace Sennet
                 any_batch = options.AnyBatch ? 1 : 0,
                 allow_unsupported = options.AllowUnsupported ? 1 : 0,
                 auto_state = options.AutoState ? 1 : 0,
+                last_logits = options.LastLogits ? 1 : 0,
                 follow_links = options.FollowLinks ? 1 : 0,
                 weights = options.Weights,
                 quantize = options.Quantize,

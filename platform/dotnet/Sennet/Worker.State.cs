@@ -14,6 +14,12 @@ namespace Sennet
         /// <summary>The bytes of one agent's state.</summary>
         public int StateRowSize => checked((int)Native.sennet_worker_state_row_size(handle));
 
+        /// <summary>The tokens that state which grows, a language model's past, holds.</summary>
+        public long StateLength => Native.sennet_worker_state_length(handle);
+
+        /// <summary>The most that it can hold, or 0 if the model has no such state.</summary>
+        public long StateCapacity => Native.sennet_worker_state_capacity(handle);
+
         /// <summary>Restarts the random generator. Each run that completes then draws new numbers.</summary>
         public void Seed(ulong seed) => Native.sennet_worker_seed(handle, seed);
 
@@ -48,6 +54,13 @@ namespace Sennet
         {
             sennet_error error;
             Native.Check(Native.sennet_worker_reset_state_row(handle, row, &error), &error);
+        }
+
+        /// <summary>Forgets all but the first `length` tokens of state that grows, which takes no time.</summary>
+        public void TruncateState(long length)
+        {
+            sennet_error error;
+            Native.Check(Native.sennet_worker_truncate_state(handle, length, &error), &error);
         }
 
         /// <summary>Writes the state and the random generator, for any worker of the model on any machine.</summary>

@@ -56,6 +56,9 @@ namespace Sennet
         /// <summary>The most work of one run, in the units of Worker.StepWork. The default is a minute or so.</summary>
         public long MaxWork { get; set; }
 
+        /// <summary>The tokens that a language model's past can hold. The default is 2,048, or its limit.</summary>
+        public long StateCapacity { get; set; }
+
         internal sennet_worker_options ToNative(NativeScope scope) => new()
         {
             struct_size = (nuint)sizeof(sennet_worker_options),
@@ -72,6 +75,7 @@ namespace Sennet
             max_memory = MaxMemory,
             max_loop_iterations = MaxLoopIterations,
             max_work = MaxWork,
+            state_capacity = StateCapacity,
         };
 
         [MonoPInvokeCallback(typeof(ClockFunction))]

@@ -44,7 +44,8 @@ namespace Sennet.Tests
 
         public static byte[] Input(string name, DataType type, params long[] sizes)
         {
-            byte[][] axes = sizes.Select(size => Field(1, size < 0 ? Field(2, "batch") : Field(1, size))).ToArray();
+            byte[] Free(int axis) => Field(2, axis == 0 ? "batch" : $"{name}_length");
+            byte[][] axes = sizes.Select((size, axis) => Field(1, size < 0 ? Free(axis) : Field(1, size))).ToArray();
             return Field(11, Field(1, name), Field(2, Field(1, Field(1, (long)type), Field(2, axes))));
         }
 

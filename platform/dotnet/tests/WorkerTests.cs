@@ -138,6 +138,22 @@ namespace Sennet.Tests
             Expect.Floats(Next(), -1, -10);
         }
 
+        public static void GrowsAPast()
+        {
+            // The logits are each token plus the sum of all so far.
+            byte[] file = Onnx.File(Onnx.Input("x", 1, Shape.Dynamic, 1), Onnx.Input("past", 1, Shape.Dynamic, 1),
+                Onnx.Node("Concat", "past x", "present", Onnx.Attribute("axis", 1)),
+                Onnx.Node("ReduceSum", "present", "sum"), Onnx.Node("Add", "x sum", "logits"),
+                Onnx.Output("logits"), Onnx.Output("present"));
+            using Model model = Importer.Import(file, new() { AutoState = true, LastLogits = true });
+            using var worker = new Worker(model, new() { StateCapacity = 3 });
+            Expect.Floats(worker.On(new Shape(1, 2, 1), 1, 10), 21);
+            Expect.Equal((worker.StateLength, worker.StateCapacity), (2L, 3L));
+            Expect.Refusal(ErrorCode.LimitExceeded, "", worker.Run);
+            worker.TruncateState(1);
+            Expect.Floats(worker.On(new Shape(1, 2, 1), 1, 10), 22);
+        }
+
         public static void DrawsByTheSeedAndTheStreams()
         {
             using Model model = Importer.Import(Onnx.Unary("RandomUniformLike"));

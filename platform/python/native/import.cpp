@@ -52,6 +52,7 @@ class Import {
     read_option(given_, "any_batch", options_.any_batch);
     read_option(given_, "allow_unsupported", options_.allow_unsupported);
     read_option(given_, "auto_state", options_.auto_state);
+    read_option(given_, "last_logits", options_.last_logits);
     read_option(given_, "follow_links", options_.follow_links);
     options_.shapes = storage_.list(given_["shapes"], [&](nb::handle pair) {
       return InputShape{storage_.text(pair[0]), to_shape(pair[1])};

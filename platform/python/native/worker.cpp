@@ -19,6 +19,7 @@ class HeldWorker {
     WorkerOptions options = {.jobs = pool_.scheduler()};
     read_option(given, "isa", options.isa);
     read_option(given, "seed", options.seed);
+    read_option(given, "state_capacity", options.state_capacity);
     read_option(given, "max_memory", options.max_memory);
     read_option(given, "max_loop_iterations", options.max_loop_iterations);
     read_option(given, "max_work", options.max_work);
@@ -96,6 +97,9 @@ void define_state(nb::class_<HeldWorker>& type) {
   type.def("set_random_streams", &HeldWorker::set_random_streams);
   type.def("reset_state", [](HeldWorker& worker) { check(worker->reset_state()); });
   type.def("reset_state_row", [](HeldWorker& worker, int64_t row) { check(worker->reset_state(row)); });
+  type.def("state_length", [](HeldWorker& worker) { return worker->state_length(); });
+  type.def("state_capacity", [](HeldWorker& worker) { return worker->state_capacity(); });
+  type.def("truncate_state", [](HeldWorker& worker, int64_t length) { check(worker->truncate_state(length)); });
   type.def("save_state", [](HeldWorker& worker) {
     return written_by(worker->state_size(), [&](std::span<std::byte> buffer) { return worker->save_state(buffer); });
   });

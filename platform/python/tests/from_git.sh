@@ -12,5 +12,5 @@ cd "$work"
 /usr/bin/python3 -m venv venv
 venv/bin/pip install "git+file://$root@$(git -C "$root" rev-parse HEAD)" "${@:2}"
 venv/bin/python "$root/samples/python/catapult.py" "$root/samples/catapult/catapult.onnx"
-venv/bin/pip install --no-compile onnx==1.21.0 pytest==9.2.0
+venv/bin/pip install --no-compile onnx==1.21.0 pytest==9.2.0 tokenizers==1.0.1
 SENNET_TOOL=$1 venv/bin/pytest --quiet -p no:cacheprovider "$here"

@@ -20,5 +20,5 @@ SKBUILD_CMAKE_SOURCE_DIR=platform/python SKBUILD_BUILD_DIR=$built/native \
 
 cd "$work"
 /usr/bin/python3 -m venv venv
-venv/bin/pip install --no-compile "$built"/wheel/sennet-*.whl onnx==1.21.0 pytest==9.2.0
+venv/bin/pip install --no-compile "$built"/wheel/sennet-*.whl onnx==1.21.0 pytest==9.2.0 tokenizers==1.0.1
 SENNET_TOOL=$prefix/bin/sennet venv/bin/pytest --quiet -p no:cacheprovider "$here" "${@:2}"

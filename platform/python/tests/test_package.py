@@ -53,3 +53,10 @@ def test_the_catapult_sample_aims_and_reports_the_networks_error():
     inputs = {"target": np.random.default_rng(0).uniform((20, 0), (70, 10), size=(1000, 2)).astype(np.float32)}
     errors = ReferenceEvaluator(str(CATAPULT)).run(None, inputs)[0] - runpy.run_path(sample)["ballistics"](inputs)
     assert float(error) == pytest.approx(np.abs(errors).max(), rel=0.01)
+
+
+def test_the_chat_sample_generates_what_onnx_runtime_does():
+    generate = runpy.run_path(ROOT / "samples/python/chat.py")["generate"]
+    worker = sennet.Worker(sennet.load(ROOT / "tests/frozen/growing_state/model.sennet"))
+    assert list(generate(worker, [3, 14, 15], end=18)) == [17, 2, 23]
+    assert list(generate(worker, [18], end=18)) == [1, 6, 9]

@@ -108,6 +108,20 @@ def test_state_carries_over_and_can_be_edited():
     assert totals() == [1, 10]
 
 
+def test_a_past_grows_and_is_cut_back():
+    file = onnx_file("""(float[1,T,1] x, float[1,P,1] past) => (logits, present) {
+        present = Concat<axis=1>(past, x) sum = ReduceSum(present) logits = Add(x, sum)
+    }""")
+    worker = sennet.Worker(sennet.import_onnx(file, auto_state=True, last_logits=True), state_capacity=3)
+    worker.reserve({"x": (1, 2, 1)})
+    assert worker.run({"x": [[[1], [10]]]})["logits"].tolist() == [[[21]]]
+    assert (worker.state_length, worker.state_capacity) == (2, 3)
+    with refusal("LIMIT_EXCEEDED"):
+        worker.run()
+    worker.truncate_state(1)
+    assert worker.run()["logits"].tolist() == [[[22]]]
+
+
 def test_draws_follow_the_seed_and_the_streams():
     model = sennet.import_onnx(onnx_file("(float[N] x) => (y) { y = RandomUniformLike(x) }"))
     worker = sennet.Worker(model, seed=7)

@@ -122,5 +122,6 @@ namespace Sennet.Interop
         public int sample_count;
         public int keep_float_count;
         public QuantizeMode quantize;
+        public int last_logits;
     }
 }

@@ -132,6 +132,16 @@ namespace Sennet.Interop
             WorkerHandle worker, long from, long to, sennet_error* error);
 
         [DllImport(Runtime, CallingConvention = Cdecl)]
+        internal static extern long sennet_worker_state_length(WorkerHandle worker);
+
+        [DllImport(Runtime, CallingConvention = Cdecl)]
+        internal static extern long sennet_worker_state_capacity(WorkerHandle worker);
+
+        [DllImport(Runtime, CallingConvention = Cdecl)]
+        internal static extern ErrorCode sennet_worker_truncate_state(
+            WorkerHandle worker, long length, sennet_error* error);
+
+        [DllImport(Runtime, CallingConvention = Cdecl)]
         internal static extern Isa sennet_worker_isa(WorkerHandle worker);
 
         [DllImport(Runtime, CallingConvention = Cdecl)]

@@ -117,6 +117,7 @@ namespace Sennet.Interop
         public ulong max_memory;
         public long max_loop_iterations;
         public long max_work;
+        public long state_capacity;
     }
 
     [StructLayout(LayoutKind.Sequential)]

@@ -57,6 +57,7 @@ def import_onnx(
     any_batch: bool = False,
     states: Mapping[str, str] | None = None,
     auto_state: bool = False,
+    last_logits: bool = False,
     channels_last_io: bool = False,
     prefer_size: bool = False,
     weights: WeightFormat = "float32",
@@ -92,6 +93,8 @@ def import_onnx(
         any_batch: Frees a first axis that the exporter fixed at 1, or fails with the node that prevents it.
         states: For each of these outputs, the input that a worker feeds it to in the next run.
         auto_state: Pairs the usual names of state, and gives a memory to recurrent layers that start from zeros.
+            A language model's past becomes state that grows.
+        last_logits: Computes a language model's logits only for the last token.
         channels_last_io: Makes image inputs and outputs NHWC.
         prefer_size: Leaves out what makes convolutions faster and their weights larger.
         weights: Any but "float32" rounds the weights, which changes the results.
@@ -125,6 +128,7 @@ def import_onnx(
         "any_batch": any_batch,
         "states": list((states or {}).items()),
         "auto_state": auto_state,
+        "last_logits": last_logits,
         "channels_last_io": channels_last_io,
         "prefer_size": prefer_size,
         "weights": number_of("weights", weights, get_args(WeightFormat)),

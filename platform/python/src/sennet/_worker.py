@@ -53,6 +53,7 @@ class Worker:
         threads: How many work on one run, the caller's included. The results do not depend on it.
         isa: The kernel set. "unfused" gives the bits of browsers and older CPUs.
         seed: For the model's random operators.
+        state_capacity: The tokens that a language model's past can hold. The default is 2,048, or the model's limit.
         max_memory, max_loop_iterations, max_work: The limits of a run. They default to those of the `sennet` command.
     """
 
@@ -63,6 +64,7 @@ class Worker:
         threads: int = 1,
         isa: Isa = "best",
         seed: int = 0,
+        state_capacity: int | None = None,
         custom_layers: Iterable[CustomLayer] = (),
         max_memory: int | None = None,
         max_loop_iterations: int | None = None,
@@ -74,6 +76,7 @@ class Worker:
             "threads": threads,
             "isa": number_of("isa", isa, get_args(Isa)),
             "seed": seed,
+            "state_capacity": state_capacity,
             "custom_layers": self._layers,
             "max_memory": max_memory,
             "max_loop_iterations": max_loop_iterations,
@@ -174,6 +177,11 @@ class Worker:
             else:
                 worker.reset_state_row(row)
 
+    def truncate_state(self, length: int) -> None:
+        """Forgets all but the first `length` tokens of state that grows, which takes no time."""
+        with self._exclusive as worker:
+            worker.truncate_state(length)
+
     def save_state(self) -> bytes:
         """The state and the random generator, which any worker of the same model restores, in a game too."""
         with self._exclusive as worker:
@@ -207,6 +215,18 @@ class Worker:
         """Whether a run was started, and is neither done nor cancelled."""
         with self._exclusive as worker:
             return worker.running()
+
+    @property
+    def state_length(self) -> int:
+        """The tokens that state which grows, a language model's past, holds."""
+        with self._exclusive as worker:
+            return worker.state_length()
+
+    @property
+    def state_capacity(self) -> int:
+        """The most that it can hold, or 0 if the model has no such state."""
+        with self._exclusive as worker:
+            return worker.state_capacity()
 
     @property
     def isa(self) -> str:
