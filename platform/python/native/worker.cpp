@@ -7,7 +7,7 @@ namespace sennet::python {
 namespace {
 
 /// A worker with the Python objects whose memory its runs read and write. The package sees to it that one thread at a
-/// time calls it, and that no custom layer does.
+/// time calls it.
 class HeldWorker {
  public:
   /// `given` has the names of sennet.Worker's arguments.
@@ -27,29 +27,47 @@ class HeldWorker {
     worker_ = check(Worker::create(model, options));
   }
 
-  Worker* operator->() { return &worker_; }
+  Worker* operator->() { return &idle(); }
+
+  /// Makes a call that may take long, and may reach custom layers.
+  template <class Call>
+  auto work(Call call) {
+    Worker& worker = idle();
+    return check_without_gil([&] {
+      is_working_ = true;
+      auto outcome = call(worker);
+      is_working_ = false;
+      return outcome;
+    });
+  }
 
   void set_input(int index, nb::handle tensor) {
     HeldTensor held(tensor);
-    check(worker_.set_input(index, held.view));
+    check(idle().set_input(index, held.view));
     inputs_[index] = std::move(held.buffer);
   }
 
   /// None unbinds.
   void bind_output(int index, nb::handle memory) {
     Buffer buffer = memory.is_none() ? Buffer() : Buffer(memory, Buffer::Access::write);
-    check(worker_.bind_output(index, buffer.bytes().data(), buffer.bytes().size()));
+    check(idle().bind_output(index, buffer.bytes().data(), buffer.bytes().size()));
     outputs_[index] = std::move(buffer);
   }
 
   void set_random_streams(nb::handle streams) {
     std::vector<uint64_t> converted;
     for (const nb::handle stream : streams) converted.push_back(nb::cast<uint64_t>(stream));
+    idle().set_random_streams(converted);
     streams_ = std::move(converted);
-    worker_.set_random_streams(streams_);
   }
 
  private:
+  Worker& idle() {
+    if (is_working_) check(Status(ErrorCode::invalid_argument, "a custom layer cannot call the worker that runs it"));
+    return worker_;
+  }
+
+  bool is_working_ = false;
   Storage storage_;
   std::vector<Buffer> inputs_;
   std::vector<Buffer> outputs_;
@@ -61,11 +79,11 @@ class HeldWorker {
 void reserve(HeldWorker& worker, nb::handle largest) {
   Storage storage;
   const std::span<const Shape> shapes = storage.list(largest, to_shape);
-  check_without_gil([&] { return worker->reserve(shapes); });
+  worker.work([&](Worker& native) { return native.reserve(shapes); });
 }
 
 nb::tuple step(HeldWorker& worker, const Budget& budget) {
-  const Progress progress = check_without_gil([&] { return worker->step(budget); });
+  const Progress progress = worker.work([&](Worker& native) { return native.step(budget); });
   return nb::make_tuple(progress.done, progress.fraction);
 }
 
@@ -81,9 +99,9 @@ void define_runs(nb::class_<HeldWorker>& type) {
   type.def("reserve", reserve);
   type.def("set_input", &HeldWorker::set_input);
   type.def("bind_output", &HeldWorker::bind_output, nb::arg("index"), nb::arg("memory").none());
-  type.def("prepare", [](HeldWorker& worker) { check_without_gil([&] { return worker->prepare(); }); });
-  type.def("run", [](HeldWorker& worker) { check_without_gil([&] { return worker->run(); }); });
-  type.def("start", [](HeldWorker& worker) { check_without_gil([&] { return worker->start(); }); });
+  type.def("prepare", [](HeldWorker& worker) { worker.work([&](Worker& native) { return native.prepare(); }); });
+  type.def("run", [](HeldWorker& worker) { worker.work([&](Worker& native) { return native.run(); }); });
+  type.def("start", [](HeldWorker& worker) { worker.work([&](Worker& native) { return native.start(); }); });
   type.def("step", [](HeldWorker& worker, int64_t time) { return step(worker, std::chrono::nanoseconds(time)); });
   type.def("step_work", [](HeldWorker& worker, int64_t work) { return step(worker, Budget::of_work(work)); });
   type.def("cancel", [](HeldWorker& worker) { worker->cancel(); });

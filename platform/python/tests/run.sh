@@ -14,8 +14,9 @@ export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1
 [[ -d $built/builder ]] || /usr/bin/python3 -m venv "$built/builder"
 "$built/builder/bin/pip" install nanobind==3.1.0 scikit-build-core==1.2.1
 rm -rf "$built/wheel"
+found="sennet_DIR=$prefix/lib/cmake/sennet;CMAKE_PREFIX_PATH=$prefix" # CMake would keep an earlier prefix.
 SKBUILD_CMAKE_SOURCE_DIR=platform/python SKBUILD_BUILD_DIR=$built/native \
-  SKBUILD_CMAKE_DEFINE="CMAKE_PREFIX_PATH=$prefix;SENNET_WERROR=ON;CMAKE_EXPORT_COMPILE_COMMANDS=ON" \
+  SKBUILD_CMAKE_DEFINE="$found;SENNET_WERROR=ON;CMAKE_EXPORT_COMPILE_COMMANDS=ON" \
   "$built/builder/bin/pip" wheel --no-build-isolation --no-deps --wheel-dir "$built/wheel" "$root"
 
 cd "$work"

@@ -2,6 +2,7 @@ import gc
 import sys
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -57,7 +58,7 @@ def test_a_started_run_refuses_changes_until_it_is_cancelled():
 def test_other_threads_go_on_during_a_run():
     worker, inputs = worker_of(PRODUCT), {"x": noise(4096, 256)}
     worker.run(inputs)
-    native = worker._exclusive._worker  # Alone, since preparing gives up the GIL too.
+    native = worker._native  # Alone, since preparing gives up the GIL too.
     seen, begun = threading.Event(), threading.Event()
 
     def knock():
@@ -77,6 +78,14 @@ def test_other_threads_go_on_during_a_run():
     finally:
         sys.setswitchinterval(interval)
         thread.join()
+
+
+def test_threads_that_share_a_worker_take_turns():
+    worker, inputs = worker_of(PRODUCT), [{"x": noise(rows, 256)} for rows in range(1, 200)]
+    expected = [worker.run(entry)["y"] for entry in inputs]
+    with ThreadPoolExecutor(4) as pool:
+        for outputs, y in zip(pool.map(worker.run, inputs), expected, strict=True):
+            assert_same(outputs["y"], y)
 
 
 def test_state_carries_over_and_can_be_edited():
@@ -175,9 +184,9 @@ def test_a_faulty_custom_layer_ends_the_run(run, error, words):
         scale_worker(run).run({"x": [1, 2]})
 
 
-def test_a_worker_in_use_refuses_a_second_caller():
+def test_a_custom_layer_cannot_call_its_worker():
     worker = scale_worker(lambda *_: worker.cancel())
-    with refusal("INVALID_ARGUMENT", "in use"):
+    with refusal("INVALID_ARGUMENT", "cannot call"):
         worker.run({"x": [1]})
     assert not worker.running
 

@@ -45,9 +45,9 @@ class Outputs:
     def _result(self, worker: _native.Worker, index: int) -> Array:
         if index not in self._bound:
             return self.copy(worker, index)
-        array = self._bound[index]
-        described = worker.describe_output(index) if index in self._unplanned else None
-        return np.ndarray(described[1], array.dtype, array) if described else array
+        array, described = self._bound[index], worker.describe_output(index)
+        assert described, "a run that succeeds leaves every output"
+        return array if array.shape == described[1] else np.ndarray(described[1], array.dtype, array)
 
     def _planned_shape(self, worker: _native.Worker, index: int) -> tuple[int, ...] | None:
         """None if it may depend on data."""

@@ -30,24 +30,10 @@ class Progress(NamedTuple):
         return self.outputs is not None
 
 
-class _Exclusive:
-    """Lends the native worker to one caller at a time. A run releases the GIL, so that does not see to it."""
-
-    def __init__(self, worker: _native.Worker) -> None:
-        self._worker = worker
-        self._lock = threading.Lock()
-
-    def __enter__(self) -> _native.Worker:
-        if not self._lock.acquire(blocking=False):
-            raise SennetError("the worker is in use: give each thread its own", ErrorCode.INVALID_ARGUMENT)
-        return self._worker
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
-
-
 class Worker:
     """Runs a model, and holds all that changes while it does. It stays usable after any error.
+
+    Threads that share a worker take turns.
 
     Args:
         threads: How many work on one run, the caller's included. The results do not depend on it.
@@ -82,7 +68,8 @@ class Worker:
             "max_loop_iterations": max_loop_iterations,
             "max_work": max_work,
         }
-        self._exclusive = _Exclusive(_native.Worker(model._native, options))
+        self._native = _native.Worker(model._native, options)
+        self._lock = threading.RLock()  # A run releases the GIL, so that does not keep other threads out.
         self._outputs = Outputs(model._outputs)
         self._has_result = False
 
@@ -94,43 +81,43 @@ class Worker:
         state's input is copied into the state. Results go into new arrays, or into those of `out`. Where a size
         depends on data, the array in `out` only needs enough room, and the result is a view of its start.
         """
-        with self._exclusive as worker:
-            self._begin(worker, inputs, out)
-            worker.run()
-            return self._finish(worker)
+        with self._lock:
+            self._begin(inputs, out)
+            self._native.run()
+            return self._finish()
 
     def start(self, inputs: Inputs | None = None, *, out: Mapping[str, Array] | None = None) -> None:
         """Begins a run that `step` carries out. The inputs must stay unchanged until it is done or cancelled."""
-        with self._exclusive as worker:
-            self._begin(worker, inputs, out)
-            worker.start()
+        with self._lock:
+            self._begin(inputs, out)
+            self._native.start()
 
     def step(self, *, seconds: float | None = None, work: int | None = None) -> Progress:
         """Advances the run by at least one tile, within one of two budgets. An error ends the run.
 
         `work` counts about one multiply-add, and gives the same number of steps on every machine.
         """
-        with self._exclusive as worker:
+        with self._lock:
             if seconds is not None and work is None:
-                done, fraction = worker.step(math.ceil(seconds * 1e9))
+                done, fraction = self._native.step(math.ceil(seconds * 1e9))
             elif work is not None and seconds is None:
-                done, fraction = worker.step_work(work)
+                done, fraction = self._native.step_work(work)
             else:
                 raise TypeError("step() takes either `seconds` or `work`")
-            return Progress(fraction, self._finish(worker) if done else None)
+            return Progress(fraction, self._finish() if done else None)
 
     def cancel(self) -> None:
         """Drops a started run. State and the random generator stay as they were before it."""
-        with self._exclusive as worker:
-            worker.cancel()
+        with self._lock:
+            self._native.cancel()
 
     def output(self, name: str) -> Array:
         """A copy of any output of the last run. That of a state shows the state as it now is."""
-        with self._exclusive as worker:
+        with self._lock:
             index = self._model._outputs.find(name)
             if not self._has_result:
                 raise SennetError(f"output {name!r} has no result: finish a run first", ErrorCode.INVALID_ARGUMENT)
-            return self._outputs.copy(worker, index)
+            return self._outputs.copy(self._native, index)
 
     def reserve(self, largest: Mapping[str, Sequence[int]]) -> None:
         """Takes the memory for these shapes of the inputs, as a game would. State needs no entry."""
@@ -140,71 +127,75 @@ class Worker:
             if index not in shapes and not info.is_state and info.name not in defaults:
                 raise SennetError(f"the shape of input {info.name!r} is missing", ErrorCode.INVALID_INPUT)
             shapes.setdefault(index, defaults[info.name].shape if info.name in defaults else ())
-        with self._exclusive as worker:
+        with self._lock:
             self._has_result = False
-            worker.reserve([shapes[index] for index in sorted(shapes)])
+            self._native.reserve([shapes[index] for index in sorted(shapes)])
 
-    def _begin(self, worker: _native.Worker, inputs: Inputs | None, out: Mapping[str, Array] | None) -> None:
+    def _begin(self, inputs: Inputs | None, out: Mapping[str, Array] | None) -> None:
         if inputs is not None and not isinstance(inputs, Mapping):
             raise TypeError(f"expected the inputs as a dict by name, found {type(inputs).__name__}")
         ports = self._model._inputs
+        # All are converted first, so that a wrong name or value changes nothing.
+        tensors = {}
         for name, value in (inputs or {}).items():
             index = ports.find(name)
-            worker.set_input(index, to_tensor(value, f"input {name!r}", ports.types[index]))
+            tensors[index] = to_tensor(value, f"input {name!r}", ports.types[index])
+        for index, tensor in tensors.items():
+            self._native.set_input(index, tensor)
         self._has_result = False
-        worker.prepare()
-        self._outputs.bind(worker, out)
+        self._native.prepare()
+        self._outputs.bind(self._native, out)
 
-    def _finish(self, worker: _native.Worker) -> dict[str, Array]:
+    def _finish(self) -> dict[str, Array]:
         self._has_result = True
-        return self._outputs.collect(worker)
+        return self._outputs.collect(self._native)
 
     def seed(self, seed: int) -> None:
         """Restarts the random generator. Each run that completes then draws new numbers."""
-        with self._exclusive as worker:
-            worker.seed(seed)
+        with self._lock:
+            self._native.seed(seed)
 
     def set_random_streams(self, streams: Iterable[int]) -> None:
         """Row i of a random tensor draws from `streams[i]`, so that an agent keeps its draws in any batch."""
-        with self._exclusive as worker:
-            worker.set_random_streams(streams)
+        with self._lock:
+            self._native.set_random_streams(streams)
 
     def reset_state(self, row: int | None = None) -> None:
         """Sets all state, or that of one row of the batch, to zero or to its input's default."""
-        with self._exclusive as worker:
+        with self._lock:
             if row is None:
-                worker.reset_state()
+                self._native.reset_state()
             else:
-                worker.reset_state_row(row)
+                self._native.reset_state_row(row)
 
     def truncate_state(self, length: int) -> None:
         """Forgets all but the first `length` tokens of state that grows, which takes no time."""
-        with self._exclusive as worker:
-            worker.truncate_state(length)
+        with self._lock:
+            self._native.truncate_state(length)
 
     def save_state(self) -> bytes:
         """The state and the random generator, which any worker of the same model restores, in a game too."""
-        with self._exclusive as worker:
-            return worker.save_state()
+        with self._lock:
+            return self._native.save_state()
 
     def restore_state(self, saved: Bytes) -> None:
         """Changes nothing if it fails."""
-        with self._exclusive as worker:
-            worker.restore_state(saved)
+        with self._lock:
+            self._native.restore_state(saved)
 
     def read_state_row(self, row: int) -> bytes:
         """One agent's state, for `write_state_row` on any worker of the same model."""
-        with self._exclusive as worker:
-            return worker.read_state_row(row)
+        with self._lock:
+            return self._native.read_state_row(row)
 
     def write_state_row(self, row: int, saved: Bytes) -> None:
-        with self._exclusive as worker:
-            worker.write_state_row(row, saved)
+        with self._lock:
+            self._native.write_state_row(row, saved)
 
     def move_state_row(self, source: int, target: int) -> None:
         """Gives row `target` the state of row `source`, and resets that."""
-        with self._exclusive as worker:
-            worker.move_state_row(source, target)
+        with self._lock:
+            self._native.move_state_row(source, target)
 
     @property
     def model(self) -> Model:
@@ -213,40 +204,40 @@ class Worker:
     @property
     def running(self) -> bool:
         """Whether a run was started, and is neither done nor cancelled."""
-        with self._exclusive as worker:
-            return worker.running()
+        with self._lock:
+            return self._native.running()
 
     @property
     def state_length(self) -> int:
         """The tokens that state which grows, a language model's past, holds."""
-        with self._exclusive as worker:
-            return worker.state_length()
+        with self._lock:
+            return self._native.state_length()
 
     @property
     def state_capacity(self) -> int:
         """The most that it can hold, or 0 if the model has no such state."""
-        with self._exclusive as worker:
-            return worker.state_capacity()
+        with self._lock:
+            return self._native.state_capacity()
 
     @property
     def isa(self) -> str:
         """The kernel set in use."""
-        with self._exclusive as worker:
-            return worker.isa()
+        with self._lock:
+            return self._native.isa()
 
     @property
     def threads(self) -> int:
-        with self._exclusive as worker:
-            return worker.threads()
+        with self._lock:
+            return self._native.threads()
 
     @property
     def arithmetic_version(self) -> int:
         """Equal between two workers, here or in a game, when they give equal bits for the same asset and inputs."""
-        with self._exclusive as worker:
-            return worker.arithmetic_version()
+        with self._lock:
+            return self._native.arithmetic_version()
 
     @property
     def memory_bytes(self) -> int:
         """All that the worker holds, beside the model and the arrays."""
-        with self._exclusive as worker:
-            return worker.memory_bytes()
+        with self._lock:
+            return self._native.memory_bytes()
