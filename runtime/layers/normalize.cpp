@@ -11,6 +11,8 @@ namespace {
 
 using kernels::Reduction;
 
+/// Of an element, for its line's mean and squares. The second pass finds it in the cache.
+constexpr int64_t kMeasuringWork = kElementWork;
 /// Merging one chunk's statistics is a division and a few more steps in double.
 constexpr int64_t kStatisticsMergeWork = 8 * kScalarWork;
 /// Chunks that one round merges for a group, so that a run can pause within a very large one.
@@ -112,7 +114,28 @@ struct StatisticsMerge {
   }
 };
 
-void normalize_in_chunks(Prepare& prepare, const LineTiles& tiles, const Normalization& normalization) {
+/// Writes a range of the rows that lines down the columns cross, with the lines' statistics from the scratch.
+struct RowWriter {
+  Normalization normalization;
+  Lines lines;
+  size_t means_offset;
+  size_t scales_offset;
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    LineBlock block = {.kernels = *tile.kernels, .down_columns = true, .lines = lines.inner, .stride = lines.inner};
+    for (int64_t row = begin; row < end; row += block.length) {
+      const int64_t first_line = row / lines.length * lines.inner;
+      block.length = std::min(end - row, lines.length - row % lines.length);
+      block.offset = row * lines.inner;
+      normalization.write(tile, block, tile.scratch(means_offset) + first_line,
+                          tile.scratch(scales_offset) + first_line);
+    }
+  }
+};
+
+/// `writing` cuts the same lines as `tiles`, for `element_work`.
+void normalize_in_chunks(Prepare& prepare, const LineTiles& tiles, const LineTiles& writing, int64_t element_work,
+                         const Normalization& normalization) {
   const int64_t lines = tiles.lines().count();
   const int64_t groups = normalization.params.groups;
   const int64_t group_lines = groups ? tiles.lines().inner / groups : 1;
@@ -138,7 +161,14 @@ void normalize_in_chunks(Prepare& prepare, const LineTiles& tiles, const Normali
                                  .progress_offset = progress};
   prepare.phase(merge.groups.tiles, merge.groups.size * group_work, merge, chunks.tiles);
 
-  tiles.phase(prepare, [=](const Tile& tile, const LineBlock& block) {
+  // A long program leaves a chunk's tile only a narrow strip of columns. Writing needs no chunks, and takes whole rows.
+  const Lines& all = tiles.lines();
+  if (all.inner > 1 && all.inner <= TileWork::kLeast / element_work) {
+    const int64_t row_work = round_up(all.inner, kCountedVectorFloats) * element_work;
+    prepare.ranges(all.outer * all.length, row_work, RowWriter{normalization, all, means, squares});
+    return;
+  }
+  writing.phase(prepare, [=](const Tile& tile, const LineBlock& block) {
     normalization.write(tile, block, tile.scratch(means) + block.first_line, tile.scratch(squares) + block.first_line);
   });
 }
@@ -177,7 +207,8 @@ void prepare_normalize(Prepare& prepare) {
   const int64_t element_work = 2 * kElementWork + normalization.epilogue.work();
   const LineTiles tiles(Lines(prepare.out(), first, last), element_work, force_columns);
   if (tiles.chunks() > 1 || params.groups) {
-    normalize_in_chunks(prepare, tiles, normalization);
+    const LineTiles measuring(tiles.lines(), kMeasuringWork, force_columns);
+    normalize_in_chunks(prepare, measuring, tiles, element_work, normalization);
   } else {
     tiles.phase(prepare, normalization);
   }
