@@ -158,13 +158,21 @@ int tie_embeddings(Graph& graph) {
     const Expr matrix = pack->in(PackInput::kWeights);
     if (matrix.rank() == 2) pack_params.emplace(matrix.id(), pack->params);
   }
+  std::map<ValueId, Expr> looked_up;
   return graph.rewrite([&](const Node& node) {
+    if (node.is_stored_pack()) {
+      // The Dense's own Pack comes behind the look-up's, and gives way to it.
+      const auto earlier = looked_up.find(node.in(PackInput::kWeights).id());
+      if (earlier == looked_up.end()) return graph.absent();
+      const Node* pack = earlier->second.made_by(LayerType::Pack);
+      return pack && pack->params == node.params && !node.in(PackInput::kScale) ? earlier->second : graph.absent();
+    }
     if (node.type != LayerType::Gather || node.in(GatherInput::kIndices).is_constant()) return graph.absent();
     const Expr table = node.in(GatherInput::kValues);
     const auto found = pack_params.find(table.id());
     if (found == pack_params.end() || Prepare::wrapped(node.as<AxisParams>().axis, 2) != 0) return graph.absent();
-    // An equal Pack is the same node, so these are the Dense's own panels.
     const Expr packed = graph.add({LayerType::Pack, {table}, found->second});
+    looked_up.emplace(table.id(), packed);
     return graph.add({LayerType::GatherPacked,
                       {packed, node.in(GatherInput::kIndices)},
                       numbers(GatherPackedParams{table.size(0).factor})});
