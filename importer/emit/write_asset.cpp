@@ -10,6 +10,9 @@ namespace {
 constexpr float kProgressBeforeWeights = 0.7f;
 constexpr float kProgressOfWeights = 0.3f;
 
+/// Of one large constant, this much is in memory twice.
+constexpr size_t kBytesCopiedAtOnce = 8 << 20;
+
 struct TableBytes {
   Table table;
   std::span<const std::byte> bytes;
@@ -79,18 +82,22 @@ Header lay_out(const AssetContents& contents, std::span<const TableBytes> tables
   return header;
 }
 
-/// Copies a constant or packs weights. Returns their size in bytes.
+/// Copies a constant or packs weights. Returns their size in bytes. The pages of a mapped file go as the asset's fill,
+/// so that both are never in memory in full.
 size_t write_weight(Graph& graph, Expr value, std::byte* destination) {
   const size_t size = byte_size(value.type(), value.count().factor);
-  const Node* pack = value.producer();
-  if (pack) {
+  if (const Node* pack = value.producer()) {
     graph.evaluate_into(*pack, destination);
-  } else {
-    std::memcpy(destination, value.value().data.get(), size);
+    const TensorView source = pack->in(PackInput::kWeights).constant();
+    graph.session.done_with({static_cast<const std::byte*>(source.data), source.bytes()});
+    return size;
   }
-  // The pages of a mapped file can go as the asset's fill, so that both are never in memory in full.
-  const TensorView source = (pack ? pack->in(PackInput::kWeights) : value).constant();
-  graph.session.done_with({static_cast<const std::byte*>(source.data), source.bytes()});
+  const std::span<const std::byte> source(value.value().data.get(), size);
+  for (size_t done = 0; done < size; done += kBytesCopiedAtOnce) {
+    const std::span<const std::byte> part = source.subspan(done, std::min(kBytesCopiedAtOnce, size - done));
+    std::memcpy(destination + done, part.data(), part.size());
+    graph.session.done_with(part);
+  }
   return size;
 }
 

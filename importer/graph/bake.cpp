@@ -1,3 +1,4 @@
+#include "core/kernel_choice.h"
 #include "graph/graph.h"
 #include "platform/float_mode.h"
 
@@ -11,6 +12,9 @@ constexpr uint64_t kFreeBytes = 16 << 10;
 
 /// Past that, to this many times the bytes that it comes from. float16 may become float32, and int8 may not.
 constexpr uint64_t kMostGrowth = 3;
+
+/// From this many bytes on, a second copy of a constant shows in the memory that an import takes.
+constexpr uint64_t kLargeBytes = 8 << 20;
 
 uint64_t bytes_of(const Expr& value) { return byte_size(value.type(), value.count().factor); }
 
@@ -26,6 +30,36 @@ bool is_cheap(const Node& node) {
     case LayerType::Transpose: return true;
     case LayerType::Elementwise: return node.program.size() == 1 && in_range(node.program[0].op, Op::add, Op::mul);
     default: return false;
+  }
+}
+
+/// Whether it widens or transposes a large matrix, which its readers may not need (see settle_large_constants).
+bool copies_large_matrix(const Node& node) {
+  if (node.type != LayerType::Cast && node.type != LayerType::Transpose) return false;
+  const Expr source = node.in(kOnlyInput);
+  const DataType type = node.type == LayerType::Cast ? DataType::float16 : DataType::float32;
+  return source.value().kind == Value::constant && source.type() == type && source.rank() == 2 &&
+         node.out().type() == DataType::float32 && bytes_of(node.out()) >= kLargeBytes;
+}
+
+/// Runs a prepared Pack in parts, and after each lets the pages of a mapped file go.
+void pack_in_parts(const Evaluator& evaluator, const Frame& frame, const TensorView& weights, Session& session) {
+  const Task& task = evaluator.task();
+  SENNET_ASSERT(task.phases && !task.phases->next && task.phases->rounds == 1);
+  const Phase& phase = *task.phases;
+  RunState state = {.work = &session.work};
+  const Tile tile = {.kernels = choose_kernels(Isa::best).kernels,
+                     .run = &state,
+                     .pointers = frame.pointers,
+                     .inputs = task.inputs,
+                     .outputs = task.outputs,
+                     .layer_scratch = evaluator.scratch(),
+                     .header = evaluator.locals().of(0)};
+  const auto wanted = static_cast<int64_t>(weights.bytes() / kLargeBytes);
+  const Split parts = Split::at_most(phase.tiles, divide_up(phase.tiles, wanted));
+  for (int64_t part = 0; part < parts.tiles; ++part) {
+    phase.run(phase.closure, tile, parts.begin(part), parts.end(part));
+    session.done_with({static_cast<const std::byte*>(weights.data), weights.bytes()});
   }
 }
 
@@ -69,7 +103,8 @@ bool Graph::defer(const Node& node) {
   const bool grows_cheaply = is_cheap(node) && bytes_of(result) > allowed_bytes;
   // Weights are packed last, straight into the asset, when all scales have been folded in.
   // Levels stay until the passes have seen whether an integer layer takes them.
-  if (node.type != LayerType::Pack && node.type != LayerType::Dequantize && !grows_cheaply) return false;
+  const bool waits = node.type == LayerType::Pack || node.type == LayerType::Dequantize || copies_large_matrix(node);
+  if (!waits && !grows_cheaply) return false;
 
   at(result).unbaked_bytes = source_bytes;
   if (bytes_of(result) > session.heap.limit()) {
@@ -96,7 +131,11 @@ bool Graph::evaluate(const Node& node, std::span<void* const> destinations) {
       .type = node.type, .inputs = input_ids, .outputs = output_ids, .params = node.params, .program = node.program};
   const Frame frame = tensors.frame();
   Status status = evaluator_.prepare(layer, frame);
-  if (status) status = evaluator_.run(frame);
+  if (status && node.type == LayerType::Pack && bytes_of(node.in(PackInput::kWeights)) >= 2 * kLargeBytes) {
+    pack_in_parts(evaluator_, frame, node.in(PackInput::kWeights).constant(), session);
+  } else if (status) {
+    status = evaluator_.run(frame);
+  }
   if (!status) fail(status);
   return !failed();
 }

@@ -27,6 +27,12 @@ void check_bias(Expr bias, Dim outputs) {
 }
 
 Expr dense(Expr x, Expr weights, bool inputs_first, Expr bias) {
+  // A Pack reads either order, so a matrix that still waits to be transposed need never be.
+  if (const Node* turn = weights.made_by(LayerType::Transpose); turn && weights.is_constant()) {
+    const Expr source = turn->in(kOnlyInput);
+    const bool swaps_axes = turn->params == std::vector<int64_t>{1, 0};
+    if (swaps_axes && source.value().kind == Value::constant) return dense(x, source, !inputs_first, bias);
+  }
   Graph& graph = x.graph();
   const PackParams packing = {.layout = WeightLayout::panels, .groups = 1, .inputs_first = inputs_first};
   const Expr packed = graph.add({LayerType::Pack, {weights}, numbers(packing)});

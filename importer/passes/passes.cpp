@@ -31,6 +31,8 @@ struct Pass {
 };
 
 constexpr Pass kPasses[] = {
+    // The first at each entry point, so that the others find constants.
+    {kRecognizing, "settle large constants", settle_large_constants},
     // A Shape layer counts as a reader, and most rules absorb only values that have no second one.
     {kRecognizing, "detach shapes", detach_shapes},
     // Quantize and Dequantize stand between the layers of every pattern that only moves elements.
@@ -41,6 +43,7 @@ constexpr Pass kPasses[] = {
     {kRecognizing, "recognize attention", recognize_attention},
     {kRecognizing, "recognize pixel shuffles", recognize_pixel_shuffle},
 
+    {kStoring, "settle large constants", settle_large_constants},
     // Before anything rescales or permutes a matrix: the twins then count as shared, and are left alone.
     {kStoring, "merge transposed weights", merge_transposed_weights},
 

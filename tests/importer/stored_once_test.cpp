@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "core/memory.h"
 #include "optimized.h"
 
 namespace sennet::test {
@@ -69,9 +70,44 @@ TEST_CASE("a tied embedding is stored once, in each format") {
   for (const std::string head : {"MatMul(h, Transpose(w))", "Gemm<transB=1, alpha=0.5>(h, w)"}) {
     const Onnx onnx = with_matrix("(int64[N] x) => (y) { h = Tanh(Gather(w, x)) y = " + head + " }");
     CHECK(stored_bytes(onnx) < 1.1 * kMatrixBytes);
+    CHECK(count_layers(imported(onnx), "Pack") == 0);
     CHECK(imported(onnx, {.weights = WeightFormat::float16}).weight_bytes() < 0.55 * kMatrixBytes);
     CHECK(imported(onnx, {.weights = WeightFormat::int8}).weight_bytes() < 0.3 * kMatrixBytes);
   }
+}
+
+TEST_CASE("importing a large embedding takes no memory for a second copy") {
+  constexpr int64_t kWords = 4200;
+  constexpr int64_t kWidth = 1024;
+  const Tensor stretch = random_tensor({kWords / 100, kWidth}, 1).cast(DataType::float16).cast(DataType::float32);
+  Tensor table(DataType::float32, {kWords, kWidth});
+  for (auto at = table.bytes.begin(); at != table.bytes.end(); at += std::ssize(stretch.bytes)) {
+    std::ranges::copy(stretch.bytes, at);
+  }
+  const Tensors word = {ints({1}, {kWords - 1})};
+  // It counts all that an import takes, and outlives the models.
+  size_t taken = 0;
+  const Allocator counting = {[](void* user, size_t size, size_t alignment) {
+                                *static_cast<size_t*>(user) += size;
+                                return runtime::allocate({}, size, alignment);
+                              },
+                              [](void*, void* memory, size_t size) { runtime::release({}, memory, size); }, &taken};
+  const auto imported_within = [&](const char* nodes, const Tensor& weights) {
+    taken = 0;
+    Model model =
+        imported(Onnx("(int64[N] x) => (rows, y) {}").constant("w", weights).nodes(nodes), {.allocator = counting});
+    CHECK(taken < weights.bytes.size() * 11 / 10);
+    return model;
+  };
+
+  const Model halves = imported_within("rows = Cast<to=1>(Gather(w, x)) y = Neg(rows)", table.cast(DataType::float16));
+  CHECK(run(halves, word)[0] == table.rows(kWords - 1, 1));
+
+  const Tensors tied = run(imported_within("rows = Gather(w, x) y = MatMul(rows, Transpose(w))", table), word);
+  CHECK(tied[0] == table.rows(kWords - 1, 1));
+  double square = 0;
+  for (const float element : tied[0].values()) square += double{element} * element;
+  CHECK(tied[1].values().back() == doctest::Approx(square));
 }
 
 TEST_CASE("a tied embedding gives the table's rows, and refuses those of its padding") {

@@ -5,6 +5,8 @@
 // The passes that decide in which form the asset holds each weight. They also run without optimization.
 namespace sennet::importer {
 
+/// Bakes the large tables that wait to be widened or transposed, but for those that only a look-up reads.
+int settle_large_constants(Graph& graph);
 /// Packs a Dense's weights from the matrix that they are the transpose of, where the graph holds both.
 int merge_transposed_weights(Graph& graph);
 /// Looks an embedding up in the panels of the Dense that shares its table.
