@@ -150,6 +150,12 @@ TEST_CASE("a transposed convolution is split into its phases, with any cropping,
   }
 }
 
+TEST_CASE("a transposed convolution is split where its weights leave a tile few pixels, as a vocoder's do") {
+  const Optimized split(
+      "(float[1,128,20] x) => (y) { y = ConvTranspose<strides=[8], pads=[4,4]>(x, random[128,96,16]) }");
+  CHECK(count_layers(split.model, "ConvTranspose") == 0);
+}
+
 TEST_CASE("a transposed convolution gets no taps that are zero if its input may be infinite") {
   const auto is_split = [](const std::string& input, const std::string& taps) {
     const std::string body = "y = ConvTranspose<strides=[2,2]>(" + input + ", random[8,3," + taps + "])";

@@ -20,8 +20,19 @@ constexpr int64_t kResumingCost = 8;
 constexpr int64_t kFewestPaidPixels = 8;
 /// Of copying an element of the result.
 constexpr int64_t kCopyingCost = 12;
-/// Reordering makes several copies of the weights, which last until the pass ends.
-constexpr int64_t kMostReorderedWeights = 1 << 20;
+/// Reordering makes several copies of the weights, which last until the pass ends. So layers with more than this many
+/// may together have only one part in kWeightsPerReorderedWeight of the model's.
+constexpr int64_t kFreelyReorderedWeights = 1 << 20;
+constexpr int64_t kWeightsPerReorderedWeight = 4;
+
+int64_t count_packed_weights(Graph& graph) {
+  int64_t total = 0;
+  for (const Node* node : graph.sweep()) {
+    if (node->is_stored_pack()) total = capped_product({total + node->in(PackInput::kWeights).count().factor});
+  }
+  return total;
+}
+
 bool splitting_pays(std::span<const PhasedAxis> axes, Expr image, int64_t inputs, int64_t outputs) {
   int64_t whole = paid_lanes(outputs) * (inputs + kResumingCost);
   int64_t pixels = 1;
@@ -38,6 +49,9 @@ bool splitting_pays(std::span<const PhasedAxis> axes, Expr image, int64_t inputs
     channels *= axis.stride;
     crops |= axis.cut_in_front() > 0 || axis.cut_behind() > 0;
   }
+  // A tile holds so many pixels for each tap of a row. With large weights that is too few to pay for fetching them.
+  const int64_t tile_pixels = TileWork::kMost / capped_product({depth, paid_lanes(outputs), axes.back().stride});
+  if (tile_pixels < kFewestPaidPixels) whole = whole / std::max<int64_t>(tile_pixels, 1) * kFewestPaidPixels;
   // Along one axis, interleaving moves nothing.
   const int64_t copies = (axes.size() > 1 ? 1 : 0) + (crops ? 1 : 0);
   return capped_product({pixels, depth * paid_lanes(channels) + channels * copies * kCopyingCost}) < whole;
@@ -54,13 +68,14 @@ Expr build_phases(const Node& layer, const Node& pack, std::span<const PhasedAxi
   return interleave_phases(result, axes, layer.out().size(-1));
 }
 
-Expr split_into_phases(const Node& layer, Analyses& analyses) {
+/// `allowance` counts the weights of large layers that may still be reordered.
+Expr split_into_phases(const Node& layer, Analyses& analyses, int64_t& allowance) {
   Graph& graph = layer.out().graph();
   const Node* pack = layer.type == LayerType::ConvTranspose ? constant_pack_of(layer) : nullptr;
   if (!pack || !has_panels(layer) || pack->as<PackParams>().groups != 1 || is_shared(*pack)) return graph.absent();
   const Expr image = layer.in(ProductInput::kValues);
   const Shape weights = pack->in(PackInput::kWeights).shape().to_shape();
-  if (!in_range(weights.count(), 1, kMostReorderedWeights) ||
+  if (!in_range(weights.count(), 1, std::max(kFreelyReorderedWeights, allowance)) ||
       (image.count() * product(weights, 1)).known_below(kLeastSplitWork)) {
     return graph.absent();
   }
@@ -70,6 +85,7 @@ Expr split_into_phases(const Node& layer, Analyses& analyses) {
   const bool adds_zeros =
       std::ranges::any_of(axes, [](const PhasedAxis& axis) { return axis.taps % axis.stride != 0; });
   if (adds_zeros && (graph.session.options.prefer_size || analyses.is_unbounded(image))) return graph.absent();
+  if (weights.count() > kFreelyReorderedWeights) allowance -= weights.count();
   return build_phases(layer, *pack, axes);
 }
 
@@ -77,7 +93,8 @@ Expr split_into_phases(const Node& layer, Analyses& analyses) {
 
 int split_transposed(Graph& graph) {
   Analyses analyses(graph);
-  return graph.rewrite([&](const Node& node) { return split_into_phases(node, analyses); });
+  int64_t allowance = count_packed_weights(graph) / kWeightsPerReorderedWeight;
+  return graph.rewrite([&](const Node& node) { return split_into_phases(node, analyses, allowance); });
 }
 
 }  // namespace sennet::importer
