@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "platform/file.h"
+
 #if defined(_WIN32)
 #include <malloc.h>
 #elif defined(__linux__)
@@ -17,8 +19,9 @@ void heap_free(void* memory, size_t) { _aligned_free(memory); }
 
 #else
 
+constexpr size_t kHugePage = size_t{2} << 20;
+
 void* heap_allocate(size_t size) {
-  constexpr size_t kHugePage = size_t{2} << 20;
   void* memory = nullptr;
   if (posix_memalign(&memory, size >= kHugePage ? kHugePage : 64, size) != 0) return nullptr;
 #ifdef MADV_HUGEPAGE
@@ -29,6 +32,21 @@ void* heap_allocate(size_t size) {
 }
 
 void heap_free(void* memory, size_t) { std::free(memory); }
+
+#endif
+
+#if defined(__linux__) && defined(MADV_NOHUGEPAGE)
+
+void heap_prefer_small_pages(void* memory, size_t size) {
+  if (size >= kHugePage) madvise(memory, size, MADV_NOHUGEPAGE);
+}
+
+void heap_release_pages(void* part, size_t size) { evict_mapped({static_cast<const std::byte*>(part), size}); }
+
+#else
+
+void heap_prefer_small_pages(void*, size_t) {}
+void heap_release_pages(void*, size_t) {}
 
 #endif
 

@@ -16,6 +16,8 @@ bool has_clock() { return false; }
 
 void* heap_allocate(size_t) { return nullptr; }
 void heap_free(void*, size_t) {}
+void heap_prefer_small_pages(void*, size_t) {}
+void heap_release_pages(void*, size_t) {}
 bool has_heap() { return false; }
 
 const char* map_file(const char*, std::span<const std::byte>*) { return kNoFiles; }

@@ -91,7 +91,21 @@ RunTimes Timer::time_runs(Worker& worker) const {
           .p99_us = percentile(times, 0.99)};
 }
 
-SlicedTimes Timer::time_steps(Worker& worker, double budget_us) const {
+double Timer::longest_first_call(const WorkerFactory& factory, const Budget& budget) const {
+  Worker worker = factory.create(model_);
+  inputs_.bind(worker);
+  const Stopwatch starting;
+  check(worker.start());
+  double longest = starting.microseconds();
+  while (worker.running()) {
+    const Stopwatch watch;
+    take(worker.step(budget));
+    longest = std::max(longest, watch.microseconds());
+  }
+  return longest;
+}
+
+SlicedTimes Timer::time_steps(Worker& worker, const WorkerFactory& factory, double budget_us) const {
   const Budget budget = std::chrono::duration<double, std::micro>(budget_us);
   std::vector<double> step_times;
   std::vector<double> step_counts;
@@ -118,6 +132,7 @@ SlicedTimes Timer::time_steps(Worker& worker, double budget_us) const {
   return {.steps = static_cast<int64_t>(percentile(step_counts, 0.5)),
           .step_p99_us = percentile(step_times, 0.99),
           .step_max_us = percentile(step_times, 1),
+          .first_run_max_us = longest_first_call(factory, budget),
           .total_us = percentile(totals, 0.5)};
 }
 

@@ -38,6 +38,8 @@ struct SlicedTimes {
   double step_p99_us = 0;
   /// The longest step of all runs. A percentile hides a layer that takes one long step among many short ones.
   double step_max_us = 0;
+  /// The longest call of a new worker's first run, which also has to prepare and to take its memory.
+  double first_run_max_us = 0;
   /// The median sum of one run's steps.
   double total_us = 0;
 };
@@ -50,7 +52,7 @@ class Timer {
   /// Each run covers setting the inputs, running and reaching every output.
   RunTimes time_runs(Worker& worker) const;
   /// Cuts each run into steps of that budget, as a game spreads it over frames.
-  SlicedTimes time_steps(Worker& worker, double budget_us) const;
+  SlicedTimes time_steps(Worker& worker, const WorkerFactory& factory, double budget_us) const;
   /// The mean microseconds a run, for every layer of the model. Uses a worker of its own.
   std::vector<double> time_layers(const WorkerFactory& factory) const;
 
@@ -58,6 +60,7 @@ class Timer {
   template <class Run>
   void repeat(Run run) const;
   void set_inputs(Worker& worker) const;
+  double longest_first_call(const WorkerFactory& factory, const Budget& budget) const;
   void reach_outputs(const Worker& worker) const;
 
   const Model& model_;

@@ -19,6 +19,27 @@ int64_t leading_constants(const Layer& layer) {
   return layer.type == LayerType::Fail ? 1 : 0;
 }
 
+/// Whether a layer before `reader` writes it, which prepare always evaluates. Such a writer is mostly close by.
+bool follows_from_shapes(const Asset& asset, ValueId value, size_t reader) {
+  while (reader-- > 0) {
+    const std::span<const ValueId> outputs = asset.layer(reader).outputs;
+    if (std::find(outputs.begin(), outputs.end(), value) == outputs.end()) continue;
+    return (asset.layers()[reader].flags & LayerRecord::shapes_only) != 0;
+  }
+  return false;
+}
+
+/// Whether the layer may give a size that depends on data. A variable may get several shapes.
+bool may_size_by_data(const Asset& asset, size_t index) {
+  const Layer layer = asset.layer(index);
+  for (size_t i = 0; i < layer.inputs.size(); ++i) {
+    if (!layer.has_input(i) || !definition(layer.type).reads_value(i)) continue;
+    const ValueId input = layer.inputs[i];
+    if (asset.values()[input].kind != ValueRecord::constant && !follows_from_shapes(asset, input, index)) return true;
+  }
+  return definition(layer.type).has(kAssigns);
+}
+
 class LayerValidator {
  public:
   LayerValidator(const Asset& asset, AssetBounds& bounds) : asset_(asset), bounds_(bounds) {}
@@ -114,7 +135,10 @@ class LayerValidator {
 
 void add_needs(const Asset& asset, NeededParts& parts) {
   const TypeLookup types = {.type_of = type_in_asset, .context = &asset};
-  for (size_t index = 0; index < asset.layers().size(); ++index) add_needs(asset.layer(index), types, parts);
+  for (size_t index = 0; index < asset.layers().size(); ++index) {
+    add_needs(asset.layer(index), types, parts);
+    if (may_size_by_data(asset, index)) parts.slots[kernels::kStagePlannerSlot] = true;
+  }
 }
 
 Status validate_layers(const Asset& asset, AssetBounds& bounds, int& open_blocks) {

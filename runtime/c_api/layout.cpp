@@ -80,7 +80,7 @@ SENNET_PIN_FIELD(sennet_profiler, begin, 0, 0);
 SENNET_PIN_FIELD(sennet_profiler, end, 8, 4);
 SENNET_PIN_FIELD(sennet_profiler, user, 16, 8);
 
-SENNET_PIN_SIZE(sennet_worker_options, 136, 96);
+SENNET_PIN_SIZE(sennet_worker_options, 144, 104);
 SENNET_PIN_FIELD(sennet_worker_options, struct_size, 0, 0);
 SENNET_PIN_FIELD(sennet_worker_options, allocator, 8, 4);
 SENNET_PIN_FIELD(sennet_worker_options, scheduler, 32, 16);
@@ -94,6 +94,7 @@ SENNET_PIN_FIELD(sennet_worker_options, max_memory, 104, 64);
 SENNET_PIN_FIELD(sennet_worker_options, max_loop_iterations, 112, 72);
 SENNET_PIN_FIELD(sennet_worker_options, max_work, 120, 80);
 SENNET_PIN_FIELD(sennet_worker_options, state_capacity, 128, 88);
+SENNET_PIN_FIELD(sennet_worker_options, data_sized_memory, 136, 96);
 
 SENNET_PIN_SIZE(sennet_progress, 8, 8);
 SENNET_PIN_FIELD(sennet_progress, done, 0, 0);

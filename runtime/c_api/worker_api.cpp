@@ -108,6 +108,7 @@ uint32_t sennet_worker_arithmetic_version(const sennet_worker* worker) {
   return worker_of(worker).arithmetic_version();
 }
 size_t sennet_worker_arena_bytes(const sennet_worker* worker) { return worker_of(worker).arena_bytes(); }
+size_t sennet_worker_data_sized_bytes(const sennet_worker* worker) { return worker_of(worker).data_sized_bytes(); }
 
 size_t sennet_worker_memory_bytes(const sennet_worker* worker) {
   return worker ? worker->size + worker->worker.memory_bytes() : 0;

@@ -49,6 +49,7 @@ WorkerOptions worker_options_from_c(const sennet_worker_options& given) {
   set_if_given(options.max_loop_iterations, given.max_loop_iterations);
   set_if_given(options.max_work, given.max_work);
   options.state_capacity = given.state_capacity;
+  options.data_sized_memory = given.data_sized_memory;
   return options;
 }
 

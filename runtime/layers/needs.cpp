@@ -36,6 +36,7 @@ void add_needs(const Layer& layer, TypeLookup types, NeededParts& parts) {
 
 PartName part_name(int slot) {
   SENNET_ASSERT(slot >= kernels::kFirstLayerSlot && slot < kernels::kPartSlots);
+  if (slot == kernels::kStagePlannerSlot) return {"planner", "stages"};
   if (slot >= kernels::kFirstOperationSlot) {
     return {"operation", operation_name(static_cast<Op>(slot - kernels::kFirstOperationSlot))};
   }

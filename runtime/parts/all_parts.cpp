@@ -1,13 +1,15 @@
 #include "layers/needs.h"
-#include "plan/bands.h"
+#include "plan/stages.h"
 
 // The table of parts for a program that brings none of its own (see kernels/parts.h). Define nothing else here: the
 // linker would take this file for it, and find the table twice.
 namespace sennet::kernels {
 namespace {
 
-constexpr KernelLookup kWholeSets = {
-    .find = compiled_kernels, .is_whole = true, .band_planner = &runtime::sennet_part_planner_bands};
+constexpr KernelLookup kWholeSets = {.find = compiled_kernels,
+                                     .is_whole = true,
+                                     .band_planner = &runtime::sennet_part_planner_bands,
+                                     .stage_planner = &runtime::sennet_part_planner_stages};
 
 }  // namespace
 

@@ -39,16 +39,17 @@ class AliasSearch {
   void run() {
     make_every_value_a_root();
     // Backwards, so that the output of a Concat has its place in a later one before its own parts get theirs.
-    for (uint32_t index = layer_count(asset_); index-- > 0;) {
+    for (uint32_t index = scope().end_layer; index-- > scope().first_layer;) {
       if (is_planned(index) && type_of_layer(asset_, index) == LayerType::Concat) join_parts(asset_.layer(index));
     }
     // Forwards, so that a layer's inputs have their places before its output.
-    for (uint32_t index = 0; index < layer_count(asset_); ++index) {
+    for (uint32_t index = scope().first_layer; index < scope().end_layer; ++index) {
       if (is_planned(index)) place_output_in_input(index);
     }
   }
 
  private:
+  const Scope& scope() const { return shapes_.scope; }
   bool is_planned(uint32_t index) const { return shapes_.layers[index].mode == Mode::planned; }
   ValueId root_of(ValueId value) const { return result_.values[value].root; }
   const Shape& shape_of(ValueId value) const { return frame_.operands[value].shape; }
@@ -56,8 +57,9 @@ class AliasSearch {
   Operand laid_out(ValueId value) const { return {.shape = shape_of(value), .pitch = result_.values[value].pitch}; }
 
   void make_every_value_a_root() {
-    result_.is_needless.reset();
-    for (ValueId value = 0; value < result_.values.size(); ++value) {
+    std::fill(result_.is_needless.begin() + scope().first_layer, result_.is_needless.begin() + scope().end_layer,
+              false);
+    for (ValueId value = scope().first_value; value < scope().end_value; ++value) {
       const Lifetimes::OfValue& needs = lifetimes_.values[value];
       result_.values[value] = {.root = value,
                                .lifetime = needs.lifetime,
@@ -74,6 +76,8 @@ class AliasSearch {
     Aliases::OfValue& root = result_.values[root_id];
     // Its parts would stay behind, and clearing it would clear the host.
     if (alias.has_parts || clearing_.values[value].is_cleared) return false;
+    // What a stage has not placed itself may not last as long as the alias would need it.
+    if (scope().is_stage && !root.is_in_arena) return false;
     if (position.pitch != 0 && needs.must_be_dense) return false;
     // An output must fill a root in the arena, and be the only one there, so that it can be bound.
     if (needs.output != Lifetimes::kNoOutput) {

@@ -17,7 +17,7 @@ struct RowRange {
 
 class ChainDraft {
  public:
-  // A longer chain is cut. These keep a draft to about 12 KB of stack.
+  // A longer chain is cut. These keep a draft to about 12 KB.
   static constexpr size_t kMostStages = 32;
   static constexpr size_t kMostRoots = 64;
   static constexpr size_t kMostUses = 160;
@@ -107,8 +107,13 @@ class ChainDraft {
   Use uses_[kMostUses];
 };
 
-/// Prepares the strips of a chain whose last stage does `band_rows` rows in each band, and enters it in `result`.
-Status add_chain(const BandSources& sources, const ChainDraft& draft, int64_t band_rows, PlanResources resources,
-                 Bands& result);
+class StripList;
+
+/// Enters a chain in `result` whose last stage does `band_rows` rows in each band. The list that it returns is yet to
+/// be filled, and keeps the references. It lies in the pool, or is null if there is no memory.
+StripList* add_chain(const BandSources& sources, const ChainDraft& draft, int64_t band_rows, PlanResources resources,
+                     Bands& result);
+/// Prepares the strips that the allowance covers, and sets `is_full` after the last.
+Status go_on_filling(StripList& list, bool& is_full);
 
 }  // namespace sennet::runtime

@@ -12,30 +12,57 @@ namespace {
 constexpr int64_t kMostBands = 2048;
 /// The work of trying a chain, for each of its layers.
 constexpr int64_t kDraftWork = 256 * kScalarWork;
+/// The same in units of an Allowance.
+constexpr int64_t kDraftUnits = 4;
+
+bool has_work(const BandSources& sources, uint32_t layer) {
+  return sources.shapes.layers[layer].mode != Mode::skip && !sources.aliases.is_needless[layer];
+}
+
+bool could_start_chain(const BandSources& sources, uint32_t index) {
+  if (sources.shapes.layers[index].mode != Mode::planned || !has_work(sources, index)) return false;
+  const Layer layer = sources.asset.layer(index);
+  if (!definition(layer.type).rows || !layer.has_output(0)) return false;
+  const Shape& shape = sources.frame.operands[layer.outputs.front()].shape;
+  if (shape.rank() == 0 || shape[0] == 0) return false;
+  const uint64_t bytes = sources.frame.bytes_of(sources.aliases.values[layer.outputs.front()].root);
+  return bytes / static_cast<uint64_t>(shape[0]) >= static_cast<uint64_t>(sources.sizes.large_bytes);
+}
+
+}  // namespace
 
 class BandSearch {
  public:
   BandSearch(const BandSources& sources, PlanResources resources)
-      : sources_(sources), resources_(resources), draft_(sources, resources.pool) {}
+      : sources_(sources), resources_(resources), draft_(sources_, resources.pool) {}
 
-  Status run(Bands& result) {
-    for (uint32_t first = 0; first < layer_count(sources_.asset); ++first) {
-      if (!has_work(first) || !has_large_output(first)) continue;
-      const uint32_t last = choose_last_layer(first);
-      if (resources_.work.is_passed()) return sources_.asset.blame(first, resources_.work.failure());
-      if (last == first) continue;
-
-      draft_.clear();
-      for (uint32_t layer = first; layer <= last; ++layer) {
-        [[maybe_unused]] const bool joins = !has_work(layer) || draft_.add(layer);
-        SENNET_ASSERT(joins);
-      }
-      // A first layer whose result goes to memory anyway is better off whole.
-      if (!draft_.is_inner(*draft_.stages().front().uses.back().root)) continue;
-      if (Status status = add_chain(sources_, draft_, choose_band_rows(), resources_, result); !status) return status;
-      first = last;
+  /// Tries a chain from the next layer, or goes on with its strips. The search stays there until those are listed.
+  Status go_on(Bands& result) {
+    const uint32_t first = result.next_layer;
+    if (strips_) {
+      bool is_full = false;
+      const Status status = go_on_filling(*strips_, is_full);
+      if (!is_full) return status;
+      strips_ = nullptr;
+      result.next_layer = draft_.stages().back().layer + 1;
+      return status;
     }
-    return {};
+
+    const uint32_t last = choose_last_layer(first);
+    resources_.allowance.spend(std::ssize(draft_.stages()) * kDraftUnits);
+    if (resources_.work.is_passed()) return sources_.asset.blame(first, resources_.work.failure());
+    draft_.clear();
+    for (uint32_t layer = first; layer <= last && last != first; ++layer) {
+      [[maybe_unused]] const bool joins = !has_work(sources_, layer) || draft_.add(layer);
+      SENNET_ASSERT(joins);
+    }
+    // A first layer whose result goes to memory anyway is better off whole.
+    if (last == first || !draft_.is_inner(*draft_.stages().front().uses.back().root)) {
+      ++result.next_layer;
+      return {};
+    }
+    strips_ = add_chain(sources_, draft_, choose_band_rows(), resources_, result);
+    return strips_ ? Status() : resources_.heap.failure();
   }
 
  private:
@@ -45,19 +72,6 @@ class BandSearch {
     int64_t needed_later = 0;
     int64_t largest = 0;
   };
-
-  bool has_work(uint32_t layer) const {
-    return sources_.shapes.layers[layer].mode != Mode::skip && !sources_.aliases.is_needless[layer];
-  }
-
-  bool has_large_output(uint32_t index) const {
-    const Layer layer = sources_.asset.layer(index);
-    if (!definition(layer.type).rows || !layer.has_output(0)) return false;
-    const Shape& shape = sources_.frame.operands[layer.outputs.front()].shape;
-    if (shape.rank() == 0 || shape[0] == 0) return false;
-    const uint64_t bytes = sources_.frame.bytes_of(sources_.aliases.values[layer.outputs.front()].root);
-    return bytes / static_cast<uint64_t>(shape[0]) >= static_cast<uint64_t>(sources_.sizes.large_bytes);
-  }
 
   LargeTensors count_large_tensors() const {
     LargeTensors large;
@@ -77,8 +91,8 @@ class BandSearch {
     int64_t most_inner = 0;
     int64_t least_left = INT64_MAX;
     draft_.clear();
-    for (uint32_t layer = first; layer < layer_count(sources_.asset); ++layer) {
-      if (!has_work(layer)) continue;
+    for (uint32_t layer = first; layer < sources_.shapes.scope.end_layer; ++layer) {
+      if (!has_work(sources_, layer)) continue;
       if (draft_.stages().size() == ChainDraft::kMostStages) return narrowest;
       if (!draft_.add(layer) || !resources_.work.spend(std::ssize(draft_.stages()) * kDraftWork)) break;
 
@@ -142,18 +156,29 @@ class BandSearch {
     return Split::at_most(draft_.height(), rows, step).size;
   }
 
-  const BandSources& sources_;
+  const BandSources sources_;
   PlanResources resources_;
   ChainDraft draft_;
+  /// Of the draft, while they are being listed.
+  StripList* strips_ = nullptr;
 };
 
-Status find_bands(const BandSources& sources, PlanResources resources, Bands& result) {
-  SENNET_ASSERT(!result.layers);
-  return BandSearch(sources, resources).run(result);
+namespace {
+
+Status go_on_searching(const BandSources& sources, PlanResources resources, Bands& result) {
+  const uint32_t end = sources.shapes.scope.end_layer;
+  while (result.next_layer < end && !could_start_chain(sources, result.next_layer)) ++result.next_layer;
+  if (result.next_layer == end) return {};
+  if (!result.search) {
+    void* memory = resources.pool.take(sizeof(BandSearch));
+    if (!memory) return resources.heap.failure();
+    result.search = new (memory) BandSearch(sources, resources);
+  }
+  return result.search->go_on(result);
 }
 
 }  // namespace
 
-constinit const BandPlanner sennet_part_planner_bands = {.find = find_bands};
+constinit const BandPlanner sennet_part_planner_bands = {.go_on = go_on_searching};
 
 }  // namespace sennet::runtime

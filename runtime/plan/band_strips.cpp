@@ -12,34 +12,50 @@ using Progress = ChainDraft::Progress;
 /// The work of listing one strip.
 constexpr int64_t kStripWork = 256 * kScalarWork;
 
+}  // namespace
+
 class StripList {
  public:
-  StripList(const BandSources& sources, const ChainDraft& draft, PlanResources resources, Chain& chain, Bands& result)
-      : sources_(sources), draft_(draft), resources_(resources), chain_(chain), result_(result), end_(&chain.strips) {}
+  StripList(const BandSources& sources, const ChainDraft& draft, int64_t band_rows, PlanResources resources,
+            Chain& chain, Bands& result)
+      : sources_(sources),
+        draft_(draft),
+        resources_(resources),
+        chain_(chain),
+        result_(result),
+        end_(&chain.strips),
+        band_rows_(band_rows),
+        bands_(divide_up(draft.height(), band_rows)) {}
 
-  Status fill(int64_t band_rows) {
-    const int64_t bands = divide_up(draft_.height(), band_rows);
-    int64_t first_band = 0;
-    while (first_band > -bands && has_begun(draft_.progress_after(first_band - 1, band_rows))) --first_band;
-    const int64_t most_strips = (bands - first_band) * std::ssize(draft_.stages());
-    if (!resources_.work.spend(most_strips * kStripWork)) return resources_.work.failure();
-
-    for (const bool lists : {false, true}) {
-      Progress before;
-      for (int64_t band = first_band; band < bands; ++band) {
-        const Progress after = draft_.progress_after(band, band_rows);
-        if (!lists) {
-          widen_windows(before, after);
-        } else if (Status status = add_band(before, after); !status) {
-          return status;
+  Status go_on(bool& is_full) {
+    const int64_t stages = std::ssize(draft_.stages());
+    for (; !is_full && !resources_.allowance.is_spent(); resources_.allowance.spend(stages / 2)) {
+      if (walk_ == Walk::back) {
+        if (first_band_ > -bands_ && has_begun(draft_.progress_after(first_band_ - 1, band_rows_))) {
+          --first_band_;
+          continue;
         }
-        before = after;
+        if (!resources_.work.spend((bands_ - first_band_) * stages * kStripWork)) return resources_.work.failure();
+        start_walk(Walk::widen);
       }
+      const Progress after = draft_.progress_after(next_band_++, band_rows_);
+      if (walk_ == Walk::widen) {
+        widen_windows(before_, after);
+      } else if (Status status = add_band(before_, after); !status) {
+        return status;
+      }
+      before_ = after;
+      if (next_band_ < bands_) continue;
+      is_full = walk_ == Walk::list;
+      start_walk(Walk::list);
     }
     return {};
   }
 
  private:
+  /// The first goes back from band 0, to where the earliest stage begins.
+  enum class Walk { back, widen, list };
+
   struct Window {
     /// 0 for a root that stays whole.
     int64_t capacity = 0;
@@ -48,6 +64,11 @@ class StripList {
     SharedTask* slides = nullptr;
   };
 
+  void start_walk(Walk walk) {
+    walk_ = walk;
+    next_band_ = first_band_;
+    before_ = {};
+  }
   static bool has_begun(const Progress& progress) {
     return std::any_of(std::begin(progress.rows), std::end(progress.rows), [](int64_t rows) { return rows > 0; });
   }
@@ -176,24 +197,32 @@ class StripList {
   Chain& chain_;
   Bands& result_;
   const Strip** end_;
+  const int64_t band_rows_;
+  const int64_t bands_;
+
+  Walk walk_ = Walk::back;
+  int64_t first_band_ = 0;
+  int64_t next_band_ = 0;
+  Progress before_;
   Window windows_[ChainDraft::kMostRoots];
   SharedTask* tasks_[ChainDraft::kMostStages] = {};
 };
 
-}  // namespace
-
-Status add_chain(const BandSources& sources, const ChainDraft& draft, int64_t band_rows, PlanResources resources,
-                 Bands& result) {
+StripList* add_chain(const BandSources& sources, const ChainDraft& draft, int64_t band_rows, PlanResources resources,
+                     Bands& result) {
   if (!result.layers) {
     result.layers = resources.pool.array<Bands::OfLayer>(sources.asset.layers().size() + 1);
     result.window_bytes = resources.pool.array<uint64_t>(sources.asset.values().size());
   }
   Chain* chain = resources.pool.array<Chain>(1);
-  if (!result.layers || !result.window_bytes || !chain) return resources.heap.failure();
+  void* list = resources.pool.take(sizeof(StripList));
+  if (!result.layers || !result.window_bytes || !chain || !list) return nullptr;
 
   *chain = {.layers = {draft.stages().front().layer, draft.stages().back().layer}, .images = draft.images()};
   for (uint32_t layer = chain->layers.first; layer <= chain->layers.last; ++layer) result.layers[layer].chain = chain;
-  return StripList(sources, draft, resources, *chain, result).fill(band_rows);
+  return new (list) StripList(sources, draft, band_rows, resources, *chain, result);
 }
+
+Status go_on_filling(StripList& list, bool& is_full) { return list.go_on(is_full); }
 
 }  // namespace sennet::runtime

@@ -56,6 +56,8 @@ struct Chain {
   int64_t work = 0;
 };
 
+class BandSearch;
+
 struct Bands {
   struct OfLayer {
     const Chain* chain = nullptr;
@@ -68,6 +70,11 @@ struct Bands {
   OfLayer* layers = nullptr;
   /// For each root. 0 if it is whole.
   uint64_t* window_bytes = nullptr;
+
+  /// Where the search goes on.
+  uint32_t next_layer = 0;
+  /// In the pool too, from the first large image on.
+  BandSearch* search = nullptr;
 
   const Chain* chain_at(uint32_t layer) const { return layers ? layers[layer].chain : nullptr; }
   bool is_window(ValueId root) const { return window_bytes && window_bytes[root] > 0; }
@@ -102,8 +109,9 @@ struct BandSources {
 
 /// The part in kBandPlannerSlot.
 struct BandPlanner {
-  /// `result` must be empty.
-  Status (*find)(const BandSources& sources, PlanResources resources, Bands& result);
+  /// Searches on from `result.next_layer`, a little at a time. `result` must be empty, or hold earlier stages of the
+  /// same sources.
+  Status (*go_on)(const BandSources& sources, PlanResources resources, Bands& result);
 };
 
 extern "C" const BandPlanner sennet_part_planner_bands;

@@ -11,6 +11,9 @@ namespace {
 constexpr size_t kMostNeighbours = 2048;
 constexpr size_t kMostNeighboursInAll = 1 << 25;
 
+/// Neighbours that are found and sorted in one unit of an Allowance.
+constexpr int64_t kNeighboursPerUnit = 16;
+
 /// More than any heap gives, and far enough from overflow to add a tensor to.
 constexpr uint64_t kMostBytes = uint64_t{1} << 62;
 
@@ -20,8 +23,9 @@ class PlacedIntervals {
  public:
   PlacedIntervals(std::span<const Interval> by_start, uint32_t* nodes) : intervals_(by_start), ends_(nodes) {
     while (leaves_ < by_start.size()) leaves_ *= 2;
-    std::fill_n(ends_, 2 * leaves_, 0);
   }
+
+  void clear() { std::fill_n(ends_, 2 * leaves_, 0); }
 
   void add(size_t index) {
     for (size_t node = leaves_ + index; node >= kRoot; node /= 2) {
@@ -76,34 +80,41 @@ uint64_t lowest_free_offset(uint64_t bytes, std::span<uint32_t> neighbours, std:
 
 }  // namespace
 
-uint64_t place_intervals(std::span<Interval> intervals, uint32_t* workspace) {
+void Packing::start(std::span<Interval> intervals, uint32_t* workspace) {
+  *this = {};
+  intervals_ = intervals;
+  workspace_ = workspace;
   std::sort(intervals.begin(), intervals.end(), [](const Interval& a, const Interval& b) {
     return a.first != b.first ? a.first < b.first : a.owner < b.owner;
   });
-  const size_t count = intervals.size();
-  const std::span<uint32_t> order(workspace, count);
-  uint32_t* neighbour_list = workspace + count;
-  PlacedIntervals placed(intervals, workspace + 2 * count);
+  const std::span<uint32_t> order(workspace, intervals.size());
   std::iota(order.begin(), order.end(), 0);
   sort_by(order, intervals, &Interval::priority);
+  PlacedIntervals(intervals, workspace + 2 * intervals.size()).clear();
+}
 
-  uint64_t total = 0;
-  size_t neighbours_in_all = 0;
-  bool is_crowded = false;
-  for (const uint32_t index : order) {
-    Interval& interval = intervals[index];
-    if (is_crowded) {
-      interval.offset = total;
-    } else {
-      const std::span<uint32_t> neighbours = placed.overlapping(interval, neighbour_list);
-      interval.offset = lowest_free_offset(interval.bytes, neighbours, intervals);
+bool Packing::go_on(Allowance& allowance) {
+  // The workspace holds the order, a list of neighbours, and the tree.
+  const size_t count = intervals_.size();
+  PlacedIntervals placed(intervals_, workspace_ + 2 * count);
+  for (; placed_ < count && !allowance.is_spent(); ++placed_) {
+    const uint32_t index = workspace_[placed_];
+    Interval& interval = intervals_[index];
+    if (interval.is_pinned) {
       placed.add(index);
-      neighbours_in_all += neighbours.size();
-      is_crowded = neighbours.size() > kMostNeighbours || neighbours_in_all > kMostNeighboursInAll;
+    } else if (is_crowded_) {
+      interval.offset = bytes_;
+    } else {
+      const std::span<uint32_t> neighbours = placed.overlapping(interval, workspace_ + count);
+      interval.offset = lowest_free_offset(interval.bytes, neighbours, intervals_);
+      placed.add(index);
+      neighbours_in_all_ += neighbours.size();
+      is_crowded_ = neighbours.size() > kMostNeighbours || neighbours_in_all_ > kMostNeighboursInAll;
+      allowance.spend(1 + std::ssize(neighbours) / kNeighboursPerUnit);
     }
-    total = std::min(std::max(total, interval.offset + interval.bytes), kMostBytes);
+    bytes_ = std::min(std::max(bytes_, interval.offset + interval.bytes), kMostBytes);
   }
-  return total;
+  return placed_ == count;
 }
 
 }  // namespace sennet::runtime

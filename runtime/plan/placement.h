@@ -3,9 +3,13 @@
 #include "plan/intervals.h"
 #include "plan/tasks.h"
 
-// Where everything lies in the arena. The scratch of each thread comes first. Behind it lie the pieces: roots, and the
-// scratch of layers. Pieces that are needed at the same time never overlap, and each starts on a cache line.
+// Where everything lies in the arena. Its pieces are the scratch of the threads, roots, and the scratch of layers.
+// Pieces that are needed at the same time never overlap, and each starts on a cache line. A stage places its own around
+// those of earlier stages that are still needed.
 namespace sennet::runtime {
+
+/// The scratch of all threads. It is placed first, so in a plan it starts the arena.
+inline constexpr uint32_t kLocalsPiece = kAbsent;
 
 /// The number of a piece. A root's is its ValueId, and those of the layers' scratch follow.
 inline uint32_t scratch_piece(const Asset& asset, uint32_t layer) {
@@ -27,8 +31,11 @@ struct Placement {
   std::span<const Interval> pieces() const { return {intervals.begin(), interval_count}; }
   PlanTable<Interval> intervals;
   size_t interval_count = 0;
-  /// For place_intervals.
+  /// For the packing.
   PlanTable<uint32_t> workspace;
+  Packing packing;
+  /// Packings that were too large for the reservation.
+  int misses = 0;
 
   bool allocate(Pool& pool, const Asset& asset);
 };
@@ -40,8 +47,24 @@ struct Reservation {
   PlanTable<uint64_t> offsets;
 };
 
-/// If no piece is larger or lives longer than in the plan of `reservation`, the result fits in that. It may be null.
-void place_in_arena(const Asset& asset, const Frame& frame, const Aliases& aliases, const Bands& bands,
-                    const Tasks& tasks, int threads, const Reservation* reservation, Placement& result);
+/// The results that a placement follows from.
+struct PlacementSources {
+  const Asset& asset;
+  const Scope& scope;
+  const Frame& frame;
+  const Aliases& aliases;
+  const Bands& bands;
+  const Tasks& tasks;
+  int threads;
+};
+
+/// Lists the pieces. For a stage, `result` must hold those of the stage before, or none.
+void start_placing(const PlacementSources& sources, Placement& result);
+/// Whether all have their places, after doing what the allowance covers. If no piece is larger or lives longer than in
+/// the plan of `reservation`, the result fits in that. It may be null.
+bool go_on_placing(const Reservation* reservation, Allowance& allowance, Placement& result);
+
+/// Of a whole plan.
+void count_live_bytes(const Frame& frame, const Aliases& aliases, const Bands& bands, PlanTable<int64_t>& live_bytes);
 
 }  // namespace sennet::runtime

@@ -1,6 +1,6 @@
 #include "plan/plan.h"
 
-#include "plan/verify.h"
+#include "plan/stages.h"
 
 namespace sennet::runtime {
 namespace {
@@ -10,28 +10,21 @@ constexpr size_t kSpareBytesPerLayer = 256;
 /// For a layer that prepare may come to evaluate: two outputs of the widest type.
 constexpr size_t kBytesToEvaluate = 2 * kMostKnownElements * sizeof(int64_t);
 
-/// Null if the program leaves it out.
-const BandPlanner* linked_band_planner() {
-  const void* part = links_all_parts() ? kernels::linked_kernel_lookup().band_planner
-                                       : kernels::sennet_linked_parts[kernels::kBandPlannerSlot];
-  return static_cast<const BandPlanner*>(part);
-}
-
 }  // namespace
 
-Plan::Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kernels, int most_threads, int64_t max_work)
-    : asset(source),
-      threads(most_threads),
+Plan::Plan(const Asset& source, Heap& source_heap, const kernels::Kernels& kernel_set, int most_threads,
+           int64_t max_work)
+    : Arrangement(source, most_threads),
+      kernels(kernel_set),
       heap(source_heap),
       work(max_work, "max_work"),
-      evaluator(heap, work, kernels),
-      layer_count_(runtime::layer_count(source)),
+      evaluator_(heap, work, kernels),
       tables_(heap),
       pool_(heap) {}
 
 Plan::~Plan() {
-  for (Buffer& buffer : buffers) buffer.discard(heap);
-  arena_.discard(heap);
+  if (stages_) stages_->part.destroy(*stages_);
+  memory_.discard(heap);
 }
 
 bool Plan::initialize(std::span<const CustomLayer> custom_layers) {
@@ -39,11 +32,9 @@ bool Plan::initialize(std::span<const CustomLayer> custom_layers) {
   frame = {.operands = tables_.array<Operand>(value_count),
            .pointers = tables_.array<void*>(value_count),
            .custom_layers = custom_layers};
-  const bool has_tables =
-      frame.operands && frame.pointers && buffers.allocate(tables_, value_count) && blocks_.allocate(tables_, asset) &&
-      shapes_.allocate(tables_, asset) && clearing_.allocate(tables_, asset) && lifetimes_.allocate(tables_, asset) &&
-      aliases_.allocate(tables_, asset) && tasks_.allocate(tables_, asset) && placement_.allocate(tables_, asset) &&
-      reservation_.offsets.allocate(tables_, piece_count(asset));
+  const bool has_tables = frame.operands && frame.pointers && blocks_.allocate(tables_, asset) &&
+                          clearing_.allocate(tables_, asset) && allocate(tables_, blocks_, clearing_) &&
+                          reservation_.offsets.allocate(tables_, piece_count(asset));
   if (!has_tables) return false;
 
   // No shape changes the types, the constants or the blocks.
@@ -58,93 +49,79 @@ bool Plan::initialize(std::span<const CustomLayer> custom_layers) {
   return true;
 }
 
-Status Plan::make(bool reserving) {
-  if (Status status = plan_layers(); !status) return status;
+Status Plan::make(bool reserving, int64_t units) {
+  is_reserving_ = reserving;
   if (reserving) {
+    // A first plan tells how much of the pool the second needs.
+    if (Status status = find_shapes(); !status) return status;
+    allowance.set(Allowance::kUnlimited);
+    if (Status status = go_on_to_placement(); !status) return status;
     if (!reserve_for_smaller_batches()) return heap.failure();
-    if (Status status = plan_layers(); !status) return status;
   }
-  const bool should_fit = !reserving && arena_.data();
-  place_in_arena(asset, frame, aliases_, bands_, tasks_, threads, should_fit ? &reservation_ : nullptr, placement_);
-  if (!fit_arena(reserving)) return heap.failure();
-  enter_addresses();
-  SENNET_ASSERT(find_plan_fault(*this) == nullptr);
-  return {};
+  if (Status status = find_shapes(); !status) return status;
+  return go_on(units - layer_count() / 2);
 }
 
-Status Plan::plan_layers() {
+Status Plan::find_shapes() {
+  is_made_ = false;
+  has_lifetimes_ = false;
   work.refill();
-  const PlanResources resources = {.heap = heap, .work = work, .pool = pool_, .evaluator = evaluator};
-  if (Status status = infer_shapes(asset, blocks_, buffers, resources, frame, shapes_); !status) return status;
-  find_values_to_clear(asset, blocks_, frame, shapes_, clearing_);
-  find_lifetimes(asset, blocks_, shapes_, clearing_, lifetimes_);
-  find_aliases(asset, frame, shapes_, clearing_, lifetimes_, aliases_);
-  enter_layouts();
-  bands_ = {};
-  if (const BandPlanner* planner = linked_band_planner()) {
-    const BandSources sources = {asset, frame, shapes_, clearing_, aliases_, band_sizes};
-    if (Status status = planner->find(sources, resources, bands_); !status) return status;
+  return infer_shapes(asset, blocks_, resources(), frame, shapes_);
+}
+
+Status Plan::go_on_to_placement() {
+  if (!has_lifetimes_) {
+    find_values_to_clear(asset, blocks_, frame, shapes_, clearing_);
+    find_lifetimes(asset, blocks_, shapes_, clearing_, lifetimes_);
+    allowance.spend(layer_count() / Allowance::kPassedLayers);
+    has_lifetimes_ = true;
+    bands_ = {};
+    start_arranging();
   }
-  return prepare_tasks(asset, blocks_, frame, shapes_, aliases_, bands_, resources, tasks_);
+  const bool should_fit = !is_reserving_ && memory_.data();
+  return go_on_arranging(resources(), should_fit ? &reservation_ : nullptr);
+}
+
+Status Plan::go_on(int64_t units) {
+  SENNET_ASSERT(!is_made_);
+  allowance.set(units);
+  if (allowance.is_spent()) return {};
+  if (Status status = go_on_to_placement(); !status || !is_arranged()) return status;
+  // The old arena goes first, so that the two never count against the limit together.
+  if (placement_.arena_bytes > memory_.capacity() && !memory_.go_on_discarding(heap, allowance)) return {};
+  if (!fit_arena()) return heap.failure();
+  if (!memory_.clear_up_to(static_cast<size_t>(placement_.arena_bytes), allowance)) return {};
+  if (shapes_.has_dynamic_values) {
+    const StagePlanner* planner = linked_stage_planner();
+    if (!planner) return check_linked(kernels::kStagePlannerSlot);
+    if (!stages_) stages_ = planner->create(*this);
+    if (!stages_) return heap.failure();
+    if (!planner->clear_memory(*stages_)) return {};
+  }
+  count_live_bytes(frame, aliases_, bands_, placement_.live_bytes);
+  move_into(memory_.data());
+  is_made_ = true;
+  return {};
 }
 
 bool Plan::reserve_for_smaller_batches() {
   // In one chunk, no room is lost at the chunks' ends, whatever the order of the requests.
   const size_t spare = tasks_.steps.size() * kSpareBytesPerLayer + shapes_.nearly_known_layers * kBytesToEvaluate;
-  return pool_.reserve(pool_.used() + spare) && evaluator.reserve();
+  return pool_.reserve(pool_.used() + spare) && evaluator_.reserve();
 }
 
-bool Plan::fit_arena(bool reserving) {
-  // The old arena goes first, so that the two never count against the limit together.
-  const bool grows = placement_.arena_bytes > arena_.capacity();
-  if (grows) arena_.discard(heap);
-  if (!arena_.reserve(heap, placement_.arena_bytes)) return false;
-  arena_bytes_ = static_cast<size_t>(placement_.arena_bytes);
-
-  if (grows || reserving) {
-    reservation_.bytes = arena_.capacity();
+bool Plan::fit_arena() {
+  const bool grows = placement_.arena_bytes > memory_.capacity();
+  if (grows && !memory_.take(heap, placement_.arena_bytes)) return false;
+  if (grows || is_reserving_) {
+    reservation_.bytes = memory_.capacity();
     for (const Interval& piece : placement_.pieces()) reservation_.offsets[piece.owner] = piece.offset;
   }
-  locals_ = {arena_.data(), static_cast<size_t>(placement_.local_stride)};
-  locals_.clear(threads);
   return true;
 }
 
-void Plan::enter_layouts() {
-  for (ValueId value = 1; value < aliases_.values.size(); ++value) {
-    const Aliases::OfValue& alias = aliases_.values[value];
-    if (alias.root == value) continue;
-    Operand& operand = frame.operands[value];
-    operand.pitch = alias.pitch;
-    operand.part_of = alias.part_of;
-    operand.part_index = alias.part_index;
-  }
-}
-
-void Plan::enter_addresses() {
-  for (ValueId value = 1; value < aliases_.values.size(); ++value) {
-    const Aliases::OfValue& facts = aliases_.values[value];
-    if (facts.is_in_arena) {
-      move_root(value, arena_address(value));
-    } else if (facts.root == value && facts.next_alias != kAbsent) {
-      // An input or a constant, which has views.
-      move_root(value, frame.pointers[value]);
-    }
-  }
-}
-
-void Plan::move_root(ValueId root, const void* memory) {
-  auto* start = static_cast<std::byte*>(const_cast<void*>(memory));
-  for (ValueId alias = root; alias != kAbsent; alias = aliases_.values[alias].next_alias) {
-    frame.pointers[alias] = start ? start + aliases_.values[alias].offset : nullptr;
-  }
-}
-
 bool Plan::holds(const void* byte) const {
-  if (arena_.contains(byte) || pool_.contains(byte)) return true;
-  // Of the buffers, the caller has only seen those of outputs.
-  const auto has_it = [&](const PortRecord& output) { return buffers[output.value].contains(byte); };
-  return shapes_.has_dynamic_values && std::any_of(asset.outputs().begin(), asset.outputs().end(), has_it);
+  return memory_.contains(byte) || pool_.contains(byte) || (stages_ && stages_->part.holds(*stages_, byte));
 }
 
 }  // namespace sennet::runtime

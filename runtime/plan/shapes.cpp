@@ -26,9 +26,8 @@ bool assigns_as(const Layer& layer, AssignParams::Role role) {
 
 class ShapeWalk {
  public:
-  ShapeWalk(const Asset& asset, const Blocks& blocks, const PlanTable<Buffer>& buffers, PlanResources resources,
-            Frame& frame, Shapes& result)
-      : asset_(asset), blocks_(blocks), buffers_(buffers), resources_(resources), frame_(frame), result_(result) {}
+  ShapeWalk(const Asset& asset, const Blocks& blocks, PlanResources resources, Frame& frame, Shapes& result)
+      : asset_(asset), blocks_(blocks), resources_(resources), frame_(frame), result_(result) {}
 
   Status run();
   /// Whether a variable turned out to change its shape. What was derived from it is then wrong, errors included.
@@ -56,7 +55,6 @@ class ShapeWalk {
 
   const Asset& asset_;
   const Blocks& blocks_;
-  const PlanTable<Buffer>& buffers_;
   PlanResources resources_;
   Frame& frame_;
   Shapes& result_;
@@ -206,7 +204,7 @@ Status ShapeWalk::visit_computation(uint32_t index, const Layer& layer, const In
   Shapes::OfLayer& facts = result_.layers[index];
   if (inputs.are_dynamic) {
     for (const ValueId output : layer.outputs) define_dynamic(output);
-    facts.mode = Mode::dynamic;
+    facts.mode = blocks_.layers[index].outer_loop == Blocks::kNoLoop ? Mode::delegated : Mode::dynamic;
     return {};
   }
 
@@ -225,19 +223,14 @@ Status ShapeWalk::visit_computation(uint32_t index, const Layer& layer, const In
 }
 
 Status ShapeWalk::evaluate(uint32_t index, const Layer& layer) {
-  const bool is_view = result_.layers[index].is_view;
   for (const ValueId output : layer.outputs) {
-    if (output == kAbsent) continue;
-    result_.values[output].kind = ValueKind::known;
-    void*& elements = frame_.pointers[output];
-    elements = is_view ? frame_.pointers[layer.inputs.front()] : resources_.pool.take(frame_.bytes_of(output));
-    if (!elements) return resources_.heap.failure();
-    // A layer may leave part of its room unfilled.
-    if (!is_view) std::memset(elements, 0, frame_.bytes_of(output));
+    if (output != kAbsent) result_.values[output].kind = ValueKind::known;
   }
-  if (is_view) return {};
-  Status status = resources_.evaluator.prepare(layer, frame_);
-  if (status) status = resources_.evaluator.run(frame_);
+  if (result_.layers[index].is_view) {
+    if (layer.has_output(0)) frame_.pointers[layer.outputs.front()] = frame_.pointers[layer.inputs.front()];
+    return {};
+  }
+  const Status status = evaluate_ahead(layer, resources_, frame_);
   return status ? status : asset_.blame(index, status);
 }
 
@@ -274,20 +267,33 @@ void ShapeWalk::define_dynamic(ValueId value) {
   if (value == kAbsent) return;
   result_.values[value].kind = ValueKind::dynamic;
   frame_.operands[value].shape = {0};
-  frame_.pointers[value] = buffers_[value].data();
+  frame_.pointers[value] = nullptr;
 }
 
 }  // namespace
 
-Status infer_shapes(const Asset& asset, const Blocks& blocks, const PlanTable<Buffer>& dynamic_buffers,
-                    PlanResources resources, Frame& frame, Shapes& result) {
+Status evaluate_ahead(const Layer& layer, PlanResources resources, Frame& frame) {
+  for (const ValueId output : layer.outputs) {
+    if (output == kAbsent) continue;
+    frame.pointers[output] = resources.pool.take(frame.bytes_of(output));
+    if (!frame.pointers[output]) return resources.heap.failure();
+    // A layer may leave part of its room unfilled.
+    std::memset(frame.pointers[output], 0, frame.bytes_of(output));
+  }
+  if (Status status = resources.evaluator.prepare(layer, frame); !status) return status;
+  return resources.evaluator.run(frame);
+}
+
+Status infer_shapes(const Asset& asset, const Blocks& blocks, PlanResources resources, Frame& frame, Shapes& result) {
+  result.scope = {
+      .end_layer = layer_count(asset), .first_value = 1, .end_value = static_cast<ValueId>(asset.values().size())};
   result.values.reset();
   for (int repeat = 0;; ++repeat) {
     SENNET_ASSERT(repeat <= kMostRepeats);
     if (repeat == kMostRepeats) {
       for (Shapes::OfValue& value : result.values) value.changes_shape = true;
     }
-    ShapeWalk walk(asset, blocks, dynamic_buffers, resources, frame, result);
+    ShapeWalk walk(asset, blocks, resources, frame, result);
     Status status = walk.run();
     if (!walk.must_repeat()) return status;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "evaluate/evaluator.h"
+#include "plan/allowance.h"
 #include "plan/blocks.h"
 
 // The planner's first step: how much can be known before a run. It follows the shapes of the inputs through the layers,
@@ -12,7 +13,7 @@ enum class ValueKind : uint8_t {
   undefined,  ///< No layer that can run writes it.
   known,      ///< Its elements are at hand before a run.
   planned,    ///< Its shape is.
-  dynamic,    ///< Its shape depends on data, so it lives in a buffer of its own.
+  dynamic,    ///< Its shape depends on data, so it is left to the run (stages.h).
 };
 
 /// What a run does at a layer.
@@ -20,9 +21,21 @@ enum class Mode : uint8_t {
   skip,
   planned,  ///< Runs the task that the plan has for it.
   banded,   ///< Runs the strips of the chain that starts here. The chain's other layers are skipped.
-  dynamic,  ///< Prepares it each time that it is reached.
+  /// Follows another arrangement. A plan leaves a layer whose sizes depend on data to a stage, and a stage leaves the
+  /// others to the plan.
+  delegated,
+  dynamic,  ///< Prepares it each time that it is reached: its sizes depend on data, in a loop or for a variable.
   control,  ///< Follows a marker of a branch or a loop.
   fails,    ///< Reports an error that prepare found in a block that may never be entered.
+};
+
+/// The layers that an arrangement is for, and the ids among which their outputs lie. Neither end is included.
+struct Scope {
+  uint32_t first_layer = 0;
+  uint32_t end_layer = 0;
+  ValueId first_value = kAbsent;
+  ValueId end_value = kAbsent;
+  bool is_stage = false;
 };
 
 struct Shapes {
@@ -46,6 +59,7 @@ struct Shapes {
     bool may_run() const { return mode != Mode::skip && mode != Mode::fails; }
   };
 
+  Scope scope;
   PlanTable<OfValue> values;
   PlanTable<OfLayer> layers;
   bool has_dynamic_values = false;
@@ -64,11 +78,14 @@ struct PlanResources {
   /// Holds what lasts until the next prepare: known elements, messages and phases.
   Pool& pool;
   Evaluator& evaluator;
+  Allowance& allowance;
 };
 
 /// The frame must hold the constants and the shape of each input, and is the other half of the result: it gets every
-/// shape, with dense rows, and the address of each known or dynamic value. Resets the pool.
-Status infer_shapes(const Asset& asset, const Blocks& blocks, const PlanTable<Buffer>& dynamic_buffers,
-                    PlanResources resources, Frame& frame, Shapes& result);
+/// shape, with dense rows, and the address of each known value. Resets the pool.
+Status infer_shapes(const Asset& asset, const Blocks& blocks, PlanResources resources, Frame& frame, Shapes& result);
+
+/// Computes a layer's outputs now, into the pool. The frame must hold their shapes.
+Status evaluate_ahead(const Layer& layer, PlanResources resources, Frame& frame);
 
 }  // namespace sennet::runtime

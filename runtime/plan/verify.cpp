@@ -14,7 +14,12 @@ struct Piece {
   Lifetime lifetime;
 };
 
-Piece piece_numbered(const Plan& plan, uint32_t number) {
+Piece piece_of(const Arrangement& plan, const Interval& placed) {
+  const uint32_t number = placed.owner;
+  if (number == kLocalsPiece)
+    return {plan.locals().start, plan.locals().stride * plan.threads, {placed.first, placed.last}};
+  // An earlier stage has checked it, and may have had another arena.
+  if (placed.is_pinned) return {plan.arena_address(number), placed.bytes, {placed.first, placed.last}};
   const uint32_t first_scratch = scratch_piece(plan.asset, 0);
   if (number < first_scratch) {
     return {.start = plan.frame.pointers[number],
@@ -42,8 +47,8 @@ uint64_t spanned_bytes(const Operand& tensor) {
   return byte_size(tensor.type, (rows - 1) * tensor.pitch + row);
 }
 
-const char* find_value_outside_its_root(const Plan& plan) {
-  for (ValueId value = 1; value < plan.aliases().values.size(); ++value) {
+const char* find_value_outside_its_root(const Arrangement& plan) {
+  for (ValueId value = plan.scope().first_value; value < plan.scope().end_value; ++value) {
     if (!plan.lifetimes().values[value].needs_memory) continue;
     const Aliases::OfValue& alias = plan.aliases().values[value];
     if (plan.root_of(alias.root) != alias.root) return "a value's root lies in another";
@@ -63,7 +68,7 @@ const char* find_value_outside_its_root(const Plan& plan) {
 }
 
 /// Whether a value has its memory each time that a run comes to the layer `index`.
-bool is_live_at(const Plan& plan, ValueId value, uint32_t index) {
+bool is_live_at(const Arrangement& plan, ValueId value, uint32_t index) {
   const Aliases::OfValue& root = plan.aliases().values[plan.root_of(value)];
   if (!root.is_in_arena) return true;
   if (index < root.lifetime.first || index > root.lifetime.last) return false;
@@ -76,9 +81,9 @@ bool is_live_at(const Plan& plan, ValueId value, uint32_t index) {
   return true;
 }
 
-const char* find_use_of_dead_value(const Plan& plan) {
+const char* find_use_of_dead_value(const Arrangement& plan) {
   const Clearing& clearing = plan.clearing();
-  for (uint32_t index = 0; index < plan.layer_count(); ++index) {
+  for (uint32_t index = plan.scope().first_layer; index < plan.scope().end_layer; ++index) {
     const Mode mode = plan.tasks().steps[index].mode;
     const bool is_in_chain = plan.bands().chain_at(index) && plan.shapes().layers[index].may_run();
     if ((mode == Mode::skip && !is_in_chain) || mode == Mode::fails) continue;
@@ -98,38 +103,43 @@ const char* find_use_of_dead_value(const Plan& plan) {
   return nullptr;
 }
 
-const char* find_piece_outside_the_arena(const Plan& plan) {
+const char* find_piece_outside_the_arena(const Arrangement& plan) {
   const std::span<const std::byte> arena = plan.arena();
-  const uint64_t all_locals = uint64_t{plan.locals().stride} * plan.threads;
-  if (plan.locals().start != arena.data() || all_locals > arena.size()) return "a thread's scratch leaves the arena";
+  const size_t all_locals = plan.locals().stride * plan.threads;
+  const Scope& scope = plan.scope();
 
-  size_t pieces = 0;
-  for (const Aliases::OfValue& value : plan.aliases().values) pieces += value.is_in_arena;
-  for (const Step& step : plan.tasks().steps) {
-    pieces += step.task.scratch_bytes > 0;
-    if (Locals::stride_for(step.task.local_bytes) > plan.locals().stride) return "a thread's scratch is too small";
+  size_t pieces = 1;
+  for (const Interval& placed : plan.placement().pieces()) pieces += placed.is_pinned;
+  for (ValueId value = scope.first_value; value < scope.end_value; ++value) {
+    pieces += plan.aliases().values[value].is_in_arena;
+  }
+  for (uint32_t index = scope.first_layer; index < scope.end_layer; ++index) {
+    const Task& task = plan.tasks().steps[index].task;
+    pieces += task.scratch_bytes > 0;
+    if (Locals::stride_for(task.local_bytes) > plan.locals().stride) return "a thread's scratch is too small";
   }
   if (pieces != plan.placement().pieces().size()) return "a root or scratch has not been placed";
 
   for (const Interval& placed : plan.placement().pieces()) {
-    const Piece piece = piece_numbered(plan, placed.owner);
+    const Piece piece = piece_of(plan, placed);
     if (piece.bytes == 0) continue;
     const uint64_t offset = distance(arena.data(), piece.start);
-    if (offset < all_locals || !fits(offset, piece.bytes, arena.size())) return "a root or scratch leaves the arena";
+    const bool is_on_locals = placed.owner != kLocalsPiece && overlap(plan.locals().start, all_locals, piece.start, 1);
+    if (is_on_locals || !fits(offset, piece.bytes, arena.size())) return "a root or scratch leaves the arena";
     if (offset % kAlignment != 0) return "a root or scratch is not aligned";
   }
   return nullptr;
 }
 
-const char* find_overlap(const Plan& plan) {
+const char* find_overlap(const Arrangement& plan) {
   // In the order of their first layers, the pieces that start while one is live come right after it.
   const std::span<const Interval> placed = plan.placement().pieces();
   int64_t pairs = 0;
   for (size_t i = 0; i < placed.size() && pairs < kMostPairs; ++i) {
-    const Piece piece = piece_numbered(plan, placed[i].owner);
+    const Piece piece = piece_of(plan, placed[i]);
     for (size_t k = i + 1; k < placed.size(); ++k) {
       ++pairs;
-      const Piece later = piece_numbered(plan, placed[k].owner);
+      const Piece later = piece_of(plan, placed[k]);
       if (later.lifetime.first < piece.lifetime.first) return "the placement has not followed the lifetimes";
       if (later.lifetime.first > piece.lifetime.last) break;
       if (overlap(piece.start, static_cast<size_t>(piece.bytes), later.start, static_cast<size_t>(later.bytes))) {
@@ -142,7 +152,7 @@ const char* find_overlap(const Plan& plan) {
 
 }  // namespace
 
-const char* find_plan_fault(const Plan& plan) {
+const char* find_plan_fault(const Arrangement& plan) {
   if (const char* fault = find_value_outside_its_root(plan)) return fault;
   if (const char* fault = find_use_of_dead_value(plan)) return fault;
   if (const char* fault = find_piece_outside_the_arena(plan)) return fault;

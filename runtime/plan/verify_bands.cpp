@@ -13,7 +13,7 @@ int64_t spanned_strip_bytes(const Operand& tensor) {
   return (last + 1) * element_size(tensor.type);
 }
 
-const char* find_strip_outside_its_root(const Plan& plan, const Chain& chain) {
+const char* find_strip_outside_its_root(const Arrangement& plan, const Chain& chain) {
   for (const Strip* strip = chain.strips; strip; strip = strip->next) {
     const StripRows& rows = strip->tensors.back();
     const Aliases::OfValue& alias = plan.aliases().values[rows.value];
@@ -26,7 +26,7 @@ const char* find_strip_outside_its_root(const Plan& plan, const Chain& chain) {
 
 class RowReplay {
  public:
-  RowReplay(const Plan& plan, uint32_t writer)
+  RowReplay(const Arrangement& plan, uint32_t writer)
       : plan_(plan), writer_(writer), output_(plan.asset.layer(writer).outputs.front()), root_(plan.root_of(output_)) {}
 
   const char* find_fault(const Chain& chain) {
@@ -83,7 +83,7 @@ class RowReplay {
     return std::any_of(inputs.begin(), inputs.end(), [&](ValueId input) { return plan_.root_of(input) == root_; });
   }
 
-  const Plan& plan_;
+  const Arrangement& plan_;
   const uint32_t writer_;
   const ValueId output_;
   const ValueId root_;
@@ -93,14 +93,14 @@ class RowReplay {
 
 }  // namespace
 
-const char* find_band_fault(const Plan& plan) {
-  for (uint32_t layer = 0; layer < plan.layer_count(); ++layer) {
+const char* find_band_fault(const Arrangement& plan) {
+  for (uint32_t layer = plan.scope().first_layer; layer < plan.scope().end_layer; ++layer) {
     const Chain* chain = plan.bands().chain_at(layer);
     // A layer that has no strips, such as a Concat whose parts are all in place, costs nothing.
     if (!chain || plan.bands().layers[layer].total.cost == 0) continue;
     if (const char* fault = RowReplay(plan, layer).find_fault(*chain)) return fault;
   }
-  for (uint32_t layer = 0; layer < plan.layer_count(); ++layer) {
+  for (uint32_t layer = plan.scope().first_layer; layer < plan.scope().end_layer; ++layer) {
     if (plan.tasks().steps[layer].mode != Mode::banded) continue;
     if (const char* fault = find_strip_outside_its_root(plan, *plan.bands().chain_at(layer))) return fault;
   }

@@ -4,9 +4,8 @@
 namespace sennet::runtime {
 namespace {
 
-/// The work of following a marker, or of preparing a dynamic layer. It lets a budget or a WorkLimit end a loop whose
-/// body has no tiles.
-constexpr int64_t kBookkeepingWork = 4096;
+/// Rounding must not make a run look done.
+constexpr float kAlmostDone = 0.9999f;
 
 }  // namespace
 
@@ -25,22 +24,24 @@ void Executor::rewind() {
   state.loop_iterations = 0;
   state.loop_place = 0;
   plan_.work.refill();
-
-  // What this run does not write must not show the last run's elements.
-  const Shapes& shapes = plan_.shapes();
-  if (!shapes.has_dynamic_values) return;
-  for (ValueId value = 1; value < shapes.values.size(); ++value) {
-    if (shapes.values[value].kind == ValueKind::dynamic) plan_.frame.operands[value].shape = {0};
-  }
+  if (Stages* stages = plan_.stages()) stages->part.rewind(*stages);
 }
 
 float Executor::fraction_done() {
   if (done()) return 1;
   const PlanTable<Step>& steps = plan_.tasks().steps;
+  const Step& end = steps[plan_.layer_count()];
+  const auto work_before = [&](uint32_t layer) {
+    const int64_t staged = plan_.stages() ? plan_.stages()->work_before(layer) : 0;
+    return static_cast<float>(steps[layer].work_before) + static_cast<float>(staged);
+  };
   // A dynamic layer may do more than the plan has guessed.
-  const int64_t work = std::min(steps[layer_].work_before + layer_work_, steps[layer_ + 1].work_before);
-  const int64_t total = steps[plan_.layer_count()].work_before;
-  fraction_ = std::max(fraction_, static_cast<float>(work) / static_cast<float>(total + 1));
+  const float work = std::min(work_before(layer_) + static_cast<float>(layer_work_), work_before(layer_ + 1));
+  const uint32_t unplanned = std::max(layer_, plan_.stages() ? plan_.stages()->planned_until() : 0);
+  const int64_t weights = end.delegated_weights_before - steps[unplanned].delegated_weights_before;
+  const float guess = static_cast<float>(weights) * static_cast<float>(plan_.tasks().work_per_delegated_weight);
+  const float fraction = work / (work_before(plan_.layer_count()) + guess + 1);
+  fraction_ = std::max(fraction_, std::min(fraction, kAlmostDone));
   return fraction_;
 }
 
@@ -57,26 +58,26 @@ void Executor::clear_values(uint32_t layer) {
 }
 
 Status Executor::begin_planned_layer() {
-  const Task& task = plan_.tasks().steps[layer_].task;
+  const Task& task = arrangement_->tasks().steps[layer_].task;
   if (!plan_.work.spend(task.cost)) return plan_.work.failure();
   clear_values(layer_);
-  begin_task(task, plan_.scratch_of(layer_), plan_.locals());
+  begin_task(task, arrangement_->scratch_of(layer_), arrangement_->locals());
   return {};
 }
 
 Status Executor::begin_strip() {
   if (!strip_) {
-    strip_ = plan_.bands().chain_at(layer_)->strips;
+    strip_ = arrangement_->bands().chain_at(layer_)->strips;
     image_ = 0;
   }
   if (!plan_.work.spend(strip_->task->cost)) return plan_.work.failure();
   for (size_t i = 0; i < strip_->tensors.size(); ++i) strip_pointers_[i + 1] = strip_->address(plan_.frame, i, image_);
-  begin_task(*strip_->task, plan_.scratch_of(strip_->layer), plan_.locals());
+  begin_task(*strip_->task, arrangement_->scratch_of(strip_->layer), arrangement_->locals());
   return {};
 }
 
 bool Executor::pass_strip() {
-  const Chain& chain = *plan_.bands().chain_at(layer_);
+  const Chain& chain = *arrangement_->bands().chain_at(layer_);
   strip_ = strip_->next;
   if (!strip_ && ++image_ < chain.images) strip_ = chain.strips;
   return strip_ != nullptr;
@@ -92,7 +93,7 @@ void Executor::begin_task(const Task& task, std::byte* scratch, const Locals& lo
   tile_.layer_scratch = scratch;
   tile_.header = locals.of(0);
   tile_.round = 0;
-  if constexpr (SENNET_ASSERTS_ENABLED) write_guard_.watch(plan_, layer_, strip_, image_);
+  if constexpr (SENNET_ASSERTS_ENABLED) write_guard_.watch(*arrangement_, layer_, strip_, image_);
 }
 
 void Executor::pass_tiles(int64_t count) {
@@ -107,9 +108,11 @@ void Executor::pass_tiles(int64_t count) {
 }
 
 bool Executor::run_phases(Pacer* pacer, Sharing& sharing) {
+  const bool may_share =
+      sharing.threads() > 1 && (plan_.tasks().is_worth_threads || arrangement_->tasks().is_worth_threads);
   while (phase_) {
     const Phase& phase = *phase_;
-    const int threads = sharing.threads() > 1 && is_worth_sharing(phase) ? sharing.threads() : 1;
+    const int threads = may_share && is_worth_sharing(phase) ? sharing.threads() : 1;
     const bool starts_round = next_tile_ == 0;
     int64_t count = phase.tiles - next_tile_;
     if (pacer) {
@@ -137,12 +140,25 @@ bool Executor::run_phases(Pacer* pacer, Sharing& sharing) {
 }
 
 Status Executor::advance(Pacer* pacer) {
-  Sharing sharing(plan_.tasks().is_worth_threads ? options_.jobs : nullptr);
+  Sharing sharing(plan_.tasks().is_worth_threads || plan_.stages() ? options_.jobs : nullptr);
   const Profiler& profiler = options_.profiler;
   while (!done()) {
     uint32_t index = layer_;
-    const Mode mode = plan_.tasks().steps[index].mode;
+    Mode mode = plan_.tasks().steps[index].mode;
     SENNET_ASSERT(mode != Mode::skip);
+    arrangement_ = &plan_;
+    if (mode == Mode::delegated) {
+      const Stages& stage = *plan_.stages();
+      if (index >= stage.planned_until()) {
+        if (Status status = plan_stage(pacer); !status || index >= stage.planned_until()) return status;
+      }
+      arrangement_ = &stage;
+      mode = stage.tasks().steps[index].mode;
+      if (mode == Mode::skip) {
+        go_to(index + 1);
+        continue;
+      }
+    }
     if (mode == Mode::fails) return {ErrorCode::invalid_input, plan_.shapes().layers[index].failure};
 
     // Begin the layer, unless the cursor has rested inside it.
@@ -167,7 +183,7 @@ Status Executor::advance(Pacer* pacer) {
       if (!state.fault) return {};
       return plan_.asset.blame(index, take_fault(state, plan_.asset.layer(index).type));
     }
-    SENNET_ASSERT(write_guard_.find_stray_write(plan_) == nullptr);
+    SENNET_ASSERT(write_guard_.find_stray_write(*arrangement_) == nullptr);
     if (strip_ && pass_strip()) continue;
     go_to(layer_ + 1);
     layer_work_ = 0;

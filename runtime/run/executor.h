@@ -1,14 +1,14 @@
 #pragma once
 
 #include "core/kernel_choice.h"
-#include "plan/plan.h"
+#include "plan/stages.h"
 #include "run/pacer.h"
 #include "run/sharing.h"
 #include "run/write_guard.h"
 
 // A run is a cursor that moves through a plan: layer by layer or strip by strip, and then by phase, round and tile. All
 // of the cursor is in the Executor and none on the stack, so a run can rest between any two tiles, and gives the same
-// bits wherever it rested. Only layers whose sizes depend on data may allocate.
+// bits wherever it rested. Only what has sizes that depend on data may allocate.
 namespace sennet::runtime {
 
 class Executor {
@@ -21,12 +21,17 @@ class Executor {
   /// Runs until the end, an error, or until `pacer` stops it. Null means no limit. After an error, rewind first.
   Status advance(Pacer* pacer);
   bool done() const { return layer_ == plan_.layer_count(); }
-  /// Of the planned work. It never goes down within a run, even when a loop goes back.
+  /// Of the planned work, and of a guess at what has yet to be planned. It never goes down within a run, even when a
+  /// loop goes back.
   float fraction_done();
 
   RunState state;
 
  private:
+  /// The work of following a marker, or of preparing a dynamic layer or a stage. It lets a budget or a WorkLimit end a
+  /// loop whose body has no tiles.
+  static constexpr int64_t kBookkeepingWork = 4096;
+
   /// Moves the cursor to the first step that does something, from `layer` on.
   void go_to(uint32_t layer);
   /// Clears what the plan asks for before `layer` runs. Its outputs must have their memory.
@@ -38,8 +43,8 @@ class Executor {
   Status begin_dynamic_layer();
   Status follow_marker();
 
-  /// Gives an output of a dynamic layer its shape, and the memory for it.
-  Status resize_output(ValueId output, const Shape& shape, bool is_stack);
+  /// Plans the stage that starts at the cursor, unless `pacer` stops it first.
+  Status plan_stage(Pacer* pacer);
   /// Counts a loop's iteration, and tells whether its body runs. `is_first` is for a run that comes from outside it.
   bool enters_loop(const Layer& loop, bool is_first);
 
@@ -58,6 +63,8 @@ class Executor {
   const Locals* locals_ = nullptr;
 
   uint32_t layer_ = 0;
+  /// The plan or its stage, whichever has the layer's step.
+  const Arrangement* arrangement_ = nullptr;
   /// Null outside a chain.
   const Strip* strip_ = nullptr;
   int64_t image_ = 0;

@@ -1,8 +1,7 @@
 #include "run/executor.h"
-#include "run/growth.h"
 
-// What a plan has to leave to the run: which way a branch or a loop goes, and layers whose shapes depend on data. Such
-// a layer is prepared each time that the cursor reaches it, and its outputs live in buffers of their own.
+// What a plan has to leave to the run: which way a branch or a loop goes, and layers whose shapes depend on data. Those
+// are planned a stage at a time, or else prepared each time that the cursor reaches them (plan/stages.h).
 namespace sennet::runtime {
 namespace {
 
@@ -73,41 +72,25 @@ Status Executor::follow_marker() {
   return {};
 }
 
-Status Executor::resize_output(ValueId output, const Shape& shape, bool is_stack) {
-  SENNET_ASSERT(plan_.shapes().values[output].kind == ValueKind::dynamic);
-  Operand& operand = plan_.frame.operands[output];
-  Buffer& buffer = plan_.buffers[output];
-  const bool appends = is_stack && operand.shape.rank() > 0 && operand.shape[0] > 0;
-  if (appends && !std::equal(shape.begin() + 1, shape.end(), operand.shape.begin() + 1, operand.shape.end())) {
-    return error(ErrorCode::invalid_input, "a loop's output changes its shape, from a stack of {} to {}", operand.shape,
-                 shape);
+Status Executor::plan_stage(Pacer* pacer) {
+  Stages& stages = *plan_.stages();
+  if (pacer && pacer->allow(1, kBookkeepingWork, 1, true) == 0) return {};
+  while (layer_ >= stages.planned_until()) {
+    const int64_t units = pacer ? pacer->allow_planning() : Allowance::kUnlimited;
+    if (units == 0) return {};
+    plan_.allowance.set(units);
+    if (Status status = stages.part.go_on_planning(stages, layer_); !status) return status;
+    if (pacer) pacer->charge_planning();
   }
-
-  const uint64_t bytes = byte_size(operand.type, shape.count());
-  const size_t kept = appends ? buffer.capacity() : 0;
-  if (!buffer.reserve(plan_.heap, room_to_grow(buffer, bytes), kept)) return plan_.heap.failure();
-  // A stack is written row by row, and nothing says that every row will be.
-  const size_t stacked = appends ? plan_.bytes_of(output) : 0;
-  if (is_stack && bytes > stacked) std::memset(buffer.data() + stacked, 0, static_cast<size_t>(bytes - stacked));
-
-  operand.shape = shape;
-  plan_.frame.pointers[output] = buffer.data();
+  if (pacer) pacer->charge(kBookkeepingWork);
   return {};
 }
 
 Status Executor::begin_dynamic_layer() {
-  const Layer layer = plan_.asset.layer(layer_);
-  const ShapeRule rule(layer, plan_.frame);
-  if (rule.failed()) return rule.status();
-  const bool is_stack = layer.type == LayerType::Stack;
-  for (size_t i = 0; i < layer.outputs.size(); ++i) {
-    if (!layer.has_output(i)) continue;
-    if (Status status = resize_output(layer.outputs[i], rule.results[i], is_stack); !status) return status;
-  }
-
-  Evaluator& evaluator = plan_.evaluator;
-  if (Status status = evaluator.prepare(layer, plan_.frame, plan_.threads); !status) return status;
+  Stages& stages = *plan_.stages();
+  if (Status status = stages.part.prepare_alone(stages, layer_); !status) return status;
   clear_values(layer_);
+  const Evaluator& evaluator = stages.evaluator();
   begin_task(evaluator.task(), evaluator.scratch(), evaluator.locals());
   return {};
 }

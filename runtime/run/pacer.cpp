@@ -19,6 +19,9 @@ constexpr double kPartsForNewPhase = 8;
 /// Slow work is forgotten over about so many budgets of time, since the same layers come again with each run.
 constexpr double kBudgetsToForget = 16;
 
+/// In units of an Allowance. It takes about as long as a tile.
+constexpr int64_t kPlanningBite = 32;
+
 }  // namespace
 
 double Pace::tick() const {
@@ -88,7 +91,7 @@ int64_t Pacer::allow(int64_t left, int64_t work, int threads, bool starts_phase)
   const double tiles_that_fit = time_left / (pace_.nanoseconds_per_work() * static_cast<double>(work));
   // A tile for each thread takes no longer than one tile, so no bite is smaller.
   const int64_t wave = std::min<int64_t>(left, threads);
-  if (work_done_ > 0 && tiles_that_fit < static_cast<double>(wave)) return 0;
+  if ((work_done_ > 0 || has_planned_) && tiles_that_fit < static_cast<double>(wave)) return 0;
   double bite = tiles_that_fit / kPartsWithinPhase;
   if (starts_phase) {
     // The last phase may have counted a worst case that did not come, so the bite must also fit at a slow one's speed.
@@ -96,6 +99,20 @@ int64_t Pacer::allow(int64_t left, int64_t work, int threads, bool starts_phase)
     bite = std::min(tiles_that_fit / kPartsForNewPhase, slow_tiles_that_fit);
   }
   return std::max(wave, static_cast<int64_t>(std::min(bite, static_cast<double>(left))));
+}
+
+int64_t Pacer::allow_planning() const {
+  if (budget_.nanoseconds <= 0) return Allowance::kUnlimited;
+  const bool fits = nanoseconds_spent() < static_cast<double>(budget_.nanoseconds - longest_planning_bite_);
+  return fits || (work_done_ == 0 && !has_planned_) ? kPlanningBite : 0;
+}
+
+void Pacer::charge_planning() {
+  if (budget_.nanoseconds <= 0) return;
+  const int64_t reading = now();
+  longest_planning_bite_ = std::max(longest_planning_bite_, reading - last_reading_);
+  last_reading_ = reading;
+  has_planned_ = true;
 }
 
 void Pacer::charge(int64_t work) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layers/prepare.h"
+#include "plan/allowance.h"
 #include "sennet/worker.h"
 
 // Keeps a step within its budget. A tile cannot be interrupted, so the pacer predicts: it knows each tile's work,
@@ -47,6 +48,11 @@ class Pacer {
   int64_t allow(int64_t left, int64_t work, int threads, bool starts_phase);
   /// Call it after those tiles have run, with the work of them all.
   void charge(int64_t work);
+  /// The units of an Allowance that the planner may spend next. 0 ends the step. Only time counts, since the number of
+  /// steps for a budget of work must not depend on what a worker has planned and cleared before.
+  int64_t allow_planning() const;
+  /// Call it after the planner has rested.
+  void charge_planning();
   int64_t work_done() const { return work_done_; }
 
  private:
@@ -59,6 +65,9 @@ class Pacer {
   int64_t first_reading_ = 0;
   int64_t last_reading_ = 0;
   int64_t work_done_ = 0;
+  bool has_planned_ = false;
+  /// In nanoseconds.
+  int64_t longest_planning_bite_ = 0;
 };
 
 }  // namespace sennet::runtime

@@ -15,7 +15,7 @@ struct WritableRows {
 /// Everything in the arena that one layer may write, handed out row by row from the front.
 class Writable {
  public:
-  Writable(const Plan& plan, uint32_t index, const Strip* strip, int64_t image) : arena_(plan.arena()) {
+  Writable(const Arrangement& plan, uint32_t index, const Strip* strip, int64_t image) : arena_(plan.arena()) {
     if (strip) {
       add_tensor(*strip->output, strip->address(plan.frame, strip->tensors.size() - 1, image));
     } else {
@@ -81,7 +81,7 @@ uint64_t hash_gap(std::span<const std::byte> gap, size_t reach) {
 
 }  // namespace
 
-uint64_t WriteGuard::hash_gaps(const Plan& plan) const {
+uint64_t WriteGuard::hash_gaps(const Arrangement& plan) const {
   const std::span<const std::byte> arena = plan.arena();
   const size_t reach = arena.size() <= kSmallArena ? arena.size() : kReach;
   Writable writable(plan, layer_, strip_, image_);
@@ -95,14 +95,14 @@ uint64_t WriteGuard::hash_gaps(const Plan& plan) const {
   return hash;
 }
 
-void WriteGuard::watch(const Plan& plan, uint32_t layer, const Strip* strip, int64_t image) {
+void WriteGuard::watch(const Arrangement& plan, uint32_t layer, const Strip* strip, int64_t image) {
   layer_ = strip ? strip->layer : layer;
   strip_ = strip;
   image_ = image;
   hash_ = hash_gaps(plan);
 }
 
-const char* WriteGuard::find_stray_write(const Plan& plan) const {
+const char* WriteGuard::find_stray_write(const Arrangement& plan) const {
   // A custom layer is the host's code, for which an assertion of Sennet's does not vouch.
   if (plan.asset.layer(layer_).type == LayerType::Custom) return nullptr;
   if (hash_gaps(plan) == hash_) return nullptr;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/arrangement.h"
 
 // Checks that a layer's tiles stay inside its tensors. AddressSanitizer cannot, since the arena is one allocation.
 //
@@ -18,12 +18,12 @@ class WriteGuard {
   static constexpr size_t kReach = 256;
 
   /// Call it just before the layer's first tile. In a chain, give the strip and the image.
-  void watch(const Plan& plan, uint32_t layer, const Strip* strip = nullptr, int64_t image = 0);
+  void watch(const Arrangement& plan, uint32_t layer, const Strip* strip = nullptr, int64_t image = 0);
   /// Says what is wrong if the arena has changed, since `watch`, where the layer has no business. Otherwise null.
-  const char* find_stray_write(const Plan& plan) const;
+  const char* find_stray_write(const Arrangement& plan) const;
 
  private:
-  uint64_t hash_gaps(const Plan& plan) const;
+  uint64_t hash_gaps(const Arrangement& plan) const;
 
   uint32_t layer_ = 0;
   /// Null for a whole layer.

@@ -37,7 +37,9 @@ Worker::State::State(const Model& network, const WorkerOptions& settings, const 
       plan(Asset(model.bytes()), heap, *choice.kernels, options.jobs ? options.jobs->threads() : 1, options.max_work),
       carried(plan),
       growing(plan, carried),
-      executor(plan, choice, options) {}
+      executor(plan, choice, options) {
+  plan.data_sized_memory = options.data_sized_memory;
+}
 
 Worker::State::~State() {
   for (Input& input : inputs) input.copy.discard(heap);

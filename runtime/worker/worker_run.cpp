@@ -14,6 +14,9 @@ namespace {
 /// Goes up whenever a release changes the bits that some layer gives.
 constexpr uint32_t kArithmeticRevision = 2;
 
+/// What start() spends on new shapes, of an Allowance: all that a small model needs, and a fraction of a millisecond.
+constexpr int64_t kUnitsAtStart = 384;
+
 }  // namespace
 
 Status Worker::State::check_idle(const State* state) {
@@ -22,7 +25,7 @@ Status Worker::State::check_idle(const State* state) {
   return {};
 }
 
-Status Worker::State::prepare() {
+Status Worker::State::prepare(int64_t units) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (carried.is_state(static_cast<int>(i))) continue;
     const PortRecord& port = plan.asset.inputs()[i];
@@ -30,11 +33,13 @@ Status Worker::State::prepare() {
     plan.frame.operands[port.value].shape = inputs[i].shape;
     plan.frame.pointers[port.value] = const_cast<void*>(inputs[i].data);
   }
+  return follow_planner(make_plan(false, units));
+}
+
+Status Worker::State::follow_planner(const Status& status) {
   // The state keeps its rows until the new shapes have proved good.
-  if (Status status = make_plan(false); !status) {
-    carried.keep_all_rows();
-    return status;
-  }
+  if (!status) carried.keep_all_rows();
+  if (!status || !plan.is_made()) return status;
   carried.take_planned_shapes();
   prepared = true;
   bindings_changed = true;
@@ -42,16 +47,16 @@ Status Worker::State::prepare() {
   return {};
 }
 
-Status Worker::State::make_plan(bool reserving) {
+Status Worker::State::make_plan(bool reserving, int64_t units) {
   results = Results::none;
   // A new plan has every output in the arena.
   for (BoundOutput& output : outputs) output = {.memory = output.memory, .bytes = output.bytes};
   if (Status status = carried.make_room_for_inputs(); !status) return status;
   const platform::ScopedFloatMode float_mode;
-  return plan.make(reserving);
+  return plan.make(reserving, units);
 }
 
-Status Worker::State::start() {
+Status Worker::State::start(int64_t units) {
   SENNET_ASSERT(!running);
   if (const GrowthRecord* growth = growing.record()) {
     const Shape& tokens = inputs[growth->token_input].shape;
@@ -59,21 +64,34 @@ Status Worker::State::start() {
     if (Status status = growing.check_room(added); !status) return status;
   }
   if (!prepared) {
-    if (Status status = prepare(); !status) return status;
+    if (Status status = prepare(units); !status) return status;
   }
-  executor.rewind();
+  if (prepared) executor.rewind();
   results = Results::shapes;
   state_was_edited = false;
   for (BoundOutput& output : outputs) {
     output.holds_result = false;
     output.lost_result = false;
   }
-  if (bindings_changed) {
+  if (bindings_changed || !prepared) {
     if (Status status = check_bound_outputs_are_apart(); !status) return status;
-    place_bound_outputs();
+    if (prepared) place_bound_outputs();
     bindings_changed = false;
   }
   running = true;
+  return {};
+}
+
+Status Worker::State::go_on_preparing(Pacer* pacer) {
+  while (!prepared) {
+    const int64_t units = pacer ? pacer->allow_planning() : Allowance::kUnlimited;
+    if (units == 0) return {};
+    if (Status status = follow_planner(plan.go_on(units)); !status) return status;
+    if (pacer) pacer->charge_planning();
+  }
+  executor.rewind();
+  place_bound_outputs();
+  bindings_changed = false;
   return {};
 }
 
@@ -91,14 +109,20 @@ Status Worker::State::finish() {
   return {};
 }
 
+Status Worker::State::abandon(const Status& error) {
+  running = false;
+  results = Results::none;
+  return error;
+}
+
 Status Worker::State::advance(Pacer* pacer) {
-  SENNET_ASSERT(running && prepared);
+  SENNET_ASSERT(running);
   const platform::ScopedFloatMode float_mode;
-  if (Status status = executor.advance(pacer); !status) {
-    running = false;
-    results = Results::none;
-    return status;
+  if (!prepared) {
+    if (Status status = go_on_preparing(pacer); !status) return abandon(status);
+    if (!prepared) return {};
   }
+  if (Status status = executor.advance(pacer); !status) return abandon(status);
   running = !executor.done();
   if (running) return {};
   return finish();
@@ -107,7 +131,7 @@ Status Worker::State::advance(Pacer* pacer) {
 Status Worker::prepare() {
   if (Status status = State::check_idle(state_); !status) return status;
   State& self = *state_;
-  if (!self.prepared) return self.prepare();
+  if (!self.prepared) return self.prepare(Allowance::kUnlimited);
   // The plan stands, and outputs that have no result show their shapes again.
   if (self.results == State::Results::none) self.results = State::Results::shapes;
   for (State::BoundOutput& output : self.outputs) {
@@ -119,11 +143,12 @@ Status Worker::prepare() {
 
 Status Worker::start() {
   if (Status status = State::check_idle(state_); !status) return status;
-  return state_->start();
+  return state_->start(kUnitsAtStart);
 }
 
 Status Worker::run() {
-  if (Status status = start(); !status) return status;
+  if (Status status = State::check_idle(state_); !status) return status;
+  if (Status status = state_->start(Allowance::kUnlimited); !status) return status;
   return state_->advance(nullptr);
 }
 
@@ -136,7 +161,7 @@ Result<Progress> Worker::step(const Budget& budget) {
   const platform::ScopedFloatMode float_mode;
   Pacer pacer(budget, state_->options.clock, state_->pace);
   if (const Status status = state_->advance(&pacer); !status) return status;
-  return Progress{!state_->running, state_->executor.fraction_done()};
+  return Progress{!state_->running, state_->prepared ? state_->executor.fraction_done() : 0};
 }
 
 void Worker::cancel() {
@@ -159,6 +184,11 @@ uint32_t Worker::arithmetic_version() const {
 
 size_t Worker::arena_bytes() const { return state_ ? state_->plan.arena_bytes() : 0; }
 
+size_t Worker::data_sized_bytes() const {
+  const Stages* stages = state_ ? state_->plan.stages() : nullptr;
+  return stages ? stages->most_bytes_needed() : 0;
+}
+
 size_t Worker::memory_bytes() const { return state_ ? state_->heap.held() : 0; }
 
 LayerStats Worker::layer_stats(int layer) const {
@@ -171,9 +201,14 @@ LayerStats Worker::layer_stats(int layer) const {
   const std::span<const ValueId> outputs = plan.asset.layer(layer).outputs;
   if (outputs.empty()) return stats;
   const ValueKind kind = plan.shapes().values[outputs.front()].kind;
-  if (kind == ValueKind::known || kind == ValueKind::planned) {
-    stats.type = plan.frame.operands[outputs.front()].type;
-    stats.shape = plan.frame.operands[outputs.front()].shape;
+  const Operand& output = plan.frame.operands[outputs.front()];
+  const bool was_sized = kind == ValueKind::dynamic && state_->results == State::Results::elements;
+  if (kind == ValueKind::known || kind == ValueKind::planned || was_sized) {
+    stats.type = output.type;
+    stats.shape = output.shape;
+  }
+  if (was_sized && plan.tasks().steps[layer].mode == Mode::delegated && output.shape.count() > 0) {
+    stats.flops = 2 * plan.stages()->tasks().steps[layer].task.multiply_adds;
   }
   return stats;
 }

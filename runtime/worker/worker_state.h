@@ -51,11 +51,18 @@ struct Worker::State {
 
   /// An error for a worker that is empty or in the middle of a run.
   static Status check_idle(const State* state);
-  /// Plans for the inputs that are set.
-  Status prepare();
+  /// Plans for the inputs that are set, as far as `units` of an Allowance go.
+  Status prepare(int64_t units);
   /// Makes the plan again, for the shapes in its frame.
-  Status make_plan(bool reserving);
-  Status start();
+  Status make_plan(bool reserving, int64_t units = runtime::Allowance::kUnlimited);
+  /// Takes in how far the planner has come for a prepare, and returns its status.
+  Status follow_planner(const Status& status);
+  /// Spends up to `units` of an Allowance on a prepare.
+  Status start(int64_t units);
+  /// Goes on with the prepare that start() has left unfinished.
+  Status go_on_preparing(runtime::Pacer* pacer);
+  /// Ends the run with that error.
+  Status abandon(const Status& error);
   /// A null `pacer` means to the end.
   Status advance(runtime::Pacer* pacer);
   /// Hands over the results of a run whose last layer is done.
@@ -110,7 +117,7 @@ struct Worker::State {
 
   /// The plan is made, and for the shapes that the inputs and states have.
   bool prepared = false;
-  /// A run has started, and has not finished, failed or been cancelled.
+  /// A run has started, and has not finished, failed or been cancelled. Its steps may still have to prepare.
   bool running = false;
   /// Bound outputs must be checked and placed again before the next run.
   bool bindings_changed = false;

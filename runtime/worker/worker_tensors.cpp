@@ -1,4 +1,4 @@
-#include "run/growth.h"
+#include "core/growth.h"
 #include "worker/worker_state.h"
 
 // A Worker's inputs and outputs.
@@ -179,13 +179,14 @@ TensorView Worker::output(int index) const {
   }
   const State::BoundOutput& bound = self.outputs[index];
   const bool has_elements = self.results == State::Results::elements;
-  const bool has_shapes = self.results == State::Results::shapes && self.prepared;
+  const bool has_shapes = self.results == State::Results::shapes && (self.prepared || self.running);
   if (bound.lost_result || (!has_elements && !has_shapes)) return {};
   const ValueId value = self.plan.asset.outputs()[index].value;
   const Operand& operand = self.plan.frame.operands[value];
   // Before a run, this tells where the result will be.
   const bool is_bound = has_elements ? bound.holds_result : bound.memory && bound.bytes >= self.plan.bytes_of(value);
-  return {is_bound ? bound.memory : self.plan.frame.pointers[value], operand.type, operand.shape};
+  const void* place = has_elements || self.prepared ? self.plan.frame.pointers[value] : nullptr;
+  return {is_bound ? bound.memory : place, operand.type, operand.shape};
 }
 
 TensorView Worker::output(std::string_view name) const {

@@ -206,6 +206,8 @@ Status exercise(std::string_view settings, const Model& model, bool is_imported)
   Worker workers[2];
   for (int i = 0; i < (is_imported ? 2 : 1); ++i) {
     options.allocator = heaps[i].hooks();
+    // A run that passes this bound fails, and any other gives the same outputs.
+    if (i == 1 && (flags & 2)) options.data_sized_memory = 32 << 10;
     Result<Worker> worker = Worker::create(model, options);
     if (!worker) return worker.status();
     workers[i] = *std::move(worker);

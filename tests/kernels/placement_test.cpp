@@ -16,9 +16,14 @@ using Intervals = std::vector<Interval>;
 /// Leaves the intervals in the order of their owners.
 uint64_t place(Intervals& intervals) {
   const test::GuardedMemory workspace(placement_workspace(intervals.size()) * sizeof(uint32_t));
-  const uint64_t total = place_intervals(intervals, reinterpret_cast<uint32_t*>(workspace.data()));
+  Packing packing;
+  packing.start(intervals, reinterpret_cast<uint32_t*>(workspace.data()));
+  // It rests after every interval.
+  Allowance allowance;
+  allowance.set(1);
+  while (!packing.go_on(allowance)) allowance.set(1);
   std::ranges::sort(intervals, {}, &Interval::owner);
-  return total;
+  return packing.bytes();
 }
 
 bool collide(const Interval& a, const Interval& b) {

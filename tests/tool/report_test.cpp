@@ -175,7 +175,8 @@ TEST_CASE_FIXTURE(Sandbox, "bench reports runs, steps and layers") {
   CHECK(report.at("threads") == 2);
   CHECK(report.at("isa") != "best");
   CHECK(report.at("flops") == 8 * 2 * (9 * (24 * 24 * 16 + 12 * 12 * 16 * 16 + 6 * 6 * 16 * 32) + 288 * 6));
-  for (const char* key : {"load_us", "median_us", "step_p99_us", "sliced_total_us", "peak_live_bytes"}) {
+  for (const char* key :
+       {"load_us", "median_us", "step_p99_us", "first_step_max_us", "sliced_total_us", "peak_live_bytes"}) {
     CHECK(report.at(key) > 0);
   }
   CHECK(report.at("p99_us") >= report.at("median_us"));

@@ -67,11 +67,13 @@ Json report_json(const Arguments& arguments, const Worker& worker, const BenchRe
                {"arena_bytes", report.footprint.arena_bytes},
                {"peak_live_bytes", report.footprint.peak_live_bytes},
                {"memory_bytes", worker.memory_bytes()},
+               {"data_sized_bytes", worker.data_sized_bytes()},
                {"flops", report.footprint.flops}};
   if (report.sliced) {
     json["steps"] = report.sliced->steps;
     json["step_p99_us"] = rounded(report.sliced->step_p99_us);
     json["step_max_us"] = rounded(report.sliced->step_max_us);
+    json["first_step_max_us"] = rounded(report.sliced->first_run_max_us);
     json["sliced_total_us"] = rounded(report.sliced->total_us);
   }
   if (arguments.profile) json["profile"] = Json::array();
@@ -109,9 +111,11 @@ void print_report(std::ostream& out, const Arguments& arguments, const Worker& w
     table.add({"sliced run", time_text(sliced->total_us), "in " + count_text(sliced->steps, "step")});
     table.add({"99th percentile step", time_text(sliced->step_p99_us), "for " + time_text(arguments.budget_us)});
     table.add({"longest step", time_text(sliced->step_max_us)});
+    table.add({"in a new worker", time_text(sliced->first_run_max_us), "with its prepare"});
   }
   table.add({"arena", bytes_text(report.footprint.arena_bytes),
              bytes_text(report.footprint.peak_live_bytes) + " alive at once"});
+  if (worker.data_sized_bytes() > 0) table.add({"sized by data", bytes_text(worker.data_sized_bytes())});
   table.print(out, std::string("On ") + isa_name(worker.isa()) + " with " + count_text(worker.threads(), "thread"));
   if (arguments.profile) print_profile(out, report.profile);
 }
@@ -155,7 +159,7 @@ int bench_command(const Arguments& arguments, const Console& console) {
   const Timer timer(model, inputs, arguments.seconds);
   report.runs = timer.time_runs(worker);
   report.footprint = footprint_of(model, worker);
-  if (arguments.budget_us > 0) report.sliced = timer.time_steps(worker, arguments.budget_us);
+  if (arguments.budget_us > 0) report.sliced = timer.time_steps(worker, factory, arguments.budget_us);
   if (arguments.profile) report.profile = make_profile(model, report.footprint, timer.time_layers(factory));
 
   if (arguments.json) {

@@ -112,6 +112,8 @@ void add_import_flags(CLI::App& command, ImportFlags& flags) {
 
 void add_worker_limits(CLI::App& command, WorkerOptions& options) {
   add_byte_limit(command, "--max-worker-memory", options.max_memory, "Of the arena and all else in a run");
+  add_byte_limit(command, "--data-sized-memory", options.data_sized_memory,
+                 "Taken ahead for sizes that depend on data; without it, they grow");
   add_limit(command, "--max-loop-iterations", options.max_loop_iterations, "Of all loops in one run");
   add_limit(command, "--max-work", options.max_work, "Of one run, in multiply-adds");
   command.add_option("--capacity", options.state_capacity, "Of state that grows, in tokens")->check(unless_positive);

@@ -45,10 +45,12 @@ inline constexpr int kFirstOperationSlot = 160;
 inline constexpr int kPartSlots = kFirstOperationSlot + 200;
 /// A program without this part runs every layer on whole images, with the same results.
 inline constexpr int kBandPlannerSlot = kFirstOperationSlot + 199;
+/// For sizes that depend on data.
+inline constexpr int kStagePlannerSlot = kBandPlannerSlot - 1;
 
 constexpr int slot_of(Kernel kernel) { return kFirstKernelSlot + static_cast<int>(kernel); }
 constexpr int slot_of(Op op) { return kFirstOperationSlot + static_cast<int>(op); }
-static_assert(slot_of(Op::end_of_ternary) <= kBandPlannerSlot);
+static_assert(slot_of(Op::end_of_ternary) <= kStagePlannerSlot);
 #define SENNET_CHECK(name, type) static_assert(slot_of(Kernel::name) < kFirstOperationSlot);
 SENNET_OPTIONAL_KERNELS(SENNET_CHECK)
 #undef SENNET_CHECK
@@ -65,8 +67,9 @@ struct KernelLookup {
   const Kernels* (*find)(KernelSet set);
   /// Whether this is the library's own table. Its sets call their kernels directly, so those need no slots.
   bool is_whole;
-  /// The library's own table has it here, and not in its slot.
+  /// The library's own table has these here, and not in their slots.
   const void* band_planner = nullptr;
+  const void* stage_planner = nullptr;
 };
 
 /// A kernel or an operation, by KernelSet.

@@ -301,6 +301,8 @@ typedef struct sennet_worker_options {
   int64_t max_work;
   /** The tokens that state which grows can hold. The default is 2,048, or the model's limit if that is less. */
   int64_t state_capacity;
+  /** Bounds the memory for sizes that depend on data, so that no run allocates. With 0 it grows as runs need it. */
+  uint64_t data_sized_memory;
 } sennet_worker_options;
 
 SENNET_API sennet_code sennet_worker_create(const sennet_model* model, const sennet_worker_options* options,
@@ -379,6 +381,8 @@ SENNET_API sennet_isa sennet_worker_isa(const sennet_worker* worker);
 SENNET_API int32_t sennet_worker_threads(const sennet_worker* worker);
 SENNET_API uint32_t sennet_worker_arithmetic_version(const sennet_worker* worker);
 SENNET_API size_t sennet_worker_arena_bytes(const sennet_worker* worker);
+/** The most that a run so far has needed of `data_sized_memory`, with or without that bound. */
+SENNET_API size_t sennet_worker_data_sized_bytes(const sennet_worker* worker);
 /** With the handle's own bytes. */
 SENNET_API size_t sennet_worker_memory_bytes(const sennet_worker* worker);
 /** Returns 1, or 0 if there is no such layer. */

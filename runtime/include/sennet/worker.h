@@ -53,6 +53,10 @@ struct WorkerOptions {
   /// The tokens that state which grows can hold. Its memory is taken when the worker is made. 0 means 2,048, or as many
   /// as the model takes if that is less. Ignored without such state.
   int64_t state_capacity = 0;
+  /// The bytes for all whose size depends on data, such as the sound of a line of speech. reserve() or prepare() takes
+  /// them if the model has such sizes. No run then allocates, and one that needs more fails with limit_exceeded.
+  /// Worker::data_sized_bytes tells what to ask for. With 0, that memory grows as runs need it.
+  uint64_t data_sized_memory = 0;
 };
 
 /// How much one Worker::step may do. A step always advances by at least one tile.
@@ -77,13 +81,15 @@ struct Budget {
 
 struct Progress {
   bool done = false;
-  /// From 0 to 1, and never falling. An estimate where the model has loops or branches.
+  /// From 0 to 1, and never falling. An estimate where the model has loops or branches, and until a size that depends
+  /// on data is known.
   float fraction = 0;
 };
 
-/// A layer at the prepared shapes, for tools.
+/// A layer at the prepared shapes, for tools. A size that depends on data is that of the last run, while its results
+/// last.
 struct LayerStats {
-  /// Of its first output. Without a type if the layer has none, is skipped, or depends on data.
+  /// Of its first output. Without a type if the layer has none, is skipped, or has no size yet.
   DataType type = DataType::undefined;
   Shape shape;
   /// Of convolutions and matrix products, a multiply-add counting as two. 0 for other layers.
@@ -103,7 +109,7 @@ class SENNET_API Worker {
   static Result<size_t> block_size(const Model& model, std::span<const Shape> largest,
                                    const WorkerOptions& options = {});
   /// A worker that lives wholly in `block`, which may have any alignment, and has reserved `largest`. Tensors whose
-  /// sizes depend on data take what the block has beyond block_size.
+  /// sizes depend on data take `options.data_sized_memory`, which block_size counts, or else what the block has beyond.
   static Result<Worker> create_in(std::span<std::byte> block, const Model& model, std::span<const Shape> largest,
                                   const WorkerOptions& options = {});
 
@@ -133,13 +139,14 @@ class SENNET_API Worker {
   Status bind_output(std::string_view name, void* memory, size_t bytes);
 
   /// Works out shapes and memory for the inputs that are set. run() and start() call it when a shape has changed.
-  /// Afterwards a run allocates nothing, unless a size in the model depends on data.
+  /// Afterwards a run allocates nothing, unless a size depends on data and WorkerOptions::data_sized_memory is 0.
   Status prepare();
 
   /// Runs the whole model on the inputs that are set, and returns when it is done.
   Status run();
 
-  /// Begins a run that step() carries out. The inputs must stay unchanged until it is done or cancelled.
+  /// Begins a run that step() carries out. The inputs must stay unchanged until it is done or cancelled. It checks new
+  /// shapes at once, and leaves what is long in preparing for them to the steps, which keep a budget of time for it.
   Status start();
   /// An error ends the run.
   Result<Progress> step(const Budget& budget);
@@ -205,6 +212,9 @@ class SENNET_API Worker {
   uint32_t arithmetic_version() const;
   /// What the prepared shapes need for tensors and kernel scratch.
   size_t arena_bytes() const;
+  /// The most that a run so far has needed for sizes that depend on data. After a worker's first run, it is the
+  /// WorkerOptions::data_sized_memory with which that run just fits, on as many threads and with the same kernels.
+  size_t data_sized_bytes() const;
   /// All that the worker holds of its allocator.
   size_t memory_bytes() const;
   LayerStats layer_stats(int layer) const;

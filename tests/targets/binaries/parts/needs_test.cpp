@@ -6,6 +6,7 @@
 #define sennet_linked_parts sennet_constant_parts
 #include "layers/needs.h"
 #include "asset/asset.h"
+#include "plan/stages.h"
 #undef sennet_linked_parts
 
 #include <cstdio>
@@ -27,10 +28,12 @@ using namespace runtime;
 /// The least that suits every frozen asset.
 constexpr int64_t kFreeSize = 3;
 
-constexpr KernelLookup kWholeSets = {.find = compiled_kernels, .is_whole = true};
+constexpr KernelLookup kWholeSets = {
+    .find = compiled_kernels, .is_whole = true, .stage_planner = &sennet_part_planner_stages};
 
 void link_everything() {
   sennet_linked_parts[kKernelLookupSlot] = &kWholeSets;
+  sennet_linked_parts[kStagePlannerSlot] = &sennet_part_planner_stages;
 #define SENNET_LINK_LAYER(name) sennet_linked_parts[slot_of(LayerType::name)] = &sennet_part_layer_##name;
 #define SENNET_LINK_KERNEL(name, type) sennet_linked_parts[slot_of(Kernel::name)] = &sennet_part_kernel_##name;
 #define SENNET_LINK_OPERATION(name) sennet_linked_parts[slot_of(Op::name)] = &sennet_part_operation_##name;
@@ -108,7 +111,8 @@ bool check_asset(const char* path, NeededParts& covered) {
   bool passes = outcome(bytes, runs) == expected;
   if (!passes) std::puts("  the results differ");
   for (int slot = 0; slot < kPartSlots; ++slot) {
-    if (!needed.slots[slot]) continue;
+    // Only a prepare can tell whether a size depends on data, so that part is not missed before.
+    if (!needed.slots[slot] || slot == kStagePlannerSlot) continue;
     passes &= refuses_without(bytes, needed, slot);
     covered.slots[slot] |= runs > 0;
   }
