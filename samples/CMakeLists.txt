@@ -17,6 +17,7 @@ if(TARGET sennet::importer)
   sennet_warnings(sennet_gestures)
 
   add_subdirectory(generate)
+  add_subdirectory(say)
   add_subdirectory(shoal)
 endif()
 
