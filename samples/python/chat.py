@@ -8,11 +8,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import sennet
 from tokenizers import Tokenizer
 
 SYSTEM = "You are the blacksmith of a small village. Answer in one or two sentences."
 LONGEST_REPLY = 200  # tokens
+TEMPERATURE = 0.5  # At 0, so small a model goes round in circles.
 END_OF_TURN = "<|im_end|>"
 
 
@@ -20,10 +22,12 @@ def turn(role: str, text: str) -> str:
     return f"<|im_start|>{role}\n{text}{END_OF_TURN}\n"
 
 
-def generate(worker: sennet.Worker, tokens: list[int], end: int) -> Iterator[int]:
-    """The likeliest tokens after these. The worker keeps all that it has read, so it gets only what is new."""
+def generate(worker: sennet.Worker, tokens: list[int], end: int, temperature: float = TEMPERATURE) -> Iterator[int]:
+    """Draws the tokens after these. The worker keeps all that it has read, so it gets only what is new."""
+    random = np.random.default_rng()
     for _ in range(LONGEST_REPLY):
-        token = int(worker.run({"input_ids": [tokens]})["logits"][0, -1].argmax())
+        logits = worker.run({"input_ids": [tokens]})["logits"][0, -1]
+        token = int(np.argmax(logits + temperature * random.gumbel(size=len(logits))))  # A draw from the softmax.
         if token == end:
             return
         yield token

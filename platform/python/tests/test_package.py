@@ -58,5 +58,5 @@ def test_the_catapult_sample_aims_and_reports_the_networks_error():
 def test_the_chat_sample_generates_what_onnx_runtime_does():
     generate = runpy.run_path(ROOT / "samples/python/chat.py")["generate"]
     worker = sennet.Worker(sennet.load(ROOT / "tests/frozen/growing_state/model.sennet"))
-    assert list(generate(worker, [3, 14, 15], end=18)) == [17, 2, 23]
-    assert list(generate(worker, [18], end=18)) == [1, 6, 9]
+    assert list(generate(worker, [3, 14, 15], end=18, temperature=0)) == [17, 2, 23]
+    assert list(generate(worker, [18], end=18, temperature=0)) == [1, 6, 9]
