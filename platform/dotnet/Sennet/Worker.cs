@@ -90,6 +90,9 @@ namespace Sennet
         /// <summary>All that the worker holds of its allocator.</summary>
         public long MemoryBytes => (long)Native.sennet_worker_memory_bytes(handle);
 
+        /// <summary>The most that a run so far has needed for sizes that depend on data.</summary>
+        public ulong DataSizedBytes => Native.sennet_worker_data_sized_bytes(handle);
+
         /// <summary>The size of the block that CreateIn needs for the same arguments.</summary>
         public static long BlockSize(Model model, ReadOnlySpan<Shape> largest, WorkerOptions? options = null)
         {

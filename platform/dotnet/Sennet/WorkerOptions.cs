@@ -59,6 +59,12 @@ namespace Sennet
         /// <summary>The tokens that a language model's past can hold. The default is 2,048, or its limit.</summary>
         public long StateCapacity { get; set; }
 
+        /// <summary>
+        /// Bounds the bytes for all whose size depends on data, so that no run allocates. One that needs more fails.
+        /// Worker.DataSizedBytes tells what to ask for.
+        /// </summary>
+        public ulong DataSizedMemory { get; set; }
+
         internal sennet_worker_options ToNative(NativeScope scope) => new()
         {
             struct_size = (nuint)sizeof(sennet_worker_options),
@@ -76,6 +82,7 @@ namespace Sennet
             max_loop_iterations = MaxLoopIterations,
             max_work = MaxWork,
             state_capacity = StateCapacity,
+            data_sized_memory = DataSizedMemory,
         };
 
         [MonoPInvokeCallback(typeof(ClockFunction))]

@@ -154,6 +154,23 @@ namespace Sennet.Tests
             Expect.Floats(worker.On(new Shape(1, 2, 1), 1, 10), 22);
         }
 
+        public static void BoundsSizesThatDependOnData()
+        {
+            using Model model = Importer.Import(Onnx.Unary("NonZero"));
+            void Find(Worker worker, int ones)
+            {
+                worker.SetInput(0, Runs.Ramp(ones + 1).Concat(new float[9999 - ones]).ToArray(), new Shape(10_000));
+                worker.Run();
+                Expect.Equal(worker.Output(0).Shape, new Shape(1, ones));
+            }
+
+            using var trial = new Worker(model);
+            Find(trial, 100);
+            using var bounded = new Worker(model, new() { DataSizedMemory = trial.DataSizedBytes });
+            Find(bounded, 100);
+            Expect.Refusal(ErrorCode.LimitExceeded, "", () => Find(bounded, 9999));
+        }
+
         public static void DrawsByTheSeedAndTheStreams()
         {
             using Model model = Importer.Import(Onnx.Unary("RandomUniformLike"));

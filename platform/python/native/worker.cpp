@@ -20,6 +20,7 @@ class HeldWorker {
     read_option(given, "isa", options.isa);
     read_option(given, "seed", options.seed);
     read_option(given, "state_capacity", options.state_capacity);
+    read_option(given, "data_sized_memory", options.data_sized_memory);
     read_option(given, "max_memory", options.max_memory);
     read_option(given, "max_loop_iterations", options.max_loop_iterations);
     read_option(given, "max_work", options.max_work);
@@ -138,6 +139,7 @@ void define_facts(nb::class_<HeldWorker>& type) {
   type.def("isa", [](HeldWorker& worker) { return isa_name(worker->isa()); });
   type.def("threads", [](HeldWorker& worker) { return worker->threads(); });
   type.def("arithmetic_version", [](HeldWorker& worker) { return worker->arithmetic_version(); });
+  type.def("data_sized_bytes", [](HeldWorker& worker) { return worker->data_sized_bytes(); });
   type.def("memory_bytes", [](HeldWorker& worker) { return worker->memory_bytes(); });
 }
 

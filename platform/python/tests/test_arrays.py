@@ -5,6 +5,7 @@ import weakref
 import ml_dtypes
 import numpy as np
 import pytest
+import sennet
 
 from .support import AFFINE, assert_same, floats, onnx_file, refusal, worker_of
 
@@ -65,6 +66,16 @@ def test_a_size_may_depend_on_data():
     with refusal("INVALID_ARGUMENT", "takes 24 bytes"):
         worker.run({"x": [1, 1, 1]}, out={"y": room})
     assert worker.run()["y"].tolist() == [[0, 1, 2]]
+
+
+def test_such_sizes_can_be_bounded():
+    trial, few = worker_of(NONZERO), {"x": np.arange(10_000) < 100}
+    trial.run(few)
+    bounded = sennet.Worker(trial.model, data_sized_memory=trial.data_sized_bytes)
+    assert bounded.run(few)["y"].shape == (1, 100)
+    with refusal("LIMIT_EXCEEDED"):
+        bounded.run({"x": np.ones(10_000)})
+    assert bounded.run(few)["y"].shape == (1, 100)
 
 
 @pytest.mark.parametrize(

@@ -157,6 +157,9 @@ namespace Sennet.Interop
         internal static extern nuint sennet_worker_memory_bytes(WorkerHandle worker);
 
         [DllImport(Runtime, CallingConvention = Cdecl)]
+        internal static extern nuint sennet_worker_data_sized_bytes(WorkerHandle worker);
+
+        [DllImport(Runtime, CallingConvention = Cdecl)]
         internal static extern int sennet_worker_layer_stats(WorkerHandle worker, int layer, sennet_layer_stats* stats);
     }
 }

@@ -118,6 +118,7 @@ namespace Sennet.Interop
         public long max_loop_iterations;
         public long max_work;
         public long state_capacity;
+        public ulong data_sized_memory;
     }
 
     [StructLayout(LayoutKind.Sequential)]

@@ -40,6 +40,7 @@ class Worker:
         isa: The kernel set. "unfused" gives the bits of browsers and older CPUs.
         seed: For the model's random operators.
         state_capacity: The tokens that a language model's past can hold. The default is 2,048, or the model's limit.
+        data_sized_memory: Bounds the bytes for all whose size depends on data. A run that needs more fails.
         max_memory, max_loop_iterations, max_work: The limits of a run. They default to those of the `sennet` command.
     """
 
@@ -51,6 +52,7 @@ class Worker:
         isa: Isa = "best",
         seed: int = 0,
         state_capacity: int | None = None,
+        data_sized_memory: int | None = None,
         custom_layers: Iterable[CustomLayer] = (),
         max_memory: int | None = None,
         max_loop_iterations: int | None = None,
@@ -63,6 +65,7 @@ class Worker:
             "isa": number_of("isa", isa, get_args(Isa)),
             "seed": seed,
             "state_capacity": state_capacity,
+            "data_sized_memory": data_sized_memory,
             "custom_layers": self._layers,
             "max_memory": max_memory,
             "max_loop_iterations": max_loop_iterations,
@@ -235,6 +238,12 @@ class Worker:
         """Equal between two workers, here or in a game, when they give equal bits for the same asset and inputs."""
         with self._lock:
             return self._native.arithmetic_version()
+
+    @property
+    def data_sized_bytes(self) -> int:
+        """The most that a run so far has needed of `data_sized_memory`, with or without that bound."""
+        with self._lock:
+            return self._native.data_sized_bytes()
 
     @property
     def memory_bytes(self) -> int:
