@@ -65,7 +65,7 @@
 			Frees a first axis that the exporter fixed at 1, so that one run serves many agents. The import fails if rows would affect each other.
 		</member>
 		<member name="auto_state" type="bool" setter="set_auto_state" getter="get_auto_state" default="false">
-			Makes state of inputs and outputs with the usual names, such as [code]h_in[/code] and [code]h_out[/code], and gives a memory to each forward LSTM, GRU and RNN that starts from zeros.
+			Makes state of inputs and outputs with the usual names, such as [code]h_in[/code] and [code]h_out[/code], and gives a memory to each forward LSTM, GRU and RNN that starts from zeros. A language model then remembers the tokens of earlier runs.
 		</member>
 		<member name="channels_last_io" type="bool" setter="set_channels_last_io" getter="get_channels_last_io" default="false">
 			Puts the channels of image inputs and outputs last, which saves a transpose.
@@ -75,6 +75,9 @@
 		</member>
 		<member name="keep_inputs" type="PackedStringArray" setter="set_keep_inputs" getter="get_keep_inputs" default="PackedStringArray()">
 			Inputs that also have an initializer are constants, unless they are named here. That value is then their default.
+		</member>
+		<member name="last_logits" type="bool" setter="set_last_logits" getter="get_last_logits" default="false">
+			Computes a language model's logits only for the last token.
 		</member>
 		<member name="max_bake_work" type="int" setter="set_max_bake_work" getter="get_max_bake_work" default="10000000000">
 			The most multiply-adds that the import may spend on constants.

@@ -17,9 +17,11 @@
 		<method name="create_worker" qualifiers="const">
 			<return type="SennetWorker" />
 			<param index="0" name="threads" type="int" default="0" />
+			<param index="1" name="state_capacity" type="int" default="0" />
 			<description>
 				Returns a new worker, or logs an error and returns [code]null[/code].
 				Up to [param threads] threads share a large run: the calling one, and those of [WorkerThreadPool]. [code]0[/code] means one for each core, up to four. Small runs stay on the calling thread. The number does not change the results.
+				For a language model that was imported with [member SennetImporter.auto_state], [param state_capacity] is how many tokens it can remember. [code]0[/code] means 2,048, or the model's own limit if that is less.
 			</description>
 		</method>
 		<method name="get_constant" qualifiers="const">

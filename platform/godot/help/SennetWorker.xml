@@ -63,6 +63,18 @@
 				Returns how much of the run is done, from [code]0.0[/code] to [code]1.0[/code].
 			</description>
 		</method>
+		<method name="get_state_capacity" qualifiers="const">
+			<return type="int" />
+			<description>
+				Returns how many tokens a language model can remember, or [code]0[/code] for another model. A run that would pass it fails. See [method SennetModel.create_worker].
+			</description>
+		</method>
+		<method name="get_state_length" qualifiers="const">
+			<return type="int" />
+			<description>
+				Returns how many tokens a language model remembers. Each run adds its own.
+			</description>
+		</method>
 		<method name="is_running" qualifiers="const">
 			<return type="bool" />
 			<description>
@@ -189,6 +201,13 @@
 			<param index="0" name="units" type="int" />
 			<description>
 				Like [method step], for about [param units] multiply-adds. A run then takes the same number of steps on every machine, as a lockstep game needs.
+			</description>
+		</method>
+		<method name="truncate_state">
+			<return type="int" enum="Error" />
+			<param index="0" name="length" type="int" />
+			<description>
+				Makes a language model forget all but its first [param length] tokens, such as all that came after a prompt.
 			</description>
 		</method>
 		<method name="write_state_row">

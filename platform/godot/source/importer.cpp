@@ -37,6 +37,7 @@ void SennetImporter::register_class() {
                  &ImportSettings::weights);
   importer.field({"any_batch", kBool}, &ImportSettings::any_batch);
   importer.field({"auto_state", kBool}, &ImportSettings::auto_state);
+  importer.field({"last_logits", kBool}, &ImportSettings::last_logits);
   importer.field(dictionary_of("states", "String;String"), &ImportSettings::states);
   importer.field(dictionary_of("shapes", "String;PackedInt64Array"), &ImportSettings::shapes);
   importer.field(dictionary_of("constants", "String;PackedFloat64Array"), &ImportSettings::constants);

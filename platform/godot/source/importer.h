@@ -16,6 +16,7 @@ struct ImportSettings {
   int64_t weights = 0;
   bool any_batch = false;
   bool auto_state = false;
+  bool last_logits = false;
   Variant states = Variant::make(kDictionary);
   Variant shapes = Variant::make(kDictionary);
   Variant constants = Variant::make(kDictionary);

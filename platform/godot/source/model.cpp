@@ -18,7 +18,8 @@ std::string summary_line(const char* role, const TensorInfo& tensor) {
 void SennetModel::register_class() {
   Class<SennetModel> model("Resource");
   const Parameter name = {"name", kString};
-  model.method("create_worker", &SennetModel::create_worker, object_of(SennetWorker::kName), {{"threads", kInt, 0}});
+  model.method("create_worker", &SennetModel::create_worker, object_of(SennetWorker::kName),
+               {{"threads", kInt, 0}, {"state_capacity", kInt, 0}});
   model.method("get_input_names", &SennetModel::input_names, kStrings);
   model.method("get_output_names", &SennetModel::output_names, kStrings);
   model.method("get_input_shape", &SennetModel::input_shape, kInts, {name});
@@ -51,10 +52,11 @@ void SennetModel::set_asset(const Variant& bytes) {
   self().call("emit_changed");
 }
 
-Variant SennetModel::create_worker(int64_t threads) const {
+Variant SennetModel::create_worker(int64_t threads, int64_t state_capacity) const {
   const WorkerOptions options = {.jobs = scheduler_for(threads),
                                  .max_memory = static_cast<uint64_t>(std::max<int64_t>(max_worker_memory, 0)),
-                                 .max_work = max_work};
+                                 .max_work = max_work,
+                                 .state_capacity = state_capacity};
   Result<Worker> worker = Worker::create(*model_, options);
   if (log_failure(worker.status())) return {};
   Variant object = create_object(SennetWorker::kName);

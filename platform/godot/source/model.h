@@ -24,7 +24,7 @@ class SennetModel : public Instance {
  private:
   Variant asset() const { return Variant::of_bytes(model_->bytes()); }
   void set_asset(const Variant& bytes);
-  Variant create_worker(int64_t threads) const;
+  Variant create_worker(int64_t threads, int64_t state_capacity) const;
 
   Variant input_names() const;
   Variant output_names() const;

@@ -126,6 +126,7 @@ Result<Model> import_onnx_bytes(std::span<const std::byte> contents, const std::
                  .max_nodes = settings.max_nodes,
                  .max_memory = not_negative(settings.max_memory),
                  .max_bake_work = settings.max_bake_work},
+      .last_logits = settings.last_logits,
   };
   OptionLists lists;
   if (Status status = lists.fill(settings, options); !status) return status;

@@ -49,6 +49,9 @@ void SennetWorker::register_class() {
   worker.method("write_state_row", &SennetWorker::write_state_row, kError, {row, bytes});
   worker.method("save_state", &SennetWorker::save_state, kBytes);
   worker.method("restore_state", &SennetWorker::restore_state, kError, {bytes});
+  worker.method("get_state_length", &SennetWorker::state_length, kInt);
+  worker.method("get_state_capacity", &SennetWorker::state_capacity, kInt);
+  worker.method("truncate_state", &SennetWorker::truncate_state, kError, {{"length", kInt}});
   worker.method("set_seed", &SennetWorker::set_seed, kError, {{"seed", kInt}});
   worker.method("set_random_streams", &SennetWorker::set_random_streams, kError, {{"ids", kInts}});
   worker.method("get_error_message", &SennetWorker::error_message, kString);

@@ -54,6 +54,9 @@ class SennetWorker : public Fallible {
   }
   Variant save_state();
   Error restore_state(const Variant& bytes) { return report(worker_.restore_state(bytes.bytes())); }
+  int64_t state_length() const { return worker_.state_length(); }
+  int64_t state_capacity() const { return worker_.state_capacity(); }
+  Error truncate_state(int64_t length) { return report(worker_.truncate_state(length)); }
   Error set_seed(int64_t seed);
   Error set_random_streams(const Variant& ids);
 

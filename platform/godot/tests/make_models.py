@@ -18,6 +18,7 @@ GRAPHS = {
     "integers": """(int64[n] wide, int8[n] narrow, bool flag) => (int64[n] y) {
         other = Cast<to = 7>(narrow) y = Where(flag, wide, other) }""",
     "lookup": "(int64[n] index) => (float[n] y) <float[3] table = {10, 20, 30}> { y = Gather(table, index) }",
+    "logits": "(float[1, tokens, 2] x) => (float[1, tokens, 2] logits) { logits = Neg(x) }",
     "noise": "(float[batch, 4] x) => (float[batch, 4] y) { y = RandomUniformLike(x) }",
     "images": """(float[batch, 3, 2, 4] colour, uint8[1, height, width, 1] grey)
         => (float[batch, 3, 2, 4] colour_out, uint8[1, height, width, 1] grey_out)

@@ -44,6 +44,7 @@ make_project() {
   mkdir -p "$project/cases"
   cp -r "$here/../demo/." "$here/project/." "$addons" "$project"
   cp "$root"/samples/{catapult/catapult,shoal/painter}.onnx "$project/models"
+  cp "$root/tests/frozen/growing_state/model.sennet" "$project/models/language.sennet"
   "$tool" import "$project/models/catapult.onnx" -o "$project/models/baked.sennet" >/dev/null
   local folder published=("${SENNET_CASES_DIR:-$root/../shared/cases}"/real/*/godot_*)
   ((${#published[@]} > 0)) || echo "Skipped: the published policies, since SENNET_CASES_DIR does not hold them"

@@ -110,6 +110,13 @@ func _check_options() -> void:
 	same(_importer.import_buffer(_bytes_of("echo.onnx")).get_input_names(), ["state_ins"])
 
 	_importer = SennetImporter.new()
+	_importer.last_logits = true
+	var worker := _importer.import_buffer(_bytes_of("logits.onnx")).create_worker()
+	worker.set_input("x", [1, 2, 3, 4])
+	worker.run()
+	same(worker.get_output("logits"), [-3.0, -4.0])
+
+	_importer = SennetImporter.new()
 	_importer.channels_last_io = true
 	_importer.weights = SennetImporter.WEIGHTS_FLOAT16
 	model = _importer.import_buffer(_bytes_of("painter.onnx"))

@@ -30,6 +30,23 @@ func test_state_is_saved_and_restored() -> void:
 	same(_add(other, [1, 1]), [5, 6])
 
 
+func test_a_language_model_remembers_its_tokens() -> void:
+	var model: SennetModel = load("res://models/language.sennet")
+	var worker := model.create_worker(1, 4)
+	same(worker.get_state_capacity(), 4)
+	var logits_after := func(tokens: Array) -> PackedFloat32Array:
+		worker.set_input("input_ids", tokens)
+		return worker.get_output("logits") if worker.run() == OK else PackedFloat32Array()
+	logits_after.call([1, 2])
+	var third: PackedFloat32Array = logits_after.call([3])
+	same(worker.get_state_length(), 3)
+	check(logits_after.call([3]) != third)
+	same(logits_after.call([3]), [])
+	logged("capacity")
+	same(worker.truncate_state(2), OK)
+	same(logits_after.call([3]), third)
+
+
 func test_draws_follow_the_seed_and_the_agent() -> void:
 	var first := _draw_noise(7, [10, 20])
 	same(_draw_noise(7, [20, 10]), first.slice(4) + first.slice(0, 4))
