@@ -97,6 +97,8 @@ struct TurnedTile {
   int64_t depth;
   /// Where the tile that comes next starts.
   const float* ahead;
+  /// Whether its columns lie there without gaps, as keys do in a cache.
+  bool is_dense;
   float sums[kMostThinRows][kMostTurnedColumns];
 };
 
@@ -107,14 +109,18 @@ SENNET_KERNEL void multiply_turned(TurnedTile& tile) {
   constexpr int kPrefetches = kVectors * kLanes * kQuadLanes / kCacheLineFloats;
   const int64_t a_step = tile.a_step;
   const int64_t stride = tile.b_stride;
+  // Memory gives lines fastest in their order, so a dense tile is fetched from front to back, and not by depth.
+  const int64_t next_prefetch = tile.is_dense ? kCacheLineFloats : stride;
+  const int64_t floats_per_step = tile.is_dense ? kVectors * kLanes : 1;
   Vec sums[kRows][kVectors];
   unrolled<kRows, kVectors>([&]<int kRow, int kVector>() SENNET_INLINE_LAMBDA {
     sums[kRow][kVector] = load(tile.sums[kRow] + kVector * kLanes);
   });
   for (int64_t k = 0; k < tile.depth; k += kQuadLanes) {
     const int64_t in_line = k & (kCacheLineFloats - 1);
-    const float* ahead = tile.ahead + in_line / kQuadLanes * kPrefetches * stride + (k - in_line);
-    unrolled<kPrefetches>([&]<int kColumn>() SENNET_INLINE_LAMBDA { prefetch(ahead + kColumn * stride); });
+    const float* ahead =
+        tile.ahead + in_line / kQuadLanes * kPrefetches * next_prefetch + (k - in_line) * floats_per_step;
+    unrolled<kPrefetches>([&]<int kColumn>() SENNET_INLINE_LAMBDA { prefetch(ahead + kColumn * next_prefetch); });
 
     const float* a = tile.a + k;
     Vec right[kQuadLanes];
@@ -160,6 +166,7 @@ SENNET_INLINE void multiply_turned_tile(const ThinProduct& call, const float* a,
     tile.b_stride = call.b_stride;
     tile.depth = in_place;
     tile.ahead = b + kPrefetchedRows * call.b_stride;
+    tile.is_dense = call.b_stride == call.depth;
     kMultiply[rows - 1](tile);
   }
   for (int64_t done = in_place; done < call.depth; done += kStagedDepth) {
@@ -172,6 +179,7 @@ SENNET_INLINE void multiply_turned_tile(const ThinProduct& call, const float* a,
     tile.b_stride = kStagedDepth;
     tile.depth = (steps + kQuadLanes - 1) / kQuadLanes * kQuadLanes;
     tile.ahead = staged_b[0];
+    tile.is_dense = true;
     copy_padded(a + done, call.a_row_step, staged_a[0], kStagedDepth, rows, steps);
     copy_padded(b + done, call.b_stride, staged_b[0], kStagedDepth, width, steps);
     // The steps that fill up the last four add -0, which changes no sum.
