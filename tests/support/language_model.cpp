@@ -100,7 +100,8 @@ std::string mask_nodes(const LanguageModel& model) {
           new = Range(0, Squeeze(count), 1)
           triangle = Where(Less(new, Reshape(Add(new, 1), [-1,1])), 0.0, lowest)
           causal = Concat<axis=-1>(ConstantOfShape(Concat<axis=0>(count, past)), triangle)
-          padded = Sub(1.0, Cast<to=1>(Expand(Unsqueeze(attention_mask, [1,2]), Concat<axis=0>(batch, [1], count, total))))
+          box = Concat<axis=0>(batch, [1], count, total)
+          padded = Sub(1.0, Cast<to=1>(Expand(Unsqueeze(attention_mask, [1,2]), box)))
           mask = Add(Where(Cast<to=9>(padded), lowest, padded), causal))";
     case Style::table:
       return "mask = Where(Slice(Slice(Cast<to=9>(lower), Sub(total, count), total), [0], total, [1]), 0.0, lowest)";
