@@ -2,7 +2,7 @@
 # What `./dev test TARGET` does. `dev` sources it, and passes CMake flags on to each test_ function.
 
 readonly targets=(aarch64 aarch64-unfused old-x86 console windows windows-clang windows-arm64 macos wasm browser
-  clang newest package sanitize tsan godot dotnet python python-git)
+  clang newest package each-file sanitize tsan godot dotnet python python-git)
 readonly aarch64_packages=(g++-aarch64-linux-gnu qemu-user libstdc++6:arm64 libprotobuf-dev:arm64)
 
 # shellcheck source=platform/godot/test.sh
@@ -12,9 +12,10 @@ source "$root/platform/dotnet/test.sh"
 # shellcheck source=platform/python/test.sh
 source "$root/platform/python/test.sh"
 
+readonly unoptimized=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=)
 readonly own_protobuf=-DSENNET_PROTOBUF=$root/build/protobuf/source
 
-# Debian's source of protobuf, for the flag above.
+# Debian's source of protobuf, for `own_protobuf`.
 get_protobuf() {
   need dpkg-dev
   unpack_source protobuf "$root/build/protobuf"
@@ -159,6 +160,9 @@ test_package() {
   local way
   for way in installed packages fetched by_hand; do "$root/tests/package/run.sh" "$way" "$build_dir"; done
 }
+
+# A file that lacks an include still compiles together with its neighbours.
+test_each-file() { build each-file all "${unoptimized[@]}" "$@"; }
 
 test_sanitize() {
   build sanitize all "$@"
