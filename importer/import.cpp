@@ -72,7 +72,7 @@ Model import_read_onnx(const OnnxModel& onnx, Session& session, const GraphChang
   Interface interface = legalize_model(graph, onnx);
   if (session.failed()) return {};
 
-  interface.metadata = onnx.metadata;
+  interface.metadata.insert(interface.metadata.begin(), onnx.metadata.begin(), onnx.metadata.end());
   interface.metadata.insert(interface.metadata.end(), {{"onnx.producer", onnx.producer},
                                                        {"onnx.opset", format("{}", onnx.opset)},
                                                        {"onnx.nodes", format("{}", onnx.graph.nodes.size())}});

@@ -117,7 +117,9 @@ int carried_from_main_input(const Node& node, int axis) {
     case LayerType::Transpose: return static_cast<int>(inverse(node.params)[axis]);
     case LayerType::Conv:
     case LayerType::ConvTranspose:
+    case LayerType::CouplePairs:
     case LayerType::DepthToSpace:
+    case LayerType::Trees:
     case LayerType::QuantizedConv:
     case LayerType::Pool: return kept_if(axis == 0, axis);
     case LayerType::QuantizedDense:

@@ -26,6 +26,10 @@ struct Binding {
   std::optional<Expr> is_present;
   /// For a spectrum, and for the values on the way from one to its phase.
   std::shared_ptr<const PhaseStep> phase_step;
+  /// The names of the classes that its last axis or its elements stand for, one to a line.
+  std::shared_ptr<const std::string> labels;
+  /// Whether ONNX has strings where `value` has indices into `labels`.
+  bool is_text = false;
 
   /// For a tensor in its declared type.
   static Binding of(Expr stored);

@@ -1,5 +1,6 @@
 #include "legalize/call.h"
 
+#include "legalize/formulas/classic.h"
 #include "legalize/formulas/phase.h"
 #include "legalize/legalizer.h"
 #include "platform/assert.h"
@@ -181,6 +182,7 @@ std::vector<Binding> Call::finish() {
   }
   for (int i = 0; i < output_count(); ++i) require(!wants(i) || outputs_[i], "it has no output {}", i);
   if (!failed()) follow_phase(node, inputs_, outputs_);
+  keep_labels(node, inputs_, outputs_);
   return std::move(outputs_);
 }
 

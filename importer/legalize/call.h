@@ -42,6 +42,8 @@ class Call {
   Expr optional(int input) { return has(input) ? in(input) : graph.absent(); }
   /// An input that must be there, of any kind.
   const Binding& binding(int input);
+  /// See Binding::is_text. This does not count as asking for the input.
+  bool is_text(int input) const { return inputs_[input].is_text; }
   DataType declared(int input) { return binding(input).declared; }
   /// The rank of a tensor, or an error and 0 where import cannot know it.
   int rank(Expr x);

@@ -171,6 +171,9 @@ class MainGraph {
         refuse_output(session_, ErrorCode::unsupported, wanted_[i],
                       "sequences and optionals are supported only inside a model");
       }
+      if (results[i].labels && session_.hold(results[i].labels->size())) {
+        interface_.metadata.emplace_back("labels." + std::string(wanted_[i]), *results[i].labels);
+      }
       graph_.origin = wanted_[i];
       graph_.roots.push_back(results[i].stored());
     }

@@ -1,5 +1,6 @@
 #include "legalize/legalizer.h"
 
+#include "legalize/formulas/classic.h"
 #include "legalize/formulas/guard.h"
 #include "onnx/node_order.h"
 #include "platform/assert.h"
@@ -24,12 +25,14 @@ float progress_at(size_t node, size_t count) {
 
 Legalizer::Legalizer(Graph& target, const OnnxModel& model) : graph(target), model_(model) {
   for (const OperatorDef* def : all_operators()) operators_[{def->domain, def->name}] = def;
+  for (const OnnxNode& node : model.graph.nodes) is_classic_ |= node.domain == kClassic;
   for (const OnnxFunction& function : model.functions) {
     functions_[{function.domain, function.name, function.overload}] = &function;
   }
 }
 
 Binding Legalizer::constant(const OnnxTensor& tensor) {
+  if (!tensor.strings.empty() && is_classic_) return text_labels(graph, tensor.strings);
   if (!tensor.data) graph.fail(error(tensor.problem_code, "tensor '{}': {}", tensor.name, tensor.problem));
   return Binding::of(graph.constant(tensor.type, tensor.shape, tensor.data));
 }
@@ -128,6 +131,7 @@ void Legalizer::call_function(Call& call, const OnnxFunction& function) {
 
 void Legalizer::dispatch(Call& call) {
   const OnnxNode& node = call.node;
+  if (handles_text(call)) return;
   for (const CustomLayer& custom : graph.session.options.custom_layers) {
     if (custom.domain && custom.name && node.domain == custom.domain && node.op_type == custom.name) {
       legalize_custom(call, custom);

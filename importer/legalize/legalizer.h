@@ -87,6 +87,8 @@ class Legalizer {
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const OnnxFunction*> functions_;
   /// -1 while a function is being counted.
   std::map<const OnnxFunction*, int64_t> node_counts_;
+  /// Whether the model uses ai.onnx.ml, and so may store its class labels as a list of strings.
+  bool is_classic_ = false;
   Scope* scope_ = nullptr;
   int depth_ = 0;
   int64_t visited_nodes_ = 0;

@@ -15,7 +15,9 @@ std::vector<const OperatorDef*> all_operators() {
 }
 
 std::string_view refusal_of(std::string_view domain, std::string_view name) {
-  if (domain == "ai.onnx.ml") return "the classical machine-learning operators of ai.onnx.ml";
+  if (domain == kClassic && (name == "CastMap" || name == "CategoryMapper" || name == "DictVectorizer")) {
+    return "operators on maps and strings";
+  }
   if (domain == "ai.onnx.preview.training" || domain == "ai.onnx.training") return "training operators";
   if (!domain.empty()) return {};
   if (name == "ImageDecoder") return "operators that decode images";

@@ -8,6 +8,7 @@ namespace sennet::importer {
 /// The newest opset of the default domain whose operators are all known.
 inline constexpr int64_t kNewestOpset = 26;
 inline constexpr std::string_view kMicrosoft = "com.microsoft";
+inline constexpr std::string_view kClassic = "ai.onnx.ml";
 
 struct OperatorDef {
   std::string_view name;
@@ -26,7 +27,8 @@ struct OperatorDef {
   X(activation) X(arithmetic) X(attention) X(attention_microsoft) X(block_quantized) X(constant) X(control)         \
   X(convolution) X(detection) X(einsum) X(group_query) X(indexing) X(linear) X(loss) X(microsoft) X(normalization)  \
   X(optional) X(pad) X(quantized) X(quantized_linear) X(quantized_microsoft) X(random) X(recurrent) X(reduction)    \
-  X(resize) X(scan) X(scatter) X(sequence) X(sequence_split) X(shape) X(signal) X(unpool) X(vision)
+  X(resize) X(scan) X(scatter) X(sequence) X(sequence_split) X(shape) X(signal) X(unpool) X(vision)             \
+  X(classic_features) X(classic_linear) X(classic_trees)
 // clang-format on
 
 #define SENNET_DECLARE_FAMILY(family) std::span<const OperatorDef> family##_operators();

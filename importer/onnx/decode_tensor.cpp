@@ -189,6 +189,9 @@ OnnxTensor decode_tensor(const proto::Tensor& message, std::optional<Bytes> in_f
   OnnxTensor tensor = {.name = message.name()};
   const Status status = decode_dense(message, in_file, files, session, tensor);
   note_problem(status, tensor);
+  if (message.dims_size() == 1 && message.dims(0) == message.string_data_size() && !tensor.data) {
+    tensor.strings.assign(message.string_data().begin(), message.string_data().end());
+  }
   return tensor;
 }
 

@@ -17,6 +17,8 @@ struct OnnxTensor {
   /// Why it cannot be used, which matters only if a node reads it.
   std::string problem;
   ErrorCode problem_code = ErrorCode::invalid_model;
+  /// The elements of a list of strings, which has a problem too, since only class labels can be strings.
+  std::vector<std::string> strings;
 };
 
 struct OnnxType {

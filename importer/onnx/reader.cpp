@@ -15,6 +15,8 @@ namespace {
 
 /// Files from before it have no list of opsets, and mean opset 1.
 constexpr int64_t kFirstIrVersionWithOpsets = 3;
+/// Exporters of classic models may list only ai.onnx.ml, and still add a Cast or a Reshape. Those mean today's form.
+constexpr int64_t kOpsetIfUnlisted = 21;
 
 /// Adds a run of whole fields to a message.
 bool merge_fields(Bytes fields, google::protobuf::MessageLite& message) {
@@ -61,7 +63,8 @@ class ModelReader {
     for (const proto::Function& function : message.functions()) {
       model_.functions.push_back(reader.read_function(function));
     }
-    model_.opset = std::max<int64_t>(default_opset(message.opset_import()), 1);
+    model_.opset = default_opset(message.opset_import());
+    if (model_.opset == 0) model_.opset = message.opset_import().empty() ? 1 : kOpsetIfUnlisted;
     model_.producer = message.producer_name();
     if (!message.producer_version().empty()) model_.producer += " " + message.producer_version();
     for (const proto::Entry& entry : message.metadata_props()) model_.metadata.emplace_back(entry.key(), entry.value());

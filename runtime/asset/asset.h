@@ -26,7 +26,7 @@ namespace sennet::runtime {
 /// Of a model's pairs of a state input and output. They are found by searching, so the work grows with their square.
 inline constexpr size_t kMaxStates = 1024;
 
-/// Checks every table, offset, id and layer, without reading the weights.
+/// Checks every table, offset, id and layer. Of the weights it reads only the tables of Trees.
 Status validate_asset(std::span<const std::byte> bytes);
 
 /// Typed access to an asset that validate_asset has passed, or to no bytes at all.

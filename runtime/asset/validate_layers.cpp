@@ -11,6 +11,9 @@
 namespace sennet::runtime {
 namespace {
 
+/// Layers may share a table, and each has it checked. This bounds the work on an asset by its size.
+constexpr uint64_t kMostReadsOfTables = 256;
+
 DataType type_in_asset(const void* asset, ValueId value) { return static_cast<const Asset*>(asset)->type(value); }
 
 /// How many of its first inputs must be constants, since they hold names, attributes or a message.
@@ -119,7 +122,18 @@ class LayerValidator {
     if (layer.type == LayerType::Append && !bounds_.holds_value(layer.inputs.front(), ValueRecord::cache)) {
       return damaged_asset("state");
     }
+    if (!table_is_sound(layer)) return damaged_asset("table");
     return check_needs_are_linked(layer, types);
+  }
+
+  bool table_is_sound(const Layer& layer) {
+    const auto check_table = definition(layer.type).check_table;
+    if (!check_table) return true;
+    if (!bounds_.holds_value(layer.inputs.back(), ValueRecord::constant)) return false;
+    const TensorView table = asset_.constant(layer.inputs.back());
+    table_bytes_ += table.bytes();
+    return table_bytes_ / kMostReadsOfTables <= asset_.header().size &&
+           check_table(layer, {static_cast<const std::byte*>(table.data), table.bytes()});
   }
 
   const Asset& asset_;
@@ -129,6 +143,8 @@ class LayerValidator {
   ValueId last_written_ = kAbsent;
   /// Where the inputs of the last layer end in kIds.
   uint32_t next_id_ = 0;
+  /// Of the tables that have been checked.
+  uint64_t table_bytes_ = 0;
 };
 
 }  // namespace

@@ -33,7 +33,7 @@ using kernels::Op;
   X(Quantize) X(Dequantize) X(DynamicQuantize) X(Requantize)                                                        \
   X(QuantizedPack) X(QuantizedDense) X(QuantizedConv) X(QuantizedPool)                                              \
   X(BlockDense) X(GatherBlocks) X(IntegerMatMul)                                                                    \
-  X(GatherElements) X(ScatterInto) X(Append)
+  X(GatherElements) X(ScatterInto) X(Append) X(Trees) X(CouplePairs)
 // clang-format on
 
 enum class LayerType : uint16_t {
@@ -128,6 +128,9 @@ struct LayerDef {
   /// Says which input rows its output rows need, so that it can run in bands (see rows.h). False if it cannot, with
   /// these shapes and parameters. Called only after `infer` has passed, and if no tensor is empty. May be null.
   bool (*rows)(const Prepare&, RowRule&) = nullptr;
+  /// If not null, the last input must be a constant, and loading asks whether the tiles can trust its bytes. Called
+  /// only after `check` has passed.
+  bool (*check_table)(const Layer&, std::span<const std::byte> table) = nullptr;
 
   bool has(uint32_t trait) const { return (traits & trait) != 0; }
   bool reads_value(size_t input) const {

@@ -380,6 +380,11 @@ struct SuppressionParams {
 
 // Det(x).
 
+// Trees(x, table): tree_table.h has its parameters and its table.
+
+// CouplePairs(r [rows, n, n]) gives [rows, n]: the probabilities of n classes, where r[i][j] is that of class i in a
+// contest with class j alone, and r[i][i] is 0. It takes the steps of LIBSVM, and stops where that does.
+
 /// Fft(x [..., n, 1 or 2]) transforms real or complex numbers, and gives complex ones.
 struct FftParams {
   Flag inverse;

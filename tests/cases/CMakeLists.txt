@@ -21,6 +21,7 @@ sennet_add_cases(tensorflow ${CMAKE_CURRENT_SOURCE_DIR}/tensorflow)
 sennet_add_cases(real ${SENNET_CASES_DIR}/real)
 sennet_add_cases(faults ${SENNET_CASES_DIR}/faults)
 sennet_add_cases(contrib ${SENNET_CASES_DIR}/contrib)
+sennet_add_cases(classic ${SENNET_CASES_DIR}/classic)
 
 # docs/operators.md says why each of these fails.
 set(contradictory

@@ -48,6 +48,12 @@ TIED = """(int64[2,3] words) => (rows, logits) {
     rows = Gather(w_70x64, words) t = Transpose(w_70x64) logits = MatMul(rows, t)
 }"""
 
+TREES = """nodes_treeids=[0,0,0,0,0,1,1,1], nodes_nodeids=[0,1,2,3,4,0,1,2], nodes_featureids=[0,0,2,0,0,1,0,0],
+    nodes_modes=["BRANCH_LEQ","LEAF","BRANCH_GT","LEAF","LEAF","BRANCH_LT","LEAF","LEAF"],
+    nodes_values=[-0.25,0.0,0.125,0.0,0.0,0.25,0.0,0.0], nodes_truenodeids=[1,0,3,0,0,1,0,0],
+    nodes_falsenodeids=[2,0,4,0,0,2,0,0], target_treeids=[0,0,0,0,1,1,1,1], target_nodeids=[1,3,3,4,1,1,2,2],
+    target_ids=[0,0,1,1,0,1,0,1], target_weights=[1.5,-2.0,0.25,3.0,0.75,2.5,1.25,-4.0]"""
+
 
 def rounded(name: str, node: str, scale: str = "coarse") -> str:
     """The node's result on a grid of 8-bit levels."""
@@ -210,6 +216,16 @@ CASES = {
     }""",
         by_onnx_runtime=False,
     ),
+    "classic": Case(
+        """(float[N,3] x, double[9,3] wide) => (sums, least, label, chances) {
+        sums = ai.onnx.ml.TreeEnsembleRegressor<n_targets=2, base_values=[0.5,-1.0], TREES>(x)
+        least = ai.onnx.ml.TreeEnsembleRegressor<n_targets=2, aggregate_function="MIN", TREES>(wide)
+        label, chances = ai.onnx.ml.SVMClassifier<kernel_type="RBF", kernel_params=[0.5,0.0,0.0],
+            vectors_per_class=[1,1,1], support_vectors=[0.5,1.0,-1.0,0.0,-1.0,1.0,1.0,0.0,0.0],
+            coefficients=[0.5,-1.0,-2.0,1.0,2.0,-1.0], rho=[0.1,0.0,-0.2], prob_a=[-2.5,-1.0,-3.0],
+            prob_b=[0.1,0.0,0.0], classlabels_ints=[4,5,6]>(x)
+    }""".replace("TREES", TREES)
+    ),
     "custom": Case("(float[5] x) => (y) { y = com.game.Scale<gain=1.5>(x) }", by_onnx_runtime=False),
     "growing_state": Case(
         """(int64[1,T] input_ids, float[1,2,P,8] past_key, float[1,2,P,8] past_value)
@@ -243,7 +259,7 @@ def weights(name: str) -> onnx.TensorProto:
 
 
 def make_model(case: Case) -> onnx.ModelProto:
-    opsets = f'["" : {case.opset}, "com.game" : 1, "com.microsoft" : 1]'
+    opsets = f'["" : {case.opset}, "com.game" : 1, "com.microsoft" : 1, "ai.onnx.ml" : 3]'
     header = f'<ir_version: 10, opset_import: {opsets}, metadata_props: ["title" : "frozen"]>'
     model = parser.parse_model(f"{header} case {case.graph}")
     model.graph.initializer.extend(map(weights, sorted(set(re.findall(r"\bw_[\dx]+", case.graph)))))

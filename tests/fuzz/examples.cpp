@@ -209,6 +209,31 @@ constexpr const char* kControl = R"(
 26 o = Optional(#[2,3]) y = Where(OptionalHasElement(o), OptionalGetElement(o), 0.0)
 )";
 
+// `%` stands for `ai.onnx.ml.`.
+constexpr const char* kClassic = R"(
+21 y = %TreeEnsembleRegressor<n_targets=2, aggregate_function="MAX", base_values=[0.5,1], nodes_treeids=[0,0,0,1],
+     nodes_nodeids=[0,1,2,0], nodes_modes=["BRANCH_EQ","LEAF","LEAF","LEAF"], nodes_featureids=[2,0,0,0],
+     nodes_values=[0.5,0,0,0], nodes_truenodeids=[1,0,0,0], nodes_falsenodeids=[2,0,0,0], target_treeids=[0,0,1],
+     target_nodeids=[1,2,0], target_ids=[0,1,1], target_weights=[0.5,-2,3]>(#[9,3])
+21 y, p = %TreeEnsembleClassifier<classlabels_strings=["a","b"], post_transform="LOGISTIC", nodes_treeids=[0,0,0],
+     nodes_nodeids=[0,1,2], nodes_modes=["BRANCH_LT","LEAF","LEAF"], nodes_featureids=[1,0,0],
+     nodes_values_as_tensor=double[3]{0.1}, nodes_missing_value_tracks_true=[1,0,0], nodes_truenodeids=[1,0,0],
+     nodes_falsenodeids=[2,0,0], class_treeids=[0,0], class_nodeids=[1,2], class_ids=[0,0], class_weights=[0.5,-2]>(double[2,3]{1})
+21 y = %TreeEnsemble<n_targets=2, post_transform=3, tree_roots=[0,1], nodes_modes=uint8[2]{6,0}, nodes_featureids=[0,2],
+     nodes_splits=#[2], membership_values=#[3], nodes_truenodeids=[1,0], nodes_trueleafs=[0,1], nodes_falsenodeids=[1,2],
+     nodes_falseleafs=[1,1], leaf_targetids=[0,1,1], leaf_weights=#[3]>(#[2,3])
+21 y, p = %LinearClassifier<coefficients=[0.5,1,2,3], intercepts=[0.5,1], classlabels_ints=[3,5], post_transform="SOFTMAX">(#[3,2])
+21 y = %LinearRegressor<coefficients=[0.5,1,2,3], intercepts=[0.5,1], targets=2, post_transform="PROBIT">(double[3,2]{0})
+21 y, p = %SVMClassifier<kernel_type="RBF", kernel_params=[0.5,0,3], vectors_per_class=[1,1,1], support_vectors=[0.5,1,2,3,4,5],
+     coefficients=[0.5,1,2,3,4,5], rho=[0.5,1,2], prob_a=[-0.5,-1,-2], prob_b=[0.5,0,0], classlabels_ints=[0,1,2]>(#[3,2])
+21 y = %SVMRegressor<kernel_type="POLY", kernel_params=[0.5,1,3], n_supports=2, one_class=1, support_vectors=[0.5,1,2,3],
+     coefficients=[0.5,1], rho=[0.5]>(#[3,2])
+21 y = %Binarizer<threshold=0.5>(%Normalizer<norm="L1">(%Scaler<offset=[0.5,1], scale=[2.5]>(#[3,2])))
+21 y = %ZipMap<classlabels_int64s=[4,7]>(%Imputer<imputed_value_floats=[0.5,1], replaced_value_float=0.0>(#[3,2]))
+21 y = %OneHotEncoder<cats_int64s=[0,1,2], zeros=1>(%LabelEncoder<keys_int64s=[1,0,5], values_floats=[2.0,1,0]>([1,0,3]))
+21 y = %FeatureVectorizer<inputdimensions=[3,1]>(%ArrayFeatureExtractor(#[2,4], [3,0]), #[2,2])
+)";
+
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
     text.replace(at, from.size(), to);
@@ -226,8 +251,9 @@ proto::Model example(int opset, const std::string& statements) {
 
 std::vector<proto::Model> parse_examples() {
   std::vector<proto::Model> models;
-  std::istringstream lines(
-      replaced(std::string(kArithmetic) + kMovement + kImages + kQuantized + kControl, "\n ", " "));
+  std::istringstream lines(replaced(
+      std::string(kArithmetic) + kMovement + kImages + kQuantized + kControl + replaced(kClassic, "%", "ai.onnx.ml."),
+      "\n ", " "));
   int opset = 0;
   for (std::string line; lines >> opset && std::getline(lines, line);) {
     const size_t bar = line.find('|');

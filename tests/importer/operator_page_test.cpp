@@ -18,7 +18,8 @@ constexpr std::string_view kMarker = "<!-- Generated from here on, by tests/impo
 /// The operators of the default domain that Sennet does not read, up to kNewestOpset.
 constexpr std::string_view kRefused[] = {"ImageDecoder",     "RegexFullMatch", "StringConcat",
                                          "StringNormalizer", "StringSplit",    "TfIdfVectorizer"};
-constexpr std::string_view kRefusedDomains[] = {"ai.onnx.ml", "ai.onnx.preview.training"};
+constexpr std::string_view kRefusedDomains[] = {"ai.onnx.preview.training"};
+constexpr std::string_view kRefusedClassic[] = {"CastMap", "CategoryMapper", "DictVectorizer"};
 
 std::string row(std::initializer_list<std::string_view> cells) {
   std::string text = "|";
@@ -30,6 +31,7 @@ std::string generated_sections() {
   std::string standard;
   std::string others;
   std::string microsoft;
+  std::string classic;
   std::string refused;
   for (const OperatorDef* def : importer::all_operators()) {
     if (def->since > 0) {
@@ -37,19 +39,25 @@ std::string generated_sections() {
       standard +=
           row({def->name, def->since == importer::kNewestOpset ? newest : std::to_string(def->since) + " to " + newest,
                def->limits});
+    } else if (def->domain == importer::kClassic) {
+      classic += row({def->name, def->limits});
     } else {
       REQUIRE((def->domain.empty() || def->domain == importer::kMicrosoft));
       (def->domain.empty() ? others : microsoft) += row({def->name, def->limits});
     }
   }
   for (const std::string_view name : kRefused) refused += row({name, importer::refusal_of("", name)});
+  for (const std::string_view name : kRefusedClassic) {
+    refused += row({name, importer::refusal_of(importer::kClassic, name)});
+  }
   for (const std::string_view domain : kRefusedDomains) {
     refused += row({"All of `" + std::string(domain) + "`", importer::refusal_of(domain, "")});
   }
   const std::string head = "| Operator | Notes |\n|---|---|\n";
   return "\n## Standard operators\n\n| Operator | Opsets | Notes |\n|---|---|---|\n" + standard +
          "\n## Outside the standard, in the default domain\n\n" + head + others + "\n## com.microsoft\n\n" + head +
-         microsoft + "\n## Refused\n\n| Operator | Out of scope as one of |\n|---|---|\n" + refused;
+         microsoft + "\n## ai.onnx.ml\n\nOpsets 1 to 5. [Exporting](exporting.md#classic-models) has more.\n\n" + head +
+         classic + "\n## Refused\n\n| Operator | Out of scope as one of |\n|---|---|\n" + refused;
 }
 
 TEST_CASE("docs/operators.md is up to date") {

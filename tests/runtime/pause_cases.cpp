@@ -12,6 +12,29 @@ std::string weights_in_8_bits(const std::string& shape) {
   return "DequantizeLinear(int8[" + shape + "]{3}, 0.004, int8{0})";
 }
 
+std::string repeated(const std::string& entry, int count) {
+  std::string list = entry;
+  for (int i = 1; i < count; ++i) list += "," + entry;
+  return list;
+}
+
+/// As many trees of one test each.
+std::string stumps(int trees, int targets) {
+  return "y = ai.onnx.ml.TreeEnsemble<n_targets=" + std::to_string(targets) + ", tree_roots=[" + repeated("0", trees) +
+         "], nodes_modes=uint8[1]{0}, nodes_featureids=[1], nodes_splits=float[1]{0}, nodes_truenodeids=[0], "
+         "nodes_trueleafs=[1], nodes_falsenodeids=[1], nodes_falseleafs=[1], leaf_targetids=[0,0], "
+         "leaf_weights=random[2]>(x)";
+}
+
+/// With one support vector for each class.
+std::string svm_probabilities(int classes) {
+  const std::string pairs = "=[" + repeated("0.5", classes * (classes - 1) / 2) + "], ";
+  const std::string ones = "=[" + repeated("1", classes) + "], ";
+  return "label, y = ai.onnx.ml.SVMClassifier<rho" + pairs + "prob_a" + pairs + "prob_b" + pairs + "classlabels_ints" +
+         ones + "vectors_per_class" + ones + "support_vectors" + ones + "coefficients=[" +
+         repeated("0.5", classes * (classes - 1)) + "]>(x)";
+}
+
 }  // namespace
 
 std::vector<PauseCase> pause_cases() {
@@ -124,6 +147,13 @@ std::vector<PauseCase> pause_cases() {
       {Det, "float[120,120] x", "y = Det(x)"},
       {Fft, "float[1,32768,2] x", "y = DFT(x)"},
       {Fft, "float[1,4099,1] x", "y = DFT(x)"},
+
+      // Classic models.
+      {Trees, "float[1,2] x", stumps(12000, 1)},
+      {Trees, "double[20000,2] x", stumps(3, 1)},
+      {Trees, "float[40,2] x", stumps(1, 8000)},
+      {CouplePairs, "float[100,1] x", svm_probabilities(3)},
+      {CouplePairs, "float[1,1] x", svm_probabilities(20)},
   };
   // clang-format on
 }

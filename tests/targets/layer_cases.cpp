@@ -179,6 +179,15 @@ void add_others(std::vector<LayerCase>& cases) {
                                       {"DequantizeLinear(QuantizeLinear(x, 0.013, uint8{128}), 0.013, uint8{128})",
                                        "MatMulInteger(wild, Cast<to=3>(random[40,5]{-128,127}), uint8{3})"})});
   cases.push_back({"control", kControl});
+  const std::string trees = R"(ai.onnx.ml.TreeEnsemble<n_targets=2, tree_roots=[0,1,2,3,0,2,1,0,3,2,0],
+      nodes_modes=uint8[4]{0,1,2,5}, nodes_featureids=[0,1,2,1], nodes_splits=random[4],
+      nodes_missing_value_tracks_true=[1,0,0,1], nodes_truenodeids=[1,3,0,1], nodes_trueleafs=[0,0,1,1],
+      nodes_falsenodeids=[2,2,3,4], nodes_falseleafs=[0,1,1,1], leaf_targetids=[0,1,0,1,1], leaf_weights=random[5]>)";
+  cases.push_back(
+      {"classic", graph("float[301,3] wild, double[37,3] x", {trees + "(wild)", trees + "(x)", "Identity(p)"},
+                        R"(label, p = ai.onnx.ml.SVMClassifier<kernel_type="RBF", kernel_params=[0.5,0,0],
+      vectors_per_class=[1,1,1], support_vectors=[0.5,1,-1,0,-1,1,1,0,0], coefficients=[0.5,-1,-2,1,2,-1],
+      rho=[0.1,0,-0.2], prob_a=[-2.5,-1,-3], prob_b=[0.1,0,0], classlabels_ints=[0,1,2]>(Cast<to=1>(x)))")});
 }
 
 /// The recorder requires cases whose names begin with "integer_" to give the same bits in both families.

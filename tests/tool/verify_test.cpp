@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(Cases, "case.json names the model, its flags and its tensors")
 
 TEST_CASE_FIXTURE(Cases, "cases are found at any depth, and only those out of scope are skipped") {
   for (const char* folder :
-       {"all/a/good", "all/refused", "all/sequence", "all/strings", "all/test_bernoulli", "all/trees"}) {
+       {"all/a/good", "all/refused", "all/sequence", "all/strings", "all/test_bernoulli", "all/training"}) {
     write_case<float>(folder, {1}, {1});
   }
   write_case<float>("all/wrong", {1, 2}, {1, 3});
@@ -95,8 +95,8 @@ TEST_CASE_FIXTURE(Cases, "cases are found at any depth, and only those out of sc
   proto::Graph& graph = *file.model.mutable_graph();
   graph.mutable_node(0)->set_op_type("Mystery");
   file.save("all/refused/model.onnx");
-  graph.mutable_node(0)->set_domain("ai.onnx.ml");
-  file.save("all/trees/model.onnx");
+  graph.mutable_node(0)->set_domain("ai.onnx.preview.training");
+  file.save("all/training/model.onnx");
   graph.mutable_output(0)->mutable_type()->mutable_tensor_type()->set_elem_type(8);
   file.save("all/strings/model.onnx");
   graph.mutable_input(0)->mutable_type()->clear_tensor_type();
@@ -110,7 +110,7 @@ TEST_CASE_FIXTURE(Cases, "cases are found at any depth, and only those out of sc
         "SKIP sequence: 'a' is not a tensor\n"
         "SKIP strings: 'difference' holds strings\n"
         "SKIP test_bernoulli: its stored result is a random draw\n"
-        "SKIP trees: it uses the domain 'ai.onnx.ml'\n"
+        "SKIP training: it uses the domain 'ai.onnx.preview.training'\n"
         "SKIP without_data: it has no test_data_set folder\n"
         "FAIL wrong: test_data_set_0: y: 1 of 2 differ, first 2 for 3 at 1\n"
         "2 passed, 2 failed, 5 skipped\n");

@@ -105,7 +105,8 @@ Sensitivity::Needs Sensitivity::own_needs(const Node& node, size_t input, const 
   constexpr Needs kAll = kLastBit | kZeros;
   switch (node.type) {
     case LayerType::Compare:
-    case LayerType::Range: return kAll;
+    case LayerType::Range:
+    case LayerType::Trees: return kAll;
     case LayerType::Cast: return is_float(node.out().type()) ? 0 : kAll;
     // Zeros tie, and noise would break the tie.
     case LayerType::ArgMax:

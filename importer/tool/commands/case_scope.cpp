@@ -1,6 +1,7 @@
 // ONNX's test suite also has cases that Sennet does not set out to run. They are named here, and no others are skipped.
 #include "tool/commands/case_scope.h"
 
+#include <set>
 #include <string_view>
 
 #include "sennet_onnx.pb.h"
@@ -59,14 +60,19 @@ std::string reason_to_skip(const std::filesystem::path& folder, const std::strin
   }
   proto::Model model;
   if (!model.ParseFromString(read_file(model_file))) return "";  // The importer says what is wrong with it.
+  // The maps of a ZipMap become a tensor.
+  std::set<std::string> zipped;
+  for (const proto::Node& node : model.graph().node()) {
+    if (node.op_type() == "ZipMap") zipped.insert(node.output().begin(), node.output().end());
+  }
   for (const auto* ends : {&model.graph().input(), &model.graph().output()}) {
     for (const proto::ValueInfo& value : *ends) {
       std::string reason = reason_to_exclude(value);
-      if (!reason.empty()) return reason;
+      if (!reason.empty() && !zipped.contains(value.name())) return reason;
     }
   }
   for (const proto::Node& node : model.graph().node()) {
-    if (node.domain().starts_with("ai.onnx.ml") || node.domain().starts_with("ai.onnx.preview")) {
+    if (node.domain().starts_with("ai.onnx.preview")) {
       return "it uses the domain " + in_quotes(node.domain());
     }
   }
