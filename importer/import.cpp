@@ -1,5 +1,6 @@
 #include "sennet/import.h"
 
+#include "barracuda/build_graph.h"
 #include "boundary/boundary.h"
 #include "core/kernel_choice.h"
 #include "emit/emitter.h"
@@ -26,8 +27,10 @@ using FrontEnd = Model (*)(std::span<const std::byte> contents, const char* fold
 constexpr float kProgressBeforeQuantizer = 0.05f;
 constexpr float kProgressAfterQuantizer = 0.9f;
 
-/// Takes what a front end has built to an asset. `change` may be empty.
-Model finish_graph(Graph& graph, Interface& interface, Session& session, const GraphChange& change) {
+/// Takes what a front end has built to an asset. `change` may be empty. With `lists_all_states`, none is guessed from
+/// names.
+Model finish_graph(Graph& graph, Interface& interface, Session& session, const GraphChange& change,
+                   bool lists_all_states = false) {
   const ImportOptions& options = session.options;
   session.detail(format("legalize: {} layers, after baking {}", graph.sweep().size(), graph.baked_nodes));
 
@@ -35,7 +38,10 @@ Model finish_graph(Graph& graph, Interface& interface, Session& session, const G
   if (options.optimize) recognize_patterns(graph);
   if (!interface.caches.empty() && !graph.failed()) grow_in_place(graph, interface);
   if (session.failed()) return {};
+  // The guessed ones come last.
+  const size_t certain_states = interface.states.size() + options.states.size();
   pair_states(graph, interface);
+  if (lists_all_states && interface.states.size() > certain_states) interface.states.resize(certain_states);
   if (options.channels_last_io) move_io_channels_last(graph, interface);
   std::function<void()> quantize;
   if (change) quantize = [&] { change(graph, interface); };
@@ -91,6 +97,24 @@ Model convert_onnx(std::span<const std::byte> contents, const char* folder, Sess
   return import_as_asked(import_model, session);
 }
 
+Model convert_nn(std::span<const std::byte> contents, Session& session) {
+  const std::optional<NnModel> nn = read_nn(contents, session);
+  if (!nn) return {};
+  // Beside its memories, ML-Agents leaves a recurrent_in and a recurrent_out that do not even have one size.
+  const bool lists_all_states = !nn->memories.empty();
+  const auto import_model = [&](Session& own, const GraphChange& change) {
+    Graph graph(own);
+    graph.simplifies = own.options.optimize;
+    Interface interface = build_nn_graph(graph, *nn);
+    return own.failed() ? Model() : finish_graph(graph, interface, own, change, lists_all_states);
+  };
+  return import_as_asked(import_model, session);
+}
+
+Model convert_any(std::span<const std::byte> contents, const char* folder, Session& session) {
+  return is_nn_file(contents) ? convert_nn(contents, session) : convert_onnx(contents, folder, session);
+}
+
 Result<Model> import_contents(FrontEnd front_end, std::span<const std::byte> contents, const char* folder,
                               Session& session) {
   // Baking runs the runtime's layers.
@@ -143,11 +167,11 @@ Result<Model> import_file(FrontEnd front_end, const char* path, const ImportOpti
 
 Result<Model> import_onnx(std::span<const std::byte> contents, const ImportOptions& options) {
   Session session(options);
-  return import_contents(convert_onnx, contents, nullptr, session);
+  return import_contents(convert_any, contents, nullptr, session);
 }
 
 Result<Model> import_onnx(const char* path, const ImportOptions& options) {
-  return import_file(convert_onnx, path, options);
+  return import_file(convert_any, path, options);
 }
 
 }  // namespace sennet

@@ -49,7 +49,7 @@ class ModelReader {
     proto::Model message;
     const auto take_graph = [this](Bytes bytes) { return parse_main_graph(bytes); };
     if (!parse_except(contents, proto::Model::kGraphFieldNumber, message, take_graph) || !has_graph_) {
-      session_.report(diagnose_unreadable(contents));
+      session_.report(diagnose_unreadable(contents, session_.source));
       return std::nullopt;
     }
     // The opset follows the graph in the file, and decides what the operators mean.
@@ -126,7 +126,7 @@ void check_limits(Bytes contents, Session& session) {
     session.report(
         error(ErrorCode::limit_exceeded, "subgraphs nest past the max_depth limit of {}", session.most_depth()));
   } else if (!cost.is_well_formed) {
-    session.report(diagnose_unreadable(contents));
+    session.report(diagnose_unreadable(contents, session.source));
   } else if (cost.nodes > most_nodes) {
     session.report(
         error(ErrorCode::limit_exceeded, "its {} nodes are past the max_nodes limit of {}", cost.nodes, most_nodes));

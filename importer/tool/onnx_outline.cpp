@@ -1,5 +1,6 @@
 #include "tool/onnx_outline.h"
 
+#include "barracuda/nn_model.h"
 #include "onnx/node_order.h"
 #include "tool/failure.h"
 #include "tool/files.h"
@@ -18,6 +19,17 @@ OnnxOutline::Producer producer_of(const importer::OnnxNode& node) {
   return producer;
 }
 
+/// Only says what each layer reads.
+OnnxOutline outline_of(const importer::NnModel& model) {
+  OnnxOutline outline;
+  for (const importer::NnLayer& layer : model.layers) {
+    const std::string name(layer.name);
+    outline.producers[name] = std::make_shared<OnnxOutline::Producer>(OnnxOutline::Producer{
+        .op_type = "Barracuda", .node = name, .inputs = {layer.inputs.begin(), layer.inputs.end()}, .outputs = {name}});
+  }
+  return outline;
+}
+
 }  // namespace
 
 OnnxOutline read_outline(const std::string& path, const ImportLimits& limits) {
@@ -30,6 +42,9 @@ OnnxOutline read_outline(const std::string& path, const ImportLimits& limits) {
   const ImportOptions options = {.external_data = {note, &locations}, .limits = limits};
   importer::Session session(options);
   const std::string contents = read_file(path);
+  if (importer::is_nn_file(bytes_of(contents))) {
+    return outline_of(importer::read_nn(bytes_of(contents), session).value_or(importer::NnModel()));
+  }
   const std::optional<importer::OnnxModel> model = importer::read_onnx(bytes_of(contents), nullptr, session);
   if (!model) throw Failure(path + ": " + session.failure().message());
 

@@ -17,8 +17,7 @@ struct Signature {
 };
 
 constexpr std::string_view kLfsPointer = "version https://git-lfs";
-constexpr const char* kExportFromTorch = "export the model with torch.onnx.export";
-constexpr const char* kUseTheSource = "use the .onnx file that it was made from";
+constexpr const char* kExportFromTorch = "load it into its network in Python, and call torch.onnx.export";
 
 /// The first that matches counts.
 constexpr Signature kSignatures[] = {
@@ -30,10 +29,11 @@ constexpr Signature kSignatures[] = {
     {0, "\x80\x02\x8a\x0a", "a PyTorch checkpoint", kExportFromTorch},
     {8, "{\"", "a safetensors checkpoint", kExportFromTorch},
     {0, "\x89HDF", "a Keras HDF5 file", "convert it with tf2onnx"},
-    {4, "TFL3", "a TFLite model", "convert it with tf2onnx --tflite"},
-    {4, "ORTM", "a model in ONNX Runtime's ORT format", kUseTheSource},
-    {0, "\x10\0\0\0\0\0\0\0"sv, "a Barracuda .nn model", kUseTheSource},
-    {0, "\x14\0\0\0\0\0\0\0"sv, "a Barracuda .nn model", kUseTheSource},
+    {4, "TFL3", "a TFLite model", "run: python -m tf2onnx.convert --tflite FILE --output model.onnx"},
+    {4, "ORTM", "a model in ONNX Runtime's ORT format", "use the .onnx file that it was made from"},
+    {0, "\x10\0\0\0\0\0\0\0"sv, "a Barracuda .nn model", "import it first"},
+    {0, "\x12\0\0\0\0\0\0\0"sv, "a Barracuda .nn model", "import it first"},
+    {0, "\x14\0\0\0\0\0\0\0"sv, "a Barracuda .nn model", "import it first"},
 };
 
 std::string_view text_of(std::span<const std::byte> contents) {

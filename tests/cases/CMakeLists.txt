@@ -22,6 +22,7 @@ sennet_add_cases(real ${SENNET_CASES_DIR}/real)
 sennet_add_cases(faults ${SENNET_CASES_DIR}/faults)
 sennet_add_cases(contrib ${SENNET_CASES_DIR}/contrib)
 sennet_add_cases(classic ${SENNET_CASES_DIR}/classic)
+sennet_add_cases(barracuda ${SENNET_CASES_DIR}/barracuda)
 
 # docs/operators.md says why each of these fails.
 set(contradictory

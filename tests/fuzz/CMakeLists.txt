@@ -5,7 +5,7 @@ endif()
 option(SENNET_FUZZ "Build the libFuzzer programs, which need Clang and the sanitizers" OFF)
 
 add_library(sennet_fuzz_targets STATIC choices.cpp examples.cpp exercise.cpp model_parts.cpp mutate_asset.cpp
-                                       mutate_graph.cpp mutate_tensor.cpp targets.cpp ../importer/random_graph.cpp)
+                                       mutate_graph.cpp mutate_nn.cpp mutate_tensor.cpp targets.cpp ../importer/random_graph.cpp)
 target_link_libraries(sennet_fuzz_targets PUBLIC sennet_test_models sennet_tool_commands)
 set_source_files_properties(targets.cpp PROPERTIES COMPILE_DEFINITIONS "OWN_CASES=\"${PROJECT_SOURCE_DIR}/tests/cases\"")
 sennet_test_flags(sennet_fuzz_targets)
@@ -30,7 +30,7 @@ if(SENNET_FUZZ)
   target_compile_options(sennet_fuzz_targets PRIVATE -O1)
 
   add_custom_target(sennet_fuzzers)
-  foreach(name IN ITEMS onnx graph asset npy)
+  foreach(name IN ITEMS onnx graph asset npy nn)
     add_executable(sennet_fuzz_${name} libfuzzer.cpp)
     target_compile_definitions(sennet_fuzz_${name} PRIVATE FUZZ_TARGET="${name}")
     target_link_libraries(sennet_fuzz_${name} PRIVATE sennet_fuzz_targets)

@@ -16,6 +16,11 @@ void corrupt_tensor(ModelParts& parts, Choices& choices);
 /// Turns one of the main graph's initializers into an input of the same shape.
 proto::Type::TensorType& make_input(proto::Graph& graph, int initializer);
 
+/// Small Barracuda files, which between them use every layer.
+std::vector<Bytes> nn_examples();
+/// Changes a number in front of its weights.
+void mutate_nn(Bytes& file, Choices& choices);
+
 /// Changes a number in one of its tables.
 void mutate_asset(Bytes& asset, Choices& choices);
 

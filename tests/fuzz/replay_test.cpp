@@ -27,7 +27,7 @@ TEST_CASE("every operator has an example, and every example runs") {
 TEST_CASE("mutated files give a result or an error") {
   constexpr int kChains = 600;
   constexpr int kMutationsInChain = 3;
-  for (const std::string name : {"onnx", "graph", "asset", "npy"}) {
+  for (const std::string name : {"onnx", "graph", "asset", "npy", "nn"}) {
     const Target& target = target_named(name);
     const std::vector<Bytes> seeds = target.seeds();
     int results = 0;

@@ -188,11 +188,25 @@ void mutate_npy(Bytes& input, Choices& choices) {
   if (const size_t end = input.find('}'); end != Bytes::npos) input.erase(end + 1, size.size() - 1);
 }
 
+// The bytes of a Barracuda file, which import tells from ONNX by itself.
+
+std::vector<Bytes> nn_seeds() {
+  std::vector<Bytes> seeds;
+  for (const Bytes& file : nn_examples()) seeds.push_back(kUsualSettings + file);
+  return seeds;
+}
+
+void mutate_nn_input(Bytes& input, Choices& choices) {
+  if (choices.one_in(8)) return change_byte(input, choices.one_in(2) ? kSettingsBytes : input.size(), choices);
+  Bytes file(contents_of(input));
+  mutate_nn(file, choices);
+  input = Bytes(settings_of(input)) + file;
+}
+
 constexpr Target kTargets[] = {
-    {"onnx", run_onnx, onnx_seeds, mutate_onnx},
-    {"graph", run_graph, graph_seeds, mutate_decisions},
-    {"asset", run_asset, asset_seeds, mutate_asset_input},
-    {"npy", run_npy, npy_seeds, mutate_npy},
+    {"onnx", run_onnx, onnx_seeds, mutate_onnx},           {"graph", run_graph, graph_seeds, mutate_decisions},
+    {"asset", run_asset, asset_seeds, mutate_asset_input}, {"npy", run_npy, npy_seeds, mutate_npy},
+    {"nn", run_onnx, nn_seeds, mutate_nn_input},
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ struct Target {
   void (*mutate)(Bytes& input, Choices& choices);
 };
 
-/// "onnx", "graph", "asset" or "npy".
+/// "onnx", "graph", "asset", "npy" or "nn".
 const Target& target_named(std::string_view name);
 
 }  // namespace sennet::fuzz

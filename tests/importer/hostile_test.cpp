@@ -28,7 +28,7 @@ TEST_CASE("a file of another kind is named, with the way out, by import and by l
       {"\x80\2\x8a\nl\xfc\x9c\x46\xf9 j\xa8P\x19."s, "PyTorch", "torch.onnx.export"},
       {"\x1c\0\0\0TFL3\24\0 \0"s, "TFLite", "tf2onnx"},
       {"\24\0\0\0ORTM\0\0\n\0"s, "ORT format", ".onnx file"},
-      {"\20\0\0\0\0\0\0\0\1\0\0\0"s, "Barracuda", ".onnx file"},
+      {"\x38\0\0\0\0\0\0\0{\"weight\":{"s, "safetensors", "torch.onnx.export"},
       {std::string(4096, '\0'), "zeros", "not finished"},
       {"\x89SENNET\r\n\1\0\0\0"s, "line endings", "binary"},
   };
@@ -39,6 +39,19 @@ TEST_CASE("a file of another kind is named, with the way out, by import and by l
       check_refusal(status, way_out);
     }
   }
+}
+
+TEST_CASE("import names the files of Sentis and the archives of PyTorch") {
+  const auto status_of = [](const std::string& file) { return import_onnx(std::as_bytes(std::span(file))).status(); };
+  // The size, the root's place, its list of three fields, and the root with version 4.
+  const std::string flat = "\x40\0\0\0\x10\0\0\0\0\0\n\0\x10\0\4\0\10\0\14\0\n\0\0\0\4\0\0\0"s + std::string(40, '\1');
+  for (const std::string& file : {flat, "\x1e\0\0\0\1\0\0\0\0\1\0\0\0\xff\xff\xff\xff\1"s}) {
+    check_refusal(status_of(file), "Sentis");
+    check_refusal(status_of(file), "the .onnx file");
+  }
+  const Status archive = status_of("PK\3\4" + std::string(26, '\0') + "policy/data.pkl");
+  check_refusal(archive, "found a PyTorch checkpoint");
+  check_refusal(archive, "torch.onnx.export");
 }
 
 TEST_CASE("a download that ends anywhere is refused, also between the graph and its opset") {

@@ -12,7 +12,8 @@ if(NOT MSVC)
 endif()
 
 if(SENNET_BUILD_IMPORTER)
-  add_library(sennet_test_models STATIC cases.cpp language_model.cpp models.cpp onnx.cpp onnx_text.cpp tokens.cpp)
+  add_library(sennet_test_models STATIC cases.cpp language_model.cpp models.cpp nn.cpp onnx.cpp onnx_text.cpp
+                                        tokens.cpp)
   target_link_libraries(sennet_test_models PUBLIC sennet_test_support sennet_importer_internal sennet_proto)
   set_source_files_properties(cases.cpp PROPERTIES COMPILE_DEFINITIONS
     "SENNET_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SENNET_CASES_DIR=\"${SENNET_CASES_DIR}\"")

@@ -191,7 +191,8 @@ struct ImportOptions {
 };
 
 /// Imports the file at a UTF-8 path. Any number of threads may import at once. The same file and options give the same
-/// asset, byte for byte, on all CPUs of one arithmetic family (see Isa).
+/// asset, byte for byte, on all CPUs of one arithmetic family (see Isa). A Barracuda .nn file is told by its
+/// contents, and imports too.
 SENNET_API Result<Model> import_onnx(const char* path, const ImportOptions& options = {});
 /// Imports a file's contents, which are not needed after it returns.
 SENNET_API Result<Model> import_onnx(std::span<const std::byte> contents, const ImportOptions& options = {});
