@@ -25,12 +25,19 @@ constexpr int64_t kCopyingCost = 12;
 constexpr int64_t kFreelyReorderedWeights = 1 << 20;
 constexpr int64_t kWeightsPerReorderedWeight = 4;
 
-int64_t count_packed_weights(Graph& graph) {
-  int64_t total = 0;
-  for (const Node* node : graph.sweep()) {
-    if (node->is_stored_pack()) total = capped_product({total + node->in(PackInput::kWeights).count().factor});
+/// In floats, since what counts is their memory.
+int64_t count_weights(Graph& graph) {
+  const std::vector<Node*>& nodes = graph.sweep();
+  std::vector<bool> is_counted(graph.value_count());
+  uint64_t bytes = 0;
+  for (const Node* node : nodes) {
+    for (const Expr& input : node->inputs) {
+      if (input.value().kind != Value::constant || is_counted[input.id()]) continue;
+      is_counted[input.id()] = true;
+      bytes += byte_size(input.type(), input.count().factor);
+    }
   }
-  return total;
+  return static_cast<int64_t>(bytes / sizeof(float));
 }
 
 bool splitting_pays(std::span<const PhasedAxis> axes, Expr image, int64_t inputs, int64_t outputs) {
@@ -93,7 +100,7 @@ Expr split_into_phases(const Node& layer, Analyses& analyses, int64_t& allowance
 
 int split_transposed(Graph& graph) {
   Analyses analyses(graph);
-  int64_t allowance = count_packed_weights(graph) / kWeightsPerReorderedWeight;
+  int64_t allowance = count_weights(graph) / kWeightsPerReorderedWeight;
   return graph.rewrite([&](const Node& node) { return split_into_phases(node, analyses, allowance); });
 }
 
