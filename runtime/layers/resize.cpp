@@ -169,6 +169,7 @@ void prepare_resize(Prepare& prepare) {
   const auto params = prepare.layer.as<ResizeParams>();
   ResizedAxis changed[kMaxRank];
   const std::span<const ResizedAxis> axes(changed, find_changed_axes(prepare, params, changed));
+  if (axes.size() == 1 && resize_long_line(prepare, params, axes.front())) return;
   if (axes.empty()) {
     copy_bytes(prepare);
   } else if (params.filter == ResizeParams::nearest) {

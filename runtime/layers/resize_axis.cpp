@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "layers/filter.h"
+#include "layers/picked_lines.h"
 
 // The formulas are those of ONNX's Resize. The order of their operations decides to which side a coordinate falls when
 // it lies between two elements, so keep it.
@@ -44,6 +45,15 @@ double nearest_index(ResizeParams::Rounding rounding, const ResizedAxis& axis, d
   return rounds_up ? std::ceil(coordinate) : std::floor(coordinate);
 }
 
+/// The entry of an axis's map for copy_mapped.
+int32_t nearest_source(const ResizeParams& params, const ResizedAxis& axis, int64_t out_index) {
+  // Rounding to float undoes the error of a scale such as 0.6f.
+  const double coordinate = static_cast<float>(source_coordinate(axis, params.mapping, out_index));
+  if (takes_outside_value(params, axis, coordinate)) return kFillIndex;
+  const auto last = static_cast<double>(axis.in_size - 1);
+  return static_cast<int32_t>(std::clamp(nearest_index(params.rounding, axis, coordinate), 0.0, last));
+}
+
 /// The filter along one axis.
 struct AxisFilter {
   const ResizeParams& params;
@@ -80,21 +90,72 @@ AxisFilter filter_along(const ResizeParams& params, const ResizedAxis& axis) {
           .taps = 2 * static_cast<int64_t>(std::ceil(reach / narrowing))};
 }
 
+/// Resizes the only line that there is. A tile finds the taps of its own indices, a few at a time.
+struct LongLine {
+  /// From this many outputs on, tables would hold up a prepare for a third of a millisecond.
+  static constexpr int64_t kFewestOutputs = 1 << 14;
+  /// Elements of one index, so that a tile can hold several.
+  static constexpr int64_t kMostChannels = 4096;
+  static constexpr int64_t kIndicesAtOnce = 128;
+  /// Of a cubic filter that does not widen.
+  static constexpr int64_t kMostTaps = 4;
+  /// Of finding one tap, which takes a few divisions in double.
+  static constexpr int64_t kTapWork = 8 * kScalarWork;
+
+  ResizeParams params;
+  ResizedAxis axis;
+  int64_t channels;
+  int64_t index_bytes;
+
+  void operator()(const Tile& tile, int64_t begin, int64_t end) const {
+    const AxisFilter filter = filter_along(params, axis);
+    int32_t indices[kIndicesAtOnce * kMostTaps];
+    float weights[kIndicesAtOnce * kMostTaps];
+    for (; begin < end; begin += kIndicesAtOnce) {
+      const int64_t count = std::min(kIndicesAtOnce, end - begin);
+      if (params.filter == ResizeParams::nearest) {
+        for (int64_t i = 0; i < count; ++i) indices[i] = nearest_source(params, axis, begin + i);
+        const PickedLines line = {.indices = indices, .index_bytes = index_bytes, .block_bytes = index_bytes};
+        line.copy_blocks(kFirstInput.in(tile), tile.out<std::byte>() + begin * index_bytes, 1, 0, count);
+        continue;
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        const double coordinate = source_coordinate(axis, params.mapping, begin + i);
+        filter.write_taps(coordinate, indices + i * filter.taps, weights + i * filter.taps);
+      }
+      tile.kernels->blend({.count = count,
+                           .taps = filter.taps,
+                           .channels = channels,
+                           .x = tile.in(ResizeInput::kValues),
+                           .stride = channels,
+                           .indices = indices,
+                           .weights = weights,
+                           .out = tile.out() + begin * channels});
+    }
+  }
+};
+
 }  // namespace
+
+bool resize_long_line(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis) {
+  const Lines lines(prepare.out(), axis.axis);
+  const bool is_nearest = params.filter == ResizeParams::nearest;
+  if (lines.outer != 1 || lines.length < LongLine::kFewestOutputs || lines.inner > LongLine::kMostChannels)
+    return false;
+  if (params.mapping == ResizeParams::tf_crop_and_resize) return false;
+  const int64_t taps = is_nearest ? 1 : filter_along(params, axis).taps;
+  if (taps > LongLine::kMostTaps || (!is_nearest && prepare.output().type != DataType::float32)) return false;
+
+  const int64_t index_bytes = lines.inner * element_size(prepare.output().type);
+  const int64_t work = taps * LongLine::kTapWork + lines.inner * (kElementWork + 2 * taps);
+  prepare.ranges(lines.length, work, LongLine{params, axis, lines.inner, index_bytes});
+  return true;
+}
 
 const int32_t* nearest_map(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis) {
   int32_t* map = prepare.table<int32_t>(axis.out_size);
   if (!map) return nullptr;
-  const auto last = static_cast<double>(axis.in_size - 1);
-  for (int64_t i = 0; i < axis.out_size; ++i) {
-    // Rounding to float undoes the error of a scale such as 0.6f.
-    const double coordinate = static_cast<float>(source_coordinate(axis, params.mapping, i));
-    if (takes_outside_value(params, axis, coordinate)) {
-      map[i] = kFillIndex;
-    } else {
-      map[i] = static_cast<int32_t>(std::clamp(nearest_index(params.rounding, axis, coordinate), 0.0, last));
-    }
-  }
+  for (int64_t i = 0; i < axis.out_size; ++i) map[i] = nearest_source(params, axis, i);
   return map;
 }
 

@@ -23,6 +23,10 @@ struct ResizedAxis {
   }
 };
 
+/// Where the only axis that changes is one long line, as sound is, no table would be read twice. This then adds a phase
+/// that needs none, and so can pause. Otherwise it returns false.
+bool resize_long_line(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis);
+
 /// The axis's map for copy_mapped, or null if there is no memory.
 const int32_t* nearest_map(Prepare& prepare, const ResizeParams& params, const ResizedAxis& axis);
 

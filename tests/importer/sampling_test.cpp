@@ -5,7 +5,7 @@
 
 #include "support/models.h"
 
-// GridSample, RoiAlign and the scatters, at sizes where they work in several lists, tiles or rounds.
+// GridSample, RoiAlign, Resize and the scatters, at sizes where they work in several lists, tiles or rounds.
 namespace sennet::test {
 namespace {
 
@@ -38,6 +38,21 @@ TEST_CASE("sampling: a grid whose points lie inside, on the edge and outside") {
     Onnx onnx("(float[2,3,5,7] x, float[2,1,700,2] grid) => (y) {}");
     onnx.nodes(clamps ? "y = GridSample<padding_mode=\"border\">(x, grid)" : "y = GridSample(x, grid)");
     CHECK(difference(run(imported(onnx), inputs)[0], floats({2, 3, 1, kPoints}, expected)) == "");
+  }
+}
+
+TEST_CASE("sampling: Resize gives one long line what it gives each of two") {
+  const Tensor two = random_tensor({2, 61, 9}, 1);
+  for (const std::string mode : {"nearest", "linear", "cubic"}) {
+    INFO(mode);
+    const Model model =
+        imported(Onnx("(float[N,61,9] x) => (y) { y = Resize<mode=\"" + mode + "\">(x, _, [1.0,300,1]) }"));
+    const Tensor alone = run(model, {two.rows(1, 1)})[0];
+    CHECK(alone == run(model, {two})[0].rows(1, 1));
+    // The middle of each 300 outputs lies next to its input.
+    const std::vector<float> outputs = alone.values();
+    const std::vector<float> inputs = two.rows(1, 1).values();
+    for (int i = 0; i < 61; ++i) CHECK(std::abs(outputs[(300 * i + 150) * 9 + 4] - inputs[i * 9 + 4]) < 0.01f);
   }
 }
 

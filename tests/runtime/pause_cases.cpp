@@ -120,6 +120,8 @@ std::vector<PauseCase> pause_cases() {
       {Pool, "float[1,1,500,501] x", "y = AveragePool<kernel_shape=[500,500]>(x)"},
       {Pool, "float[1,100000,2,3] x", "y = MaxPool<kernel_shape=[2,2]>(x)"},
       {Resize, "float[1,1,1,200000] x", "y = Resize<mode=\"linear\">(x, _, [1.0,1,1,2.5])"},
+      {Resize, "float[2,1,1,200000] x", "y = Resize<mode=\"linear\">(x, _, [1.0,1,1,2.5])"},
+      {Resize, "float[1,1000,3] x", "y = Resize(x, _, [1.0,300,1])"},
       {Resize, "float[1,100000,2,2] x", "y = Resize<mode=\"cubic\">(x, _, _, [1,100000,3,3])"},
       {GridSample, "float[1,1,4,4] x, float[1,1,100000,2] grid", "y = GridSample(x, grid)"},
       {RoiPool, "float[1,8,16,16] x", "y = RoiAlign<output_height=1, output_width=20000, sampling_ratio=2>(x, float[1,4]{0,0,15,15}, [0])"},
