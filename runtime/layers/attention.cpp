@@ -66,6 +66,7 @@ void needs_of_attention(Needs& needs) {
   }
   needs.add(Kernel::thin_product);
   needs.add(Kernel::weigh);
+  needs.add({Op::add});
   if (params.cap > 0) needs.add({Op::scaled_tanh});
 }
 

@@ -42,6 +42,8 @@ struct Bundle {
   void add_mask(int64_t key, int64_t keys, float scale) const;
   void write_scores(const float* first_key, int64_t keys) const;
   void write_weights(int64_t key, int64_t keys) const;
+  void add_values_in_rows(const float* first_value, int64_t keys) const;
+  /// Sums a block by itself, and then adds that. One chain of sums over a thousand keys would round far more.
   void add_values(const float* first_value, int64_t keys) const;
   void take_keys(int64_t begin, int64_t end) const;
 };

@@ -113,20 +113,32 @@ void Bundle::write_weights(int64_t key, int64_t keys) const {
                        .depth = state.has_results ? operands.values.columns : 0});
 }
 
-void Bundle::add_values(const float* first_value, int64_t keys) const {
+void Bundle::add_values_in_rows(const float* first_value, int64_t keys) const {
   const int64_t depth = operands.values.columns;
-  if (!layer.lanes) {
-    kernels::ThinProduct call = operands.values.thin_product(first_value, keys, depth);
+  // The scores have become weights, so their room can hold the block's sums.
+  const Mapper::Rows sums = block(layer.scores);
+  for (int64_t column = 0; column < depth; column += kKeyBlock) {
+    const int64_t width = std::min<int64_t>(kKeyBlock, depth - column);
+    const Mapper::Rows totals = {results() + column, depth};
+    const Mapper::Rows out = state.has_results ? sums : totals;
+    kernels::ThinProduct call =
+        operands.values.thin_product(first_value + column * operands.values.steps.column, keys, width);
     call.rows = count();
     call.a = tile.local(layer.weights);
     call.a_row_step = kKeyBlock;
-    call.resumes = state.has_results;
-    call.out = results();
-    call.out_stride = depth;
+    call.out = out.data;
+    call.out_stride = out.stride;
     tile.kernels->thin_product(call);
+    if (state.has_results) mapper(width)(totals, Op::add, sums, totals);
+  }
+}
+
+void Bundle::add_values(const float* first_value, int64_t keys) const {
+  if (!layer.lanes) {
+    add_values_in_rows(first_value, keys);
     return;
   }
-  tile.kernels->gemm({.rows = depth,
+  tile.kernels->gemm({.rows = operands.values.columns,
                       .columns = count(),
                       .depth = keys,
                       .a = first_value,
@@ -134,7 +146,7 @@ void Bundle::add_values(const float* first_value, int64_t keys) const {
                       .offsets = layer.value_offsets,
                       .weights = tile.local(layer.weights),
                       .panel_stride = kKeyBlock * kPanel,
-                      .resumes = state.has_results,
+                      .finish = {.residual = state.has_results ? results() : nullptr, .residual_stride = layer.lanes},
                       .out = results(),
                       .out_stride = layer.lanes});
 }

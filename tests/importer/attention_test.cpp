@@ -145,6 +145,17 @@ TEST_CASE("attention layer: the first release's order has the bits of the separa
   }
 }
 
+TEST_CASE("attention layer: the mean of many equal values is that value") {
+  constexpr int64_t kKeys = 4096;
+  constexpr int64_t kDepth = 70;
+  for (const int64_t queries : {1, 40}) {
+    const Tensors operands = {floats({queries, 8}, {0}), random_tensor({8, kKeys}, 2), floats({kKeys, kDepth}, {0.1f})};
+    const Tensor mean = run(lone_attention(operands, /*in_blocks=*/true), operands)[0];
+    // One chain of sums would be off by 4e-5 of it.
+    CHECK(difference(mean, floats({queries, kDepth}, {0.1f}), {.relative = 2e-6, .absolute = 0}) == "");
+  }
+}
+
 TEST_CASE("attention layer: one query pauses among its keys, in either order") {
   constexpr int64_t kKeys = 40000;
   const Tensors operands = {random_tensor({1, 8}, 1), random_tensor({8, kKeys}, 2), random_tensor({kKeys, 8}, 3)};
