@@ -114,6 +114,8 @@ function(sennet_add_kernels name set)
   target_compile_options(${target} PRIVATE ${flags_${name}} ${optimization})
   # Or GCC vectorizes no plain loop that chooses between floats. It changes no result, and is Clang's default.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-trapping-math>)
+  # Loops and functions stay aligned.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps>)
   sennet_library_flags(${target})
   if(clang_cl)
     sennet_compile_with_clang_cl(${target} "${clang_cl}")

@@ -35,10 +35,12 @@ constexpr int tile_rows(int vectors) {
   }
 }
 
-/// Phones count kilobytes. There, the rows that are left over go to two low tiles rather than one of a rare height.
+/// Games count kilobytes, and phones most. So rows that are left over go to two low tiles rather than one of a rare
+/// height.
 constexpr bool has_tile(int rows, int vectors) {
   constexpr int kMostLowRows = 4;
-  return kLanes > 4 || rows <= kMostLowRows || rows == tile_rows(vectors);
+  if (rows <= kMostLowRows || rows == tile_rows(vectors)) return true;
+  return kLanes > 4 && (vectors == kMainVectors || rows % 2 == 0);
 }
 
 using Multiply = void (*)(const Gemm&, Strip&, int64_t tiles);
@@ -102,11 +104,9 @@ SENNET_KERNEL void multiply_tiles(Multiply multiply, const Gemm& call, Strip& st
 
 /// For at most the rows of the tallest tile.
 SENNET_INLINE void multiply_few_rows(const Multiply* multiply_rows, int64_t rows, const Gemm& call, Strip& strip) {
-  if constexpr (kLanes == 4) {
-    if (!multiply_rows[rows]) {
-      multiply_tiles(multiply_rows[rows / 2], call, strip, 1);
-      rows -= rows / 2;
-    }
+  if (!multiply_rows[rows]) {
+    multiply_tiles(multiply_rows[rows / 2], call, strip, 1);
+    rows -= rows / 2;
   }
   multiply_tiles(multiply_rows[rows], call, strip, 1);
 }
