@@ -7,6 +7,9 @@ set -euo pipefail
 language=$1 target=$2
 shift 2
 
+# zig takes an architecture's version for a feature of a CPU.
+set -- "${@/#-march=armv8.2-a/-mcpu=generic+v8_2a}"
+
 arguments=(-fno-sanitize=undefined) # zig turns it on in unoptimized code.
 architectures=() output=""
 declare -A flags_of=()
