@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kSumVectors = kLogicalLanes / kLanes;
 /// Columns that share the loads of a row: as many as keep their sums in registers, and their totals in a Quad.
-constexpr int kMostColumns = kSumVectors > 2 && kRegisters == 16 ? 2 : kQuadLanes;
+constexpr int kMostDotColumns = kSumVectors > 2 && kRegisters == 16 ? 2 : kQuadLanes;
 
 /// Reads the terms of a whole round of kLogicalLanes.
 struct AllTerms {
@@ -105,8 +105,9 @@ void dot(const Gemm& call) {
   SENNET_ASSERT(call.weight_type == WeightType::float32);
   SENNET_ASSERT(call.line_rows == 0 && !call.offsets && !call.resumes);
   int64_t column = 0;
-  for (; column + kMostColumns <= call.columns; column += kMostColumns) dot_columns<kMostColumns>(call, column);
-  if constexpr (kMostColumns > 2) {
+  for (; column + kMostDotColumns <= call.columns; column += kMostDotColumns)
+    dot_columns<kMostDotColumns>(call, column);
+  if constexpr (kMostDotColumns > 2) {
     if (column + 2 <= call.columns) {
       dot_columns<2>(call, column);
       column += 2;

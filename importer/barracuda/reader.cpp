@@ -52,7 +52,7 @@ class NnCursor {
 
   /// UTF-8, with its length in characters.
   std::string_view text() {
-    const auto continues = [this] { return at_ < contents_.size() && contents_[at_] >> 6 == std::byte{0b10}; };
+    const auto continues = [this] { return at_ < contents_.size() && (contents_[at_] >> 6) == std::byte{0b10}; };
     auto characters = number<uint32_t>();
     const size_t start = at_;
     for (; characters > 0 && is_sound_; --characters) {

@@ -24,11 +24,11 @@ using namespace runtime;
 /// Read-only bytes. They keep their memory alive, unless it is the file's, which outlives the import.
 using SharedBytes = std::shared_ptr<const std::byte>;
 
-/// Puts each part in place of a "{}". The result is cut to the length of a Status's message.
-template <class... Parts>
-std::string format(const char* pattern, const Parts&... parts) {
+/// Puts each part in place of a "{}". The result is cut to the length of a Status's message. It is no function,
+/// since a part that is a string would then make the call find std::format too.
+inline constexpr auto format = [](const char* pattern, const auto&... parts) {
   return std::string(Message().add(pattern, {Message::Part(parts)...}).text());
-}
+};
 
 class Session {
   // Ahead of `warnings`, which refers to it.
