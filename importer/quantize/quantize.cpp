@@ -164,9 +164,8 @@ class Quantizer {
       }
       for (Product& product : group) product.loss = std::sqrt(squares);
     }
-    std::sort(ranked.begin(), ranked.end(), [](const Product& a, const Product& b) {
-      return a.loss != b.loss ? a.loss > b.loss : a.step < b.step;
-    });
+    std::sort(ranked.begin(), ranked.end(),
+              [](const Product& a, const Product& b) { return a.loss != b.loss ? a.loss > b.loss : a.step < b.step; });
   }
 
   /// Bisects the number of products that stay float32. The error need not fall with each, but the number that is taken
