@@ -188,10 +188,10 @@ class Narrower {
 }  // namespace
 
 int narrow_weights(Graph& graph) {
-  const WeightFormat format = graph.session.options.weights;
-  if (format == WeightFormat::float32) return 0;
-  const int in_blocks = format == WeightFormat::int4 ? narrow_to_blocks(graph) : 0;
-  Narrower narrower(graph, format == WeightFormat::float16 ? DataType::float16 : DataType::int8);
+  const WeightFormat weights = graph.session.options.weights;
+  if (weights == WeightFormat::float32) return 0;
+  const int in_blocks = weights == WeightFormat::int4 ? narrow_to_blocks(graph) : 0;
+  Narrower narrower(graph, weights == WeightFormat::float16 ? DataType::float16 : DataType::int8);
   return in_blocks + graph.rewrite([&](const Node& node) { return narrower.rewrite(node); });
 }
 
