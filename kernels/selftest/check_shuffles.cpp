@@ -89,8 +89,10 @@ void check_one_byte_blend(Bench& bench, int64_t channels) {
                                     .out = std::as_writable_bytes(out).data(),
                                     .writes_bytes = sizeof(Out) == 1});
   for (int64_t i = 0; i < 2 * channels; ++i) {
-    const auto share = [&](int64_t tap) { return kWeights[tap] * x[kIndices[tap] * (channels + 1) + i % channels]; };
-    const float sum = i < channels ? share(0) + share(1) : share(2) + share(3);
+    const int first = i < channels ? 0 : 2;
+    const In* channel = x.data() + i % channels;
+    const float sum = kWeights[first] * channel[kIndices[first] * (channels + 1)] +
+                      kWeights[first + 1] * channel[kIndices[first + 1] * (channels + 1)];
     bench.expect(out[i] == (sizeof(Out) == 1 ? std::nearbyint(sum) : sum), i);
   }
 }

@@ -101,7 +101,8 @@ uint64_t combined_integers(Combination op, DataType type, uint64_t a, uint64_t b
   const auto x = static_cast<int64_t>(a);
   const auto y = static_cast<int64_t>(b);
   const bool is_less = is_signed_integer(type) ? x < y : a < b;
-  const auto bits = std::clamp<uint64_t>(type_bits(type), 1, 64);
+  const uint64_t own_bits = UINT64_MAX >> ((64 - type_bits(type)) & 63);
+  const bool shifts_all_out = b >= 64 || b >= static_cast<uint64_t>(type_bits(type));
   if (is_division(op) && (y == 0 || (x == INT64_MIN && y == -1))) return static_cast<uint64_t>(kernels::kDeclined);
   switch (op) {
     case Combination::add: return a + b;
@@ -112,8 +113,8 @@ uint64_t combined_integers(Combination op, DataType type, uint64_t a, uint64_t b
     case Combination::remainder: return x % y;
     case Combination::minimum: return is_less ? a : b;
     case Combination::maximum: return is_less ? b : a;
-    case Combination::shift_left: return b < bits ? a << b : 0;
-    case Combination::shift_right: return b < bits ? a << (64 - bits) >> (64 - bits) >> b : 0;
+    case Combination::shift_left: return shifts_all_out ? 0 : a << b;
+    case Combination::shift_right: return shifts_all_out ? 0 : (a & own_bits) >> b;
     case Combination::bit_and: return a & b;
     case Combination::bit_or: return a | b;
     case Combination::bit_xor: return a ^ b;
