@@ -32,8 +32,7 @@ endfunction()
 # With these checks, the kernels' unrolled tiles compile many times slower.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   foreach(set IN LISTS SENNET_KERNEL_NAMESPACES)
-    target_compile_options(sennet_kernels_${set} PRIVATE -fno-sanitize=null,object-size,pointer-overflow
-                                                         -fno-sanitize-address-use-after-scope)
+    target_compile_options(sennet_kernels_${set} PRIVATE -fno-sanitize=pointer-overflow -fno-sanitize-address-use-after-scope)
   endforeach()
   if(TARGET sennet_tool_commands) # It takes far longer to optimize than the tests spend in it.
     target_compile_options(sennet_tool_commands PRIVATE -O0)
