@@ -42,8 +42,7 @@ Expr dot_products(Expr x, Expr rows, Expr bias) {
   const int64_t inputs_at_once = kMostWeightsAtOnce / shape[0];
   if (inputs <= inputs_at_once) return dense(x, rows, bias);
 
-  const std::vector<float> nothing(shape[0]);
-  const Expr no_bias = graph.constant({nothing.data(), {shape[0]}}, DataType::float32);
+  const Expr no_bias = zeros(list(graph, {shape[0]}));
   Expr sum = graph.absent();
   for (int64_t first = 0; first < inputs; first += inputs_at_once) {
     const int64_t end = std::min(inputs, first + inputs_at_once);
