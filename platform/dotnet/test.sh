@@ -6,7 +6,6 @@ test_dotnet() {
   # .NET 9 has the last SDK that brings netstandard2.1 along, and so needs no NuGet feed for it.
   from_conda_forge "$root/build/dotnet-9" dotnet-sdk=9
   from_conda_forge "$root/build/dotnet-10" dotnet-sdk=10
-  build_release "$@"
-  cmake --install "$build_dir" --prefix "$root/build/installed" --strip >/dev/null
-  "$root/platform/dotnet/tests/run.sh" "$root/build/installed" "$root"/build/dotnet-{9,10}/lib/dotnet
+  install_release "$@"
+  "$root/platform/dotnet/tests/run.sh" "$installed_dir" "$root"/build/dotnet-{9,10}/lib/dotnet
 }

@@ -3,9 +3,8 @@
 
 test_python() {
   need python3-dev python3-venv
-  build_release "$@"
-  cmake --install "$build_dir" --prefix "$root/build/installed" --strip >/dev/null
-  "$root/platform/python/tests/run.sh" "$root/build/installed"
+  install_release "$@"
+  "$root/platform/python/tests/run.sh" "$installed_dir"
 }
 
 # As a user installs it, which compiles all of Sennet again.

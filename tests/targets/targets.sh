@@ -21,6 +21,14 @@ get_protobuf() {
   unpack_source protobuf "$root/build/protobuf"
 }
 
+readonly installed_dir=$root/build/installed
+
+# install_release [CMAKE FLAG]...: builds Sennet, and installs it in `installed_dir` for a binding to pack.
+install_release() {
+  build_release "$@"
+  cmake --install "$build_dir" --prefix "$installed_dir" --strip >/dev/null
+}
+
 # Leaves the bits of the release build in build/release/recording, for another build to repeat.
 record() {
   build release sennet_record
