@@ -49,24 +49,28 @@ static Message opset(const char* domain, size_t version) {
   return message;
 }
 
-/* float32[batch, 2], or float32[2] */
-static Message value_info(const char* name, int has_batch) {
-  Message batch = {0};
-  Message two = {0};
-  Message shape = {0};
+static Message float_info(const char* name, Message shape) {
   Message tensor = {0};
   Message type = {0};
   Message info = {0};
-  put_text(&batch, 2, "batch");
-  put_number(&two, 1, 2);
-  if (has_batch) put(&shape, 1, batch);
-  put(&shape, 1, two);
   put_number(&tensor, 1, SENNET_FLOAT32);
   put(&tensor, 2, shape);
   put(&type, 1, tensor);
   put_text(&info, 1, name);
   put(&info, 2, type);
   return info;
+}
+
+/* float32[batch, 2], or float32[2] */
+static Message value_info(const char* name, int has_batch) {
+  Message batch = {0};
+  Message two = {0};
+  Message shape = {0};
+  put_text(&batch, 2, "batch");
+  put_number(&two, 1, 2);
+  if (has_batch) put(&shape, 1, batch);
+  put(&shape, 1, two);
+  return float_info(name, shape);
 }
 
 static Message node(const char* type, const char* first, const char* second, const char* output) {
@@ -119,19 +123,11 @@ static Message graph(void) {
 static Message sequence_info(const char* name) {
   Message sizes[3] = {{0}};
   Message shape = {0};
-  Message tensor = {0};
-  Message type = {0};
-  Message info = {0};
   put_number(&sizes[0], 1, 1);
   put_text(&sizes[1], 2, name);
   put_number(&sizes[2], 1, 2);
   for (int axis = 0; axis < 3; ++axis) put(&shape, 1, sizes[axis]);
-  put_number(&tensor, 1, SENNET_FLOAT32);
-  put(&tensor, 2, shape);
-  put(&type, 1, tensor);
-  put_text(&info, 1, name);
-  put(&info, 2, type);
-  return info;
+  return float_info(name, shape);
 }
 
 size_t history_onnx(const void** contents) {
