@@ -49,7 +49,8 @@ std::vector<TableBytes> tables_of(const AssetContents& contents) {
 bool needs_version_3(const LayerRecord& record, const AssetContents& contents) {
   const Layer layer = {.params = std::span(contents.numbers).subspan(record.params.first, record.params.count)};
   switch (static_cast<LayerType>(record.type)) {
-    case LayerType::Conv: return layer.as<ConvParams>().transforms_in_run != 0;
+    case LayerType::Conv: return layer.as<ConvParams>().transforms_in_run || layer.as<ConvParams>().sum_block;
+    case LayerType::Dense: return layer.as<DenseParams>().sum_block != 0;
     case LayerType::Attention: return layer.as<AttentionParams>().in_blocks != 0;
     // Version 2 also knows no real input, and only a run may know whether this one is.
     case LayerType::Fft: return true;

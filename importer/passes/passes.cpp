@@ -86,6 +86,8 @@ constexpr Pass kPasses[] = {
     {kStoring, "keep float16", keep_float16},
     // Counts the copies that remain. The weights that it touches are no longer constants to a later pass.
     {kStoring, "pack in the run", pack_in_the_run},
+    // Once the weights have their last type.
+    {kStoring, "choose sum blocks", choose_sum_blocks},
 
     // Last, since the other passes match single instructions and layers without a program. Chains come first, so that
     // a layer takes a whole tree of steps at once.

@@ -36,7 +36,7 @@ void prepare_conv(Prepare& prepare) {
   } else if (is_winograd_layout(params.layout)) {
     prepare_winograd_conv(prepare, params, geometry);
   } else if (is_dense_over_pixels(params, groups, geometry.taps())) {
-    prepare_panel_product(prepare);
+    prepare_panel_product(prepare, params.sum_block);
   } else if (params.across_pixels) {
     prepare_conv_across_pixels(prepare, params, geometry);
   } else {

@@ -68,7 +68,7 @@ int64_t cut_direct_conv(DirectConv& conv, int64_t groups, int64_t image_multiply
   const Sliding& geometry = conv.source.geometry;
   const int64_t width = geometry.x.out;
   const ProductTiles product(geometry.y.out * width, conv.group_outputs, geometry.taps() * conv.group_inputs,
-                             conv.epilogue.work(), geometry.z.out * groups);
+                             conv.epilogue.work(), geometry.z.out * groups, conv.weights.sum_block);
   conv.columns = product.columns;
   conv.depth = product.depth;
 
@@ -112,8 +112,8 @@ void prepare_direct_conv(Prepare& prepare, const ConvParams& params, const Slidi
   const int64_t groups = prepare.in(ProductInput::kWeights)[0];
   DirectConv conv = {
       .source = {.geometry = geometry, .pad_mode = params.pad_mode, .is_planar = params.planar_input != 0},
-      .epilogue = Epilogue(prepare, Epilogue::kResidualAndClamp),
-      .weights = PackedWeights(prepare),
+      .epilogue = Epilogue(prepare, product_offer(params.sum_block)),
+      .weights = PackedWeights(prepare, params.sum_block),
       .group_inputs = geometry.channels / groups,
       .group_outputs = prepare.in(ProductInput::kBias)[0] / groups,
   };

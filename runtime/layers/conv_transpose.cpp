@@ -17,6 +17,7 @@ bool check_conv_transpose(const Layer& layer) {
   const auto params = layer.as<ConvParams>();
   const auto is_size = [](int64_t size) { return in_range(size, 0, kMaxSize); };
   return check_conv(layer) && !is_winograd_layout(params.layout) && !params.planar_input && !params.across_pixels &&
+         !params.sum_block &&
          std::all_of(std::begin(params.output_padding), std::end(params.output_padding), is_size) &&
          std::all_of(std::begin(params.output_size), std::end(params.output_size), is_size);
 }

@@ -32,8 +32,9 @@ bool check_conv(const Layer& layer) {
   if (!check_window(params.window)) return false;
   if (!up_to(params.layout, WeightLayout::winograd2_of_5x5) || !up_to(params.pad_mode, PadMode::wrap)) return false;
   if (params.transforms_in_run && !is_winograd_layout(params.layout)) return false;
+  if (!is_sum_block(params.sum_block) || (params.sum_block && params.across_pixels)) return false;
   if (params.layout == WeightLayout::panels) return true;
-  if (params.planar_input || params.across_pixels) return false;
+  if (params.planar_input || params.across_pixels || params.sum_block) return false;
   if (params.layout == WeightLayout::depthwise) return params.pad_mode == PadMode::constant;
   return suits_winograd(params.window);
 }
@@ -42,6 +43,7 @@ ConvWeights infer_conv_weights(Infer& infer, const ConvParams& params, Dim chann
   const int rank = static_cast<int>(params.window.rank);
   const DataType type = infer.type(ProductInput::kWeights);
   infer.require(reads_panels(params) || type == DataType::float32, "only panels may hold {}", type);
+  infer.require(!params.sum_block || type == DataType::float32, "{} weights are not summed in blocks", type);
   infer.require(channels != 0, "the input has no channels");
 
   if (params.layout == WeightLayout::depthwise) {

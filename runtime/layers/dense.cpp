@@ -6,12 +6,19 @@
 namespace sennet::runtime {
 namespace {
 
+bool check_dense(const Layer& layer) {
+  const auto params = layer.as<DenseParams>();
+  return params.in_rows ? params.sum_block == 0 : is_sum_block(params.sum_block);
+}
+
 void infer_dense(Infer& infer) {
+  const auto params = infer.layer.as<DenseParams>();
+  const DataType weight_type = infer.type(ProductInput::kWeights);
+  infer.require(weight_type == DataType::float32 || !(params.in_rows || params.sum_block),
+                "only panels that are summed in one chain may hold {}", weight_type);
   Dims shape = infer.in(ProductInput::kValues, 1, kMaxRank);
-  if (infer.layer.as<DenseParams>().in_rows) {
+  if (params.in_rows) {
     const Dim outputs = infer.in(ProductInput::kBias, 1, 1)[0];
-    const DataType weight_type = infer.type(ProductInput::kWeights);
-    infer.require(weight_type == DataType::float32, "only panels may hold {}", weight_type);
     infer.same(infer.in(ProductInput::kWeights), {outputs, shape.back()}, "the weights");
     shape.back() = outputs;
   } else {
@@ -62,10 +69,11 @@ void prepare_dot_products(Prepare& prepare) {
 }
 
 void prepare_dense(Prepare& prepare) {
-  if (prepare.layer.as<DenseParams>().in_rows) {
+  const auto params = prepare.layer.as<DenseParams>();
+  if (params.in_rows) {
     prepare_dot_products(prepare);
   } else {
-    prepare_panel_product(prepare);
+    prepare_panel_product(prepare, params.sum_block);
   }
 }
 
@@ -83,6 +91,7 @@ const LayerDef kDenseLayer = {
     .inputs = {kFloat, kPackedWeights, kFloat},
     .outputs = {kFloat},
     .traits = kHasProgram | kReadsPitched | kWritesPitched,
+    .check = check_dense,
     .infer = infer_dense,
     .prepare = prepare_dense,
     .needs = needs_of_dense,

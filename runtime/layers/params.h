@@ -136,6 +136,9 @@ struct PackParams {
 struct DenseParams {
   /// The weights are plain [outputs, inputs], and vector lanes go along the inputs, which suits a few outputs.
   Flag in_rows;
+  /// Only with float32 panels. Each block of this many terms is summed by itself and then added to those before it,
+  /// which rounds less than one long chain. It is a multiple of 4, from 64 to 512, or 0 for one chain.
+  int64_t sum_block;
 };
 
 /// How a window moves along one spatial axis.
@@ -171,6 +174,8 @@ struct ConvParams {
   Flag transforms_in_run;
   /// Conv with panels only: vector lanes may go across pixels, which suits few outputs and changes no bit.
   Flag across_pixels;
+  /// Conv with panels only, and not across pixels: as for Dense.
+  int64_t sum_block;
 };
 
 /// Axis i of an operand is axis order[i] of its tensor. A rank of 0 leaves the tensor as it is.

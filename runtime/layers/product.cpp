@@ -10,10 +10,11 @@ namespace {
 /// Rounds start at multiples of this many steps, which keeps the promise of Gemm::offsets_in_fours.
 constexpr int64_t kDepthStep = 4;
 
-Split split_depth(int64_t rows, int64_t depth) {
+Split split_depth(int64_t rows, int64_t depth, int64_t sum_block) {
   if (depth == 0) return {.count = 0, .size = 0, .tiles = 1};
   const bool is_thin = rows < tuning::kRowsToHideWeights;
-  return Split::at_most(depth, is_thin ? tuning::kThinDepthPerRound : tuning::kDepthPerRound, kDepthStep);
+  const int64_t most = is_thin ? tuning::kThinDepthPerRound : tuning::kDepthPerRound;
+  return Split::at_most(depth, most, std::max(sum_block, kDepthStep));
 }
 
 /// Enough rows to pay for fetching the weights, and more while all columns still fit in the tile and in the cache.
@@ -57,9 +58,9 @@ struct PanelProduct {
 }  // namespace
 
 ProductTiles::ProductTiles(int64_t row_count, int64_t column_count, int64_t depth_count, int64_t epilogue_work,
-                           int64_t copies) {
+                           int64_t copies, int64_t sum_block) {
   SENNET_ASSERT(row_count > 0 && column_count > 0 && depth_count >= 0);
-  depth = split_depth(row_count, depth_count);
+  depth = split_depth(row_count, depth_count, sum_block);
 
   const int64_t element_work = depth.size + epilogue_work + kElementWork;
   const int64_t paid_columns = round_up(column_count, kCountedVectorFloats);
@@ -73,9 +74,38 @@ ProductTiles::ProductTiles(int64_t row_count, int64_t column_count, int64_t dept
   work = paid_rows(rows.size) * round_up(columns.size, kCountedVectorFloats) * element_work;
 }
 
-PackedWeights::PackedWeights(const Prepare& prepare)
+void multiply_in_blocks(const kernels::Kernels& kernels, const kernels::Gemm& whole, int64_t sum_block) {
+  SENNET_ASSERT(whole.weight_type == kernels::WeightType::float32 && !whole.finish.residual && sum_block > 0);
+  kernels::Gemm block = whole;
+  block.resumes = false;
+  // A product without depth still has a bias and a finish, so there is always one block.
+  int64_t step = 0;
+  do {
+    const float* weights = static_cast<const float*>(whole.weights) + step * kernels::kPanel;
+    block.weights = weights;
+    block.depth = std::min(sum_block, whole.depth - step);
+    if (whole.offsets) {
+      block.offsets = whole.offsets + step;
+    } else {
+      block.a = whole.a + step;
+    }
+    const bool is_last = step + block.depth == whole.depth;
+    block.upcoming = is_last ? whole.upcoming : weights + block.depth * kernels::kPanel;
+    block.finish = is_last ? whole.finish : kernels::Finish{};
+    if (whole.resumes || step > 0) {
+      block.bias = nullptr;
+      block.finish.residual = whole.out;
+      block.finish.residual_stride = whole.out_stride;
+    }
+    kernels.gemm(block);
+    step += block.depth;
+  } while (step < whole.depth);
+}
+
+PackedWeights::PackedWeights(const Prepare& prepare, int64_t terms_in_block)
     : type(weight_type_of(prepare.input(kInput).type)),
-      size(static_cast<int>(element_size(prepare.input(kInput).type))) {}
+      size(static_cast<int>(element_size(prepare.input(kInput).type))),
+      sum_block(terms_in_block) {}
 
 Dim infer_panel_outputs(Infer& infer, const Dims& packed, Dim inputs) {
   using kernels::kPanel;
@@ -89,7 +119,7 @@ Dim infer_panel_outputs(Infer& infer, const Dims& packed, Dim inputs) {
   return outputs;
 }
 
-void prepare_panel_product(Prepare& prepare) {
+void prepare_panel_product(Prepare& prepare, int64_t sum_block) {
   const Operand& values = prepare.input(ProductInput::kValues);
   const int last = prepare.out().rank() - 1;
   const int64_t rows = product(prepare.out(), 0, last);
@@ -97,10 +127,12 @@ void prepare_panel_product(Prepare& prepare) {
   const int64_t depth = values.shape[last];
   prepare.multiply_adds = capped_product({rows, columns, depth});
 
-  const Epilogue epilogue(prepare, Epilogue::kResidualAndClamp);
-  const ProductTiles tiles(rows, columns, depth, epilogue.work());
-  const PanelProduct body = {
-      .tiles = tiles, .epilogue = epilogue, .weights = PackedWeights(prepare), .in_stride = row_stride(values)};
+  const Epilogue epilogue(prepare, product_offer(sum_block));
+  const ProductTiles tiles(rows, columns, depth, epilogue.work(), 1, sum_block);
+  const PanelProduct body = {.tiles = tiles,
+                             .epilogue = epilogue,
+                             .weights = PackedWeights(prepare, sum_block),
+                             .in_stride = row_stride(values)};
   prepare.phase(tiles.rows.tiles * tiles.columns.tiles, tiles.work, body, tiles.depth.tiles);
 }
 

@@ -3,7 +3,8 @@
 #include "layers/program.h"
 
 // What the layers that multiply matrices share. A product is cut along its rows and columns into tiles, and along its
-// depth into rounds. A round resumes the sums that the one before left in the output, so no cut changes a bit.
+// depth into rounds. A round resumes the sums that the one before left in the output, or starts at one of the blocks
+// in which the layer sums anyway, so no cut changes a bit.
 namespace sennet::runtime {
 
 /// Tiles hold a multiple of this many rows, since the kernels' widest loops take 2, 3, 4 or 6 at a time.
@@ -20,8 +21,10 @@ struct ProductTiles {
   /// Of one tile in one round.
   int64_t work;
 
-  /// `epilogue_work` is for one element. `copies` counts products of this size in the same phase.
-  ProductTiles(int64_t row_count, int64_t column_count, int64_t depth_count, int64_t epilogue_work, int64_t copies = 1);
+  /// `epilogue_work` is for one element. `copies` counts products of this size in the same phase. Rounds start at
+  /// multiples of a `sum_block`.
+  ProductTiles(int64_t row_count, int64_t column_count, int64_t depth_count, int64_t epilogue_work, int64_t copies = 1,
+               int64_t sum_block = 0);
 };
 
 /// The columns and the steps of depth that a tile covers in the current round.
@@ -63,12 +66,24 @@ struct ProductPanels {
   const void* upcoming = nullptr;
   const float* bias = nullptr;
   kernels::WeightType type = kernels::WeightType::float32;
+  int64_t sum_block = 0;
 };
+
+/// Whether it is a value that DenseParams::sum_block allows.
+constexpr bool is_sum_block(int64_t terms) { return terms == 0 || (terms >= 64 && terms <= 512 && terms % 4 == 0); }
+
+/// What the kernel can take of the layer's program. With blocks, its residual is the sum of those before.
+constexpr Epilogue::Offer product_offer(int64_t sum_block) {
+  return sum_block == 0 ? Epilogue::kResidualAndClamp : Epilogue::kClamp;
+}
+
+/// Computes a product of float32 weights without a residual, as DenseParams::sum_block describes.
+void multiply_in_blocks(const kernels::Kernels& kernels, const kernels::Gemm& whole, int64_t sum_block);
 
 /// Adds one part to the output's block at that row and column, and runs the layer's program after the last round.
 inline void multiply_part(const Tile& tile, const ProductPart& part, const ProductRows& rows,
                           const ProductPanels& panels, const Epilogue& epilogue, int64_t out_row, int64_t out_column) {
-  tile.kernels->gemm({
+  const kernels::Gemm call = {
       .rows = rows.count,
       .columns = part.width,
       .depth = part.steps,
@@ -87,7 +102,12 @@ inline void multiply_part(const Tile& tile, const ProductPart& part, const Produ
       .out_stride = epilogue.out_stride(),
       .weight_type = panels.type,
       .offsets_in_fours = rows.offsets_in_fours,
-  });
+  };
+  if (panels.sum_block > 0) {
+    multiply_in_blocks(*tile.kernels, call, panels.sum_block);
+  } else {
+    tile.kernels->gemm(call);
+  }
   if (part.is_last_round) epilogue.apply(tile, out_row, out_column, rows.count, part.width);
 }
 
@@ -98,8 +118,9 @@ struct PackedWeights {
   kernels::WeightType type;
   /// Bytes of one weight.
   int size;
+  int64_t sum_block;
 
-  explicit PackedWeights(const Prepare& prepare);
+  explicit PackedWeights(const Prepare& prepare, int64_t terms_in_block = 0);
 
   const void* at(const Tile& tile, int64_t index) const { return tile.in<std::byte>(kInput) + index * size; }
 
@@ -114,6 +135,7 @@ struct PackedWeights {
         .upcoming = at(tile, start + part.next_column * part.whole_depth),
         .bias = tile.in(ProductInput::kBias) + group * group_outputs + part.column,
         .type = type,
+        .sum_block = sum_block,
     };
   }
 };
@@ -122,6 +144,6 @@ struct PackedWeights {
 Dim infer_panel_outputs(Infer& infer, const Dims& packed, Dim inputs);
 
 /// Multiplies the last axis of a layer's values by its panels: a Dense, or a Conv that is one over its pixels.
-void prepare_panel_product(Prepare& prepare);
+void prepare_panel_product(Prepare& prepare, int64_t sum_block);
 
 }  // namespace sennet::runtime

@@ -226,6 +226,9 @@ CASES = {
             prob_b=[0.1,0.0,0.0], classlabels_ints=[4,5,6]>(x)
     }""".replace("TREES", TREES)
     ),
+    "sum_blocks": Case("""(float[2,530] x, float[1,176,4] line) => (dense, conv) {
+        dense = Gemm(x, w_530x9, w_9) conv = Conv(line, w_16x176x3, w_16)
+    }"""),
     "custom": Case("(float[5] x) => (y) { y = com.game.Scale<gain=1.5>(x) }", by_onnx_runtime=False),
     "growing_state": Case(
         """(int64[1,T] input_ids, float[1,2,P,8] past_key, float[1,2,P,8] past_value)

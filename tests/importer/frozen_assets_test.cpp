@@ -83,6 +83,7 @@ TEST_CASE("frozen assets: together they hold every layer type and form of weight
   std::set<WeightLayout> layouts;
   std::set<DataType> weight_types;
   bool has_weights_in_rows = false;
+  std::set<LayerType> summed_in_blocks;
   for (const std::string& folder : frozen_folders()) {
     const Model model = frozen_asset(folder);
     const Asset asset(model.bytes());
@@ -92,6 +93,8 @@ TEST_CASE("frozen assets: together they hold every layer type and form of weight
       if (layer.type == LayerType::Conv) layouts.insert(layer.as<ConvParams>().layout);
       if (layer.type == LayerType::Dense) weight_types.insert(asset.type(layer.inputs[1]));
       has_weights_in_rows |= layer.type == LayerType::Dense && layer.as<DenseParams>().in_rows;
+      if (layer.type == LayerType::Dense && layer.as<DenseParams>().sum_block) summed_in_blocks.insert(layer.type);
+      if (layer.type == LayerType::Conv && layer.as<ConvParams>().sum_block) summed_in_blocks.insert(layer.type);
     }
   }
   for (int number = 0; number < static_cast<int>(LayerType::count); ++number) {
@@ -101,6 +104,7 @@ TEST_CASE("frozen assets: together they hold every layer type and form of weight
   CHECK(layouts.size() == static_cast<size_t>(WeightLayout::winograd2_of_5x5) + 1);
   CHECK(weight_types == std::set{DataType::float32, DataType::float16, DataType::int8});
   CHECK(has_weights_in_rows);
+  CHECK(summed_in_blocks.size() == 2);
 }
 
 }  // namespace

@@ -55,6 +55,8 @@ void add_products(std::vector<LayerCase>& cases) {
   cases.push_back({"dense", graph("float[13,70] x, float[1,70] one",
                                   {"Tanh(Gemm(x, w, random[21]))", "MatMul(one, w)", "MatMul(x, random[70,1])"},
                                   "w = random[70,21]")});
+  cases.push_back({"sum_blocks", graph("float[9,800] x, float[1,176,12] line",
+                                       {"Relu(Gemm(x, random[800,9], random[9]))", "Conv(line, random[16,176,3])"})});
   cases.push_back({"matmul", graph("float[2,19,1100] a, float[2,1100,37] b, float[1100] v",
                                    {"MatMul(a, b)", "MatMul(a, v)", "MatMul(v, b)"})});
   cases.push_back(

@@ -12,5 +12,7 @@ int split_transposed(Graph& graph);
 int choose_convolutions(Graph& graph);
 /// Computes a Dense or pointwise Conv with very few outputs as dot products.
 int choose_dot_products(Graph& graph);
+/// Has a deep Dense or Conv with float32 panels sum its terms in blocks.
+int choose_sum_blocks(Graph& graph);
 
 }  // namespace sennet::importer

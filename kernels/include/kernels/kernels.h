@@ -18,7 +18,8 @@ namespace sennet::kernels {
 /// Packed weights come in panels of this many output channels: [panel][depth][kPanel], padded with zeros.
 inline constexpr int kPanel = 16;
 
-/// What a kernel does to its sums while they are in registers: add `residual`, then clamp.
+/// What a kernel does to its sums while they are in registers: add `residual`, then clamp. A Gemm's residual
+/// may be its `out`, if the weights are float32.
 struct Finish {
   const float* residual;
   int64_t residual_stride;
