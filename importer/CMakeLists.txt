@@ -30,6 +30,7 @@ sennet_importer_stage(graph session)
 sennet_importer_stage(boundary session graph)
 sennet_importer_stage(legalize session graph boundary onnx)
 sennet_importer_stage(barracuda session graph boundary)
+sennet_importer_stage(builder session graph boundary onnx legalize barracuda)
 sennet_importer_stage(passes session graph)
 sennet_importer_stage(quantize session graph passes)
 sennet_importer_stage(emit session graph)
@@ -42,7 +43,8 @@ target_compile_definitions(sennet_importer_passes PRIVATE EIGEN_DONT_VECTORIZE E
 # Each family of operators has a table of this name.
 set_target_properties(sennet_importer_legalize PROPERTIES UNITY_BUILD_UNIQUE_ID kOperators)
 
-sennet_add_library(importer SOURCES import.cpp c_api/import_api.cpp PARTS ${stages} ${SENNET_PROTO_PARTS})
+sennet_add_library(importer SOURCES import.cpp builder_api.cpp c_api/import_api.cpp c_api/builder_api.cpp
+                   PARTS ${stages} ${SENNET_PROTO_PARTS})
 foreach(library IN LISTS libraries)
   sennet_importer_flags(${library})
   # The runtime's shared library exports only the API, so the importer's bakes with a hidden copy of the layers.

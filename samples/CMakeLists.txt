@@ -16,6 +16,15 @@ if(TARGET sennet::importer)
   target_compile_definitions(sennet_gestures PRIVATE GESTURES_ONNX="${CMAKE_CURRENT_SOURCE_DIR}/gestures/gestures.onnx")
   sennet_warnings(sennet_gestures)
 
+  add_executable(sennet_detector detector/main.cpp)
+  target_link_libraries(sennet_detector PRIVATE sennet::importer sennet::runtime)
+  target_compile_definitions(sennet_detector PRIVATE DETECTOR_ONNX="${CMAKE_CURRENT_SOURCE_DIR}/detector/detector.onnx")
+  sennet_warnings(sennet_detector)
+
+  add_executable(sennet_creatures creatures/main.cpp)
+  target_link_libraries(sennet_creatures PRIVATE sennet::importer sennet::runtime)
+  sennet_warnings(sennet_creatures)
+
   add_subdirectory(generate)
   add_subdirectory(say)
   add_subdirectory(shoal)

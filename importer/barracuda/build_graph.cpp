@@ -9,8 +9,6 @@
 namespace sennet::importer {
 namespace {
 
-/// In weights, of a constant that is kept only for its name. ML-Agents stores its settings that way.
-constexpr int64_t kLongestNamedConstant = 256;
 /// The part of an import's progress that lies before the passes.
 constexpr float kProgressOfNnLayers = 0.5f;
 
@@ -51,12 +49,7 @@ class NnGraphBuilder {
     names_.insert(inputs.begin(), inputs.end());
     for (const NnLayer& layer : model_.layers) names_.insert(layer.name);
 
-    std::vector<std::string_view> declared = model_.outputs;
-    NnNames listed(declared.begin(), declared.end());
-    for (const NnInput& memory : model_.memories) {
-      if (listed.insert(memory.next).second) declared.push_back(memory.next);
-    }
-    wanted_ = choose_outputs(session_, declared, names_);
+    wanted_ = choose_outputs(session_, declared_nn_outputs(model_), names_);
     // No input has a default, so this only refuses.
     choose_kept_inputs(session_, inputs, {});
     check_pinned_names(session_, inputs);
@@ -163,8 +156,7 @@ class NnGraphBuilder {
     NnNames taken(wanted_.begin(), wanted_.end());
     for (const NnLayer& layer : model_.layers) taken.insert(layer.inputs.begin(), layer.inputs.end());
     for (const NnLayer& layer : model_.layers) {
-      const bool is_small = layer.tensors.size() == 1 && layer.tensors[0].length <= kLongestNamedConstant;
-      if (layer.type != NnLayer::kConstant || !is_small || !taken.insert(layer.name).second) continue;
+      if (!is_small_nn_constant(layer) || !taken.insert(layer.name).second) continue;
       graph_.origin = layer.name;
       graph_.roots.push_back(build_nn_layer(graph_, model_, layer, {}, 0));
       graph_.bake(graph_.roots.back());
@@ -191,6 +183,21 @@ class NnGraphBuilder {
 };
 
 }  // namespace
+
+std::vector<std::string_view> declared_nn_outputs(const NnModel& model) {
+  std::vector<std::string_view> declared = model.outputs;
+  NnNames listed(declared.begin(), declared.end());
+  for (const NnInput& memory : model.memories) {
+    if (listed.insert(memory.next).second) declared.push_back(memory.next);
+  }
+  return declared;
+}
+
+bool is_small_nn_constant(const NnLayer& layer) {
+  // In weights.
+  constexpr int64_t kLongest = 256;
+  return layer.type == NnLayer::kConstant && layer.tensors.size() == 1 && layer.tensors[0].length <= kLongest;
+}
 
 Interface build_nn_graph(Graph& graph, const NnModel& model) { return NnGraphBuilder(graph, model).build(); }
 

@@ -2,6 +2,7 @@
 
 #include "c_api/handles.h"
 #include "import_layout.h"
+#include "import_options.h"
 #include "sennet/import.h"
 #include "sennet/sennet_import.h"
 
@@ -22,15 +23,6 @@ void forward_message(void* user, Severity severity, const char* text) {
 bool forward_progress(void* user, float fraction) {
   const auto& observer = *static_cast<const sennet_import_observer*>(user);
   return observer.progress(observer.user, fraction) != 0;
-}
-
-bool forward_read(void* user, const char* location, std::span<const std::byte>* contents) {
-  const auto& external = *static_cast<const sennet_external_data*>(user);
-  const void* data = nullptr;
-  size_t size = 0;
-  if (!external.read(external.user, location, &data, &size)) return false;
-  *contents = bytes_of(data, size);
-  return true;
 }
 
 void forward_report(void* user, const QuantizeReport& report) {
@@ -134,39 +126,46 @@ ImportOptions options_from_c(sennet_import_options& given, const OptionLists& li
   options.observer.user = &given.observer;
   if (given.observer.message) options.observer.message = forward_message;
   if (given.observer.progress) options.observer.progress = forward_progress;
-  options.external_data.user = &given.external_data;
-  if (given.external_data.read) options.external_data.read = forward_read;
-
-  set_if_given(options.limits.max_file_bytes, given.max_file_bytes);
-  set_if_given(options.limits.max_memory, given.max_memory);
-  set_if_given(options.limits.max_nodes, given.max_nodes);
-  set_if_given(options.limits.max_bake_work, given.max_bake_work);
-  set_if_given(options.limits.max_depth, given.max_depth);
+  options.external_data = external_data_from_c(given.external_data);
+  options.limits = limits_from_c(given);
   return options;
-}
-
-/// `source` is a path or a file's contents.
-template <class Source>
-Result<sennet_model*> import_model(Source source, sennet_import_options given) {
-  OptionLists lists;
-  if (!read_lists(given, lists)) {
-    return Status(ErrorCode::invalid_argument, "a list in the options is null or has a negative count");
-  }
-  const ImportOptions options = options_from_c(given, lists);
-  return wrap_model(import_onnx(source, options), options.allocator);
 }
 
 }  // namespace
 
+ExternalData sennet::c_api::external_data_from_c(sennet_external_data& given) {
+  const auto forward = [](void* user, const char* location, std::span<const std::byte>* contents) {
+    const auto& external = *static_cast<const sennet_external_data*>(user);
+    const void* data = nullptr;
+    size_t size = 0;
+    if (!external.read(external.user, location, &data, &size)) return false;
+    *contents = bytes_of(data, size);
+    return true;
+  };
+  return given.read ? ExternalData{forward, &given} : ExternalData{};
+}
+
+sennet_code sennet::c_api::import_to_handle(const sennet_import_options* options, sennet_model** model,
+                                            sennet_error* error,
+                                            const std::function<Result<Model>(const ImportOptions&)>& import_model) {
+  return create_handle(options, model, error, [&](sennet_import_options given) -> Result<sennet_model*> {
+    OptionLists lists;
+    if (!read_lists(given, lists)) {
+      return Status(ErrorCode::invalid_argument, "a list in the options is null or has a negative count");
+    }
+    const ImportOptions converted = options_from_c(given, lists);
+    return wrap_model(import_model(converted), converted.allocator);
+  });
+}
+
 sennet_code sennet_import_onnx(const char* path, const sennet_import_options* options, sennet_model** model,
                                sennet_error* error) {
-  return create_handle(options, model, error,
-                       [&](const sennet_import_options& given) { return import_model(from_c(path).data(), given); });
+  return import_to_handle(options, model, error,
+                          [&](const ImportOptions& given) { return import_onnx(from_c(path).data(), given); });
 }
 
 sennet_code sennet_import_onnx_bytes(const void* contents, size_t size, const sennet_import_options* options,
                                      sennet_model** model, sennet_error* error) {
-  return create_handle(options, model, error, [&](const sennet_import_options& given) {
-    return import_model(bytes_of(contents, size), given);
-  });
+  return import_to_handle(options, model, error,
+                          [&](const ImportOptions& given) { return import_onnx(bytes_of(contents, size), given); });
 }

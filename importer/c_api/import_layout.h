@@ -1,17 +1,19 @@
 #pragma once
 
 #include "c_api/layout.h"
-#include "sennet/import.h"
-#include "sennet/sennet_import.h"
+#include "sennet/builder.h"
+#include "sennet/sennet_builder.h"
 
-// Pins what programs have compiled in from sennet_import.h: its constants, which reach C++ by a cast, and the layout of
-// each struct, with 64-bit and with 32-bit pointers.
+// Pins what programs have compiled in from sennet_import.h and sennet_builder.h: their constants, which reach C++ by a
+// cast, and the layout of each struct, with 64-bit and with 32-bit pointers.
 
 static_assert(SENNET_SEVERITY_ERROR == static_cast<int>(sennet::Severity::error));
 static_assert(SENNET_WEIGHTS_INT8 == static_cast<int>(sennet::WeightFormat::int8));
 static_assert(SENNET_WEIGHTS_INT4 == static_cast<int>(sennet::WeightFormat::int4));
 static_assert(SENNET_QUANTIZE_INT8 == static_cast<int>(sennet::QuantizeMode::int8));
 static_assert(SENNET_QUANTIZE_DYNAMIC == static_cast<int>(sennet::QuantizeMode::dynamic));
+static_assert(SENNET_BUILDER_OPSET == sennet::Builder::kOpset);
+static_assert(SENNET_ATTRIBUTE_TEXTS == static_cast<int>(sennet::NodeAttribute::Kind::texts));
 
 SENNET_PIN_SIZE(sennet_import_observer, 24, 12);
 SENNET_PIN_FIELD(sennet_import_observer, message, 0, 0);
@@ -100,3 +102,20 @@ SENNET_PIN_FIELD(sennet_import_options, sample_count, 264, 192);
 SENNET_PIN_FIELD(sennet_import_options, keep_float_count, 268, 196);
 SENNET_PIN_FIELD(sennet_import_options, quantize, 272, 200);
 SENNET_PIN_FIELD(sennet_import_options, last_logits, 276, 204);
+
+SENNET_PIN_SIZE(sennet_node_attribute, 24, 16);
+SENNET_PIN_FIELD(sennet_node_attribute, name, 0, 0);
+SENNET_PIN_FIELD(sennet_node_attribute, kind, 8, 4);
+SENNET_PIN_FIELD(sennet_node_attribute, count, 12, 8);
+SENNET_PIN_FIELD(sennet_node_attribute, values, 16, 12);
+
+SENNET_PIN_SIZE(sennet_builder_options, 88, 64);
+SENNET_PIN_FIELD(sennet_builder_options, struct_size, 0, 0);
+SENNET_PIN_FIELD(sennet_builder_options, allocator, 8, 4);
+SENNET_PIN_FIELD(sennet_builder_options, external_data, 32, 16);
+SENNET_PIN_FIELD(sennet_builder_options, max_file_bytes, 48, 24);
+SENNET_PIN_FIELD(sennet_builder_options, max_memory, 56, 32);
+SENNET_PIN_FIELD(sennet_builder_options, max_nodes, 64, 40);
+SENNET_PIN_FIELD(sennet_builder_options, max_bake_work, 72, 48);
+SENNET_PIN_FIELD(sennet_builder_options, max_depth, 80, 56);
+SENNET_PIN_FIELD(sennet_builder_options, follow_links, 84, 60);

@@ -2,6 +2,7 @@
 
 #include "asset/format.h"
 #include "core/kernel_choice.h"
+#include "layers/needs.h"
 
 // The values that no node computes: inputs, variables and constants. Equal constants are one value, so the asset stores
 // them once, and nodes that read them compare equal.
@@ -36,6 +37,18 @@ bool holds_tensor(const Value& other, DataType type, const Shape& shape, const S
 }
 
 }  // namespace
+
+Status check_can_bake() {
+  if (!links_all_parts()) {
+    return Status(
+        ErrorCode::unsupported,
+        "the importer needs every layer, and this program was linked with ONLY_NEEDED_LAYERS or `sennet parts`");
+  }
+  if (!choose_kernels(Isa::best).kernels) {
+    return Status(ErrorCode::unsupported, "this build has no kernels that this CPU runs");
+  }
+  return {};
+}
 
 Graph::Graph(Session& owner)
     : session(owner),

@@ -14,6 +14,9 @@
 // graph/ops.h has the formulas that add nodes, and graph/verify.h lists what holds between passes.
 namespace sennet::importer {
 
+/// Whether this program can have a Graph, which bakes by running the runtime's layers.
+Status check_can_bake();
+
 /// Layers in the order in which they run. Adding one checks it, infers its shapes, bakes it if its inputs are constant,
 /// and with `simplifies` also cleans it up and reuses an equal one.
 class Graph {

@@ -234,4 +234,9 @@ class MainGraph {
 
 Interface legalize_model(Graph& graph, const OnnxModel& model) { return MainGraph(graph, model).build(); }
 
+void warn_of_newer_opset(const OnnxModel& model, Session& session) {
+  if (model.opset <= kNewestOpset) return;
+  session.warn(format("opset {} is newer than this Sennet, which reads it as opset {}", model.opset, kNewestOpset));
+}
+
 }  // namespace sennet::importer

@@ -14,4 +14,7 @@ namespace sennet::importer {
 /// session.
 Interface legalize_model(Graph& graph, const OnnxModel& model);
 
+/// Warns if the model's operators may have changed in ways that this release does not know.
+void warn_of_newer_opset(const OnnxModel& model, Session& session);
+
 }  // namespace sennet::importer

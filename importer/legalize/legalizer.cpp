@@ -21,6 +21,13 @@ float progress_at(size_t node, size_t count) {
   return kProgressAtFirstNode + kProgressOfAllNodes * static_cast<float>(node) / static_cast<float>(count);
 }
 
+/// What an error starts with.
+std::string title_of(const OnnxNode& node) {
+  if (node.source && !node.source->call.empty()) return node.source->call;
+  const std::string title = format("{} node '{}'", node.op_type, label_of(node));
+  return node.source ? node.source->file + ": " + title : title;
+}
+
 }  // namespace
 
 Legalizer::Legalizer(Graph& target, const OnnxModel& model) : graph(target), model_(model) {
@@ -132,6 +139,10 @@ void Legalizer::call_function(Call& call, const OnnxFunction& function) {
 void Legalizer::dispatch(Call& call) {
   const OnnxNode& node = call.node;
   if (handles_text(call)) return;
+  if (node.source && node.source->legalize) {
+    node.source->legalize(call);
+    return;
+  }
   for (const CustomLayer& custom : graph.session.options.custom_layers) {
     if (custom.domain && custom.name && node.domain == custom.domain && node.op_type == custom.name) {
       legalize_custom(call, custom);
@@ -155,7 +166,7 @@ void Legalizer::dispatch(Call& call) {
 
 void Legalizer::report(const OnnxNode& node, const Status& status, const std::vector<Binding>& inputs,
                        std::vector<Binding>& outputs) {
-  const std::string text = format("{} node '{}': {}", node.op_type, label_of(node), status.message());
+  const std::string text = format("{}: {}", title_of(node), status.message());
   const bool is_in_model = status.code() == ErrorCode::invalid_model || status.code() == ErrorCode::invalid_input ||
                            status.code() == ErrorCode::unsupported;
   outputs.assign(node.outputs.size(), {graph.absent()});
@@ -185,7 +196,7 @@ void Legalizer::legalize(const OnnxNode& node) {
     follows_an_error |= !is_omitted(name) && !inputs.back() && !graph.failed();
   }
 
-  Call call(*this, node, inputs, attributes_of(node), scope_->opset);
+  Call call(*this, node, inputs, attributes_of(node), node.source ? node.source->opset : scope_->opset);
   const size_t errors_before = session.error_count();
   if (!graph.failed()) dispatch(call);
   std::vector<Binding> outputs = call.finish();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "session/session.h"
@@ -57,6 +58,19 @@ struct OnnxAttribute {
   int64_t size = 0;
 };
 
+class Call;
+
+/// What a model that a Builder has put together says of a node, and no file can.
+struct NodeSource {
+  /// The file that it comes from, or else the call that added it, for errors.
+  std::string file;
+  std::string call;
+  /// In place of the model's, since each file has its own.
+  int64_t opset = 1;
+  /// If it is set, it takes the place of the operator.
+  std::function<void(Call&)> legalize;
+};
+
 struct OnnxNode {
   std::string op_type;
   /// Empty for ONNX's own operators, however the file spells that.
@@ -68,6 +82,8 @@ struct OnnxNode {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::vector<OnnxAttribute> attributes;
+  /// Null in a file.
+  std::shared_ptr<const NodeSource> source;
 };
 
 struct OnnxGraph {
@@ -99,6 +115,16 @@ struct OnnxModel {
   std::string producer;
   std::vector<std::pair<std::string, std::string>> metadata;
 };
+
+/// Of a node or a function. They are found by searching, and no operator has nearly so many.
+inline constexpr int kMostAttributes = 256;
+
+/// ONNX's own domain has two spellings, and later stages know only the empty one.
+std::string canonical_domain(const std::string& domain);
+/// What OnnxAttribute::size is to be.
+int64_t size_of_values(const OnnxAttribute& attribute);
+/// What OnnxGraph::size is to be, once its subgraphs have theirs.
+int64_t size_of_graph(const OnnxGraph& graph);
 
 /// Tensors point into `contents`. Weight files come from the options' callback, or else from `folder`, which may be
 /// null. Errors go to the session, which may have failed even if there is a result.

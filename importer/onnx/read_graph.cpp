@@ -9,8 +9,6 @@ namespace {
 
 /// What one name or entry adds to a size, in bytes beside its text, so that empty names are not free.
 constexpr int64_t kItemSize = 64;
-/// Of a node or a function. They are found by searching, and no operator has nearly so many.
-constexpr int kMostAttributes = 256;
 /// In bytes. Each output gets a copy of its sizes' names, however often it is listed.
 constexpr size_t kLongestSizeName = 256;
 
@@ -32,23 +30,6 @@ int64_t size_of_attributes(std::span<const OnnxAttribute> attributes) {
   }
   return size;
 }
-
-int64_t size_of_graph(const OnnxGraph& graph) {
-  int64_t size = kItemSize;
-  for (const OnnxNode& node : graph.nodes) {
-    size += kItemSize + std::ssize(node.op_type) + std::ssize(node.domain) + std::ssize(node.overload);
-    size += size_of_names(node.inputs) + size_of_names(node.outputs) + size_of_attributes(node.attributes);
-  }
-  for (const OnnxTensor& tensor : graph.initializers) size += kItemSize + std::ssize(tensor.name);
-  for (const OnnxValue& input : graph.inputs) size += kItemSize + std::ssize(input.name);
-  for (const OnnxValue& output : graph.outputs) size += kItemSize + std::ssize(output.name);
-  return size;
-}
-
-bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
-
-/// ONNX's own domain has two spellings, and later stages know only the empty one.
-std::string read_domain(const std::string& domain) { return is_default_domain(domain) ? "" : domain; }
 
 OnnxType read_tensor_type(const proto::Type::TensorType& message) {
   OnnxType type = {.kind = OnnxType::tensor, .element = message.elem_type(), .has_shape = message.has_shape()};
@@ -81,10 +62,29 @@ void read_values(const ProtoList<proto::ValueInfo>& messages, std::vector<OnnxVa
 
 }  // namespace
 
+std::string canonical_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+
+int64_t size_of_values(const OnnxAttribute& attribute) {
+  const int64_t numbers = std::ssize(attribute.ints) + std::ssize(attribute.floats);
+  return numbers * int64_t{sizeof(int64_t)} + size_of_names(attribute.strings);
+}
+
+int64_t size_of_graph(const OnnxGraph& graph) {
+  int64_t size = kItemSize;
+  for (const OnnxNode& node : graph.nodes) {
+    size += kItemSize + std::ssize(node.op_type) + std::ssize(node.domain) + std::ssize(node.overload);
+    size += size_of_names(node.inputs) + size_of_names(node.outputs) + size_of_attributes(node.attributes);
+  }
+  for (const OnnxTensor& tensor : graph.initializers) size += kItemSize + std::ssize(tensor.name);
+  for (const OnnxValue& input : graph.inputs) size += kItemSize + std::ssize(input.name);
+  for (const OnnxValue& output : graph.outputs) size += kItemSize + std::ssize(output.name);
+  return size;
+}
+
 int64_t default_opset(const ProtoList<proto::Opset>& imports) {
   int64_t version = 0;
   for (const proto::Opset& opset : imports) {
-    if (is_default_domain(opset.domain())) version = std::max(version, opset.version());
+    if (canonical_domain(opset.domain()).empty()) version = std::max(version, opset.version());
   }
   return version;
 }
@@ -117,8 +117,7 @@ OnnxAttribute GraphReader::read_attribute(const proto::Attribute& message) {
     attribute.is_list = true;
   }
 
-  const int64_t numbers = std::ssize(attribute.ints) + std::ssize(attribute.floats);
-  attribute.size = numbers * int64_t{sizeof(int64_t)} + size_of_names(attribute.strings);
+  attribute.size = size_of_values(attribute);
   return attribute;
 }
 
@@ -139,7 +138,7 @@ void GraphReader::read_nodes(const ProtoList<proto::Node>& messages, OnnxGraph& 
   graph.nodes.reserve(messages.size());
   for (const proto::Node& message : messages) {
     graph.nodes.push_back({.op_type = message.op_type(),
-                           .domain = read_domain(message.domain()),
+                           .domain = canonical_domain(message.domain()),
                            .overload = message.overload(),
                            .name = message.name(),
                            .inputs = {message.input().begin(), message.input().end()},
@@ -163,7 +162,7 @@ void GraphReader::read_graph(const proto::Graph& message, OnnxGraph& graph) {
 
 OnnxFunction GraphReader::read_function(const proto::Function& message) {
   OnnxFunction function = {.name = message.name(),
-                           .domain = read_domain(message.domain()),
+                           .domain = canonical_domain(message.domain()),
                            .overload = message.overload(),
                            .opset = default_opset(message.opset_import())};
   read_nodes(message.node(), function.body);

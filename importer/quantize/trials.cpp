@@ -43,12 +43,11 @@ Status blame_sample(const Status& status, const CalibrationSample& sample, size_
 }  // namespace
 
 Trials::Trials(Session& owner, const Importer& importer)
-    : session(owner), all_samples(owner.options.quantize.samples.size()), importer_(importer), options_(owner.options) {
+    : session(owner),
+      all_samples(owner.options.quantize.samples.size()),
+      importer_(importer),
+      options_(silent_options(owner)) {
   std::iota(all_samples.begin(), all_samples.end(), size_t{0});
-  options_.external_data = {};
-  // A trial says nothing, but the host can still cancel it.
-  const auto goes_on = [](void* user, float) { return static_cast<Session*>(user)->progress(0); };
-  options_.observer = {.progress = goes_on, .user = &session};
 }
 
 Model Trials::import(ImportOptions options, const GraphChange& change) const {

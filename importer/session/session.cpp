@@ -23,6 +23,17 @@ bool can_go_on_after(ErrorCode code) {
 
 }  // namespace
 
+int most_depth_of(const ImportLimits& limits) { return std::min(limits.max_depth, kMaxNesting / kBlocksPerLevel); }
+
+ImportOptions silent_options(Session& session) {
+  ImportOptions options = session.options;
+  options.external_data = {};
+  const auto goes_on = [](void* user, float) { return static_cast<Session*>(user)->progress(0); };
+  options.observer = {.progress = goes_on, .user = &session};
+  options.limits.max_memory = session.heap.limit() - session.heap.held();
+  return options;
+}
+
 Session::~Session() {
   for (const std::span<const std::byte> file : mapped_) platform::unmap_file(file);
 }
@@ -43,7 +54,21 @@ bool Session::give_up(const Status& limit) {
   return false;
 }
 
-int Session::most_depth() const { return std::min(options.limits.max_depth, kMaxNesting / kBlocksPerLevel); }
+std::span<const std::byte> Session::map_source(const char* path) {
+  source = path;
+  std::span<const std::byte> contents;
+  if (const char* reason = platform::map_file(path, &contents)) {
+    report(error(ErrorCode::io, "cannot read it: {}", reason));
+    return {};
+  }
+  keep_mapped(contents);
+  return contents;
+}
+
+std::string Session::source_folder() const {
+  const size_t separator = source.find_last_of(platform::kPathSeparators);
+  return separator == std::string::npos ? "." : source.substr(0, separator + 1);
+}
 
 void Session::done_with(std::span<const std::byte> bytes) const {
   for (const std::span<const std::byte> file : mapped_) {

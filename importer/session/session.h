@@ -30,6 +30,9 @@ inline constexpr auto format = [](const char* pattern, const auto&... parts) {
   return std::string(Message().add(pattern, {Message::Part(parts)...}).text());
 };
 
+/// The max_depth in force.
+int most_depth_of(const ImportLimits& limits);
+
 class Session {
   // Ahead of `warnings`, which refers to it.
   MessageGroups warning_groups_;
@@ -54,11 +57,14 @@ class Session {
   bool hold(uint64_t size) { return heap.count(size) || give_up(heap.failure()); }
   /// Ask before work whose amount the model decides.
   bool spend(int64_t amount) { return work.spend(amount) || give_up(work.failure()); }
-  /// The max_depth in force.
-  int most_depth() const;
+  int most_depth() const { return most_depth_of(options.limits); }
 
   // Files.
 
+  /// Makes it the `source`, and maps it until the import ends. Empty after an error.
+  std::span<const std::byte> map_source(const char* path);
+  /// Where the files lie that the `source` refers to.
+  std::string source_folder() const;
   /// Keeps a mapped file until the import ends.
   void keep_mapped(std::span<const std::byte> file) { mapped_.push_back(file); }
   /// Says that these bytes have been copied into the asset. If they are a mapped file's, they may leave memory.
@@ -108,5 +114,9 @@ class Session {
   float fraction_ = 0;
   std::pair<float, float> progress_span_ = {0.0f, 1.0f};
 };
+
+/// For a trial import inside that one. It says nothing and has only the memory that is left, but the host can cancel
+/// it.
+ImportOptions silent_options(Session& session);
 
 }  // namespace sennet::importer

@@ -40,6 +40,9 @@ struct ImportFlags {
   std::vector<std::string> states;
   std::vector<std::string> keep_inputs;
   std::vector<std::string> keep_float;
+  std::vector<std::string> prepended;
+  std::vector<std::string> appended;
+  std::vector<std::string> connections;
   /// The folder or file of --calibrate, and how pictures there become tensors.
   std::string calibrate;
   InputFlags pictures;

@@ -31,7 +31,8 @@ void ImportLog::fail(const Status& status) {
   // The status repeats the first errors, so it is used only if there were none.
   if (errors_.lines().empty()) add(Severity::error, status.message());
   std::vector<std::string> lines;
-  for (const std::string& line : errors_.lines()) lines.push_back(printable(path_ + ": " + line));
+  for (const std::string& line : errors_.lines())
+    lines.push_back(printable(path_.empty() ? line : path_ + ": " + line));
   throw Failure(join(lines, "\n"));
 }
 

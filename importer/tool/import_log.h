@@ -11,9 +11,9 @@ namespace sennet::tool {
 /// Collects an import's errors, so that all are reported at once, and shows what the import is doing.
 class ImportLog {
  public:
-  /// `path` and `console` must outlive the log.
-  ImportLog(const std::string& path, const Console& console, bool verbose)
-      : path_(path), console_(console), verbose_(verbose) {}
+  /// `path` goes in front of each error, unless it is empty. `console` must outlive the log.
+  ImportLog(std::string path, const Console& console, bool verbose)
+      : path_(std::move(path)), console_(console), verbose_(verbose) {}
   ~ImportLog() { clear_progress(); }
 
   /// Points to this log.
@@ -28,7 +28,7 @@ class ImportLog {
   void show_progress(float fraction);
   void clear_progress();
 
-  const std::string& path_;
+  std::string path_;
   const Console& console_;
   bool verbose_;
   importer::MessageGroups errors_;

@@ -42,6 +42,7 @@ ModelSource::ModelSource(std::string path, const ImportFlags& flags)
   if (is_asset_ && !flags.given.empty()) {
     throw UsageError(flags.given + " applies to an .onnx file, and " + path_ + " is already imported");
   }
+  add_chain(flags);
   for (const std::string& word : flags.shapes) add_shape(word);
   for (const std::string& word : flags.constants) add_constant(word);
   for (const std::string& word : flags.outputs) {
@@ -73,8 +74,10 @@ std::string ModelSource::renamed(std::string_view name) const {
 }
 
 void ModelSource::refuse_to_replace(const std::string& written, const char* flag) const {
-  if (std::error_code absent; std::filesystem::equivalent(to_path(path_), to_path(written), absent)) {
-    throw UsageError("the result would replace " + path_ + ": give " + flag + " another file");
+  for (const std::string& path : chain_.paths) {
+    if (std::error_code absent; std::filesystem::equivalent(to_path(path), to_path(written), absent)) {
+      throw UsageError("the result would replace " + path + ": give " + flag + " another file");
+    }
   }
 }
 
@@ -88,14 +91,24 @@ Model ModelSource::open(const Console& console) const {
 }
 
 Model ModelSource::import_with(ImportOptions options, const Console& console, bool verbose) const {
-  ImportLog log(path_, console, verbose);
+  // In a chain, each error names its own file.
+  ImportLog log(is_chain() ? "" : path_, console, verbose);
   options.observer = log.observer();
-  Result<Model> model = is_asset_ ? Model::load(path_.c_str()) : import_onnx(path_.c_str(), options);
+  Result<Model> model = is_asset_ ? Model::load(path_.c_str()) : chain_.import_all(options);
   if (!model) log.fail(model.status());
   return *std::move(model);
 }
 
 std::string_view ModelSource::keep(std::string name) { return names_.emplace_back(std::move(name)); }
+
+void ModelSource::add_chain(const ImportFlags& flags) {
+  chain_.paths = flags.prepended;
+  chain_.paths.push_back(path_);
+  chain_.paths.insert(chain_.paths.end(), flags.appended.begin(), flags.appended.end());
+  if (!flags.connections.empty() && !is_chain()) throw UsageError("--connect needs --prepend or --append");
+  for (const std::string& word : flags.connections)
+    chain_.connections.push_back(parse_pair(word, "--connect expects OUT=IN"));
+}
 
 void ModelSource::add_shape(const std::string& word) {
   const size_t cut = word.rfind('=');

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tool/arguments.h"
+#include "tool/model_chain.h"
 #include "tool/tensors.h"
 
 namespace sennet::tool {
@@ -20,6 +21,9 @@ class ModelSource {
   ModelSource& operator=(const ModelSource&) = delete;
 
   const std::string& path() const { return path_; }
+  /// That, with the files of --prepend and --append around it.
+  const ModelChain& chain() const { return chain_; }
+  bool is_chain() const { return chain_.paths.size() > 1; }
   bool is_asset() const { return is_asset_; }
   const ImportOptions& options() const { return options_; }
   /// Those that --const read.
@@ -29,7 +33,7 @@ class ModelSource {
   const InputFlags& picture_flags() const { return picture_flags_; }
   /// What --rename makes of a name in the file.
   std::string renamed(std::string_view name) const;
-  /// Throws a UsageError if the file that `flag` writes is the model itself.
+  /// Throws a UsageError if the file that `flag` writes is one of the chain.
   void refuse_to_replace(const std::string& written, const char* flag) const;
   /// Loads or imports. A Failure has one line for each error. Progress and --verbose go to the console.
   Model open(const Console& console) const;
@@ -39,6 +43,7 @@ class ModelSource {
  private:
   /// A view that lives as long as this object.
   std::string_view keep(std::string name);
+  void add_chain(const ImportFlags& flags);
   void add_shape(const std::string& word);
   void add_constant(const std::string& word);
   void add_state(const std::string& word);
@@ -46,6 +51,7 @@ class ModelSource {
   std::pair<std::string_view, std::string_view> parse_pair(const std::string& word, const char* usage);
 
   std::string path_;
+  ModelChain chain_;
   bool is_asset_;
   bool verbose_;
   ImportOptions options_;

@@ -15,6 +15,7 @@ int main(void) {
   test_models();
   test_layers();
   test_import_options();
+  test_builders();
   test_workers();
   test_hooks();
   return EXIT_SUCCESS;

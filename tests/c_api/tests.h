@@ -41,6 +41,7 @@ sennet_worker_options counter_worker_options(void);
 void test_models(void);
 void test_layers(void);
 void test_import_options(void);
+void test_builders(void);
 void test_workers(void);
 void test_hooks(void);
 

@@ -4,9 +4,11 @@
 #include <string_view>
 
 #include "foreign_macros.h"
+#include "sennet/builder.h"
 #include "sennet/import.h"
 #include "sennet/scheduler.h"
 #include "sennet/sennet.h"
+#include "sennet/sennet_builder.h"
 #include "sennet/sennet_import.h"
 #include "sennet/texture.h"
 #include "sennet/worker.h"

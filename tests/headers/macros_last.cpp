@@ -1,6 +1,8 @@
+#include "sennet/builder.h"
 #include "sennet/import.h"
 #include "sennet/scheduler.h"
 #include "sennet/sennet.h"
+#include "sennet/sennet_builder.h"
 #include "sennet/sennet_import.h"
 #include "sennet/texture.h"
 #include "sennet/worker.h"

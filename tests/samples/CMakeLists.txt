@@ -19,6 +19,8 @@ expect_output(catapult sennet_catapult "${aim} degrees" sennet_catapult ${sample
 expect_output(catapult_c sennet_catapult_c "${aim} degrees" sennet_catapult_c)
 expect_output(run_asset sennet_catapult_c "angle: 1 float32 values" sennet_run_asset ${built}/catapult/catapult.sennet)
 expect_output(gestures sennet_gestures "Recognised every gesture" sennet_gestures)
+expect_output(detector sennet_detector "Found each thing once" sennet_detector)
+expect_output(creatures sennet_creatures "The creatures eat" sennet_creatures)
 # ONNX Runtime generates these tokens from the graph of that asset.
 expect_output(generate sennet_generate "^17 2 23 18 1 6 9 18\n.*median token" sennet_generate
               ${PROJECT_SOURCE_DIR}/tests/frozen/growing_state 3 14 15 -n 8 --temperature 0)

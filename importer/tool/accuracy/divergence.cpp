@@ -96,7 +96,7 @@ class DivergenceSearch {
   Result<Model> import_plainly(ImportOptions options) const {
     options.optimize = false;
     options.weights = WeightFormat::float32;
-    return import_onnx(source_.path().c_str(), options);
+    return source_.chain().import_all(options);
   }
 
   Worker run(const Model& model) const { return run_with(model, inputs_, factory_.create(model)); }
@@ -116,7 +116,7 @@ class DivergenceSearch {
   std::optional<std::string> probe(std::string_view value) const {
     ImportOptions options = source_.options();
     options.outputs = {&value, 1};
-    const Result<Model> optimized = import_onnx(source_.path().c_str(), options);
+    const Result<Model> optimized = source_.chain().import_all(options);
     const Result<Model> plain = import_plainly(options);
     if (!optimized || !plain) return std::nullopt;
     return difference(run(*optimized).output(0), run(*plain).output(0));
@@ -142,7 +142,8 @@ std::string find_divergence(const ModelSource& source, const Model& model, const
   const DivergenceSearch search(source, model, inputs, factory, tolerance);
   const std::optional<Suspect> output = search.differing_output();
   if (!output) return "";
-  const OnnxOutline outline = read_outline(source.path(), source.options().limits);
+  // A chain may have given a file's values other names.
+  const OnnxOutline outline = source.is_chain() ? OnnxOutline() : read_outline(source.path(), source.options().limits);
   const Suspect cause = search.first_cause(outline, *output);
   std::string text = "optimized and unoptimized imports part ways at " + in_quotes(cause.value);
   if (const auto producer = outline.producers.find(cause.value); producer != outline.producers.end()) {

@@ -82,7 +82,7 @@ Model import_first_steps(const ModelSource& source, const std::vector<FirstRead>
                                  .outputs = outputs,
                                  .limits = given.limits,
                                  .follow_links = given.follow_links};
-  return take(import_onnx(source.path().c_str(), options));
+  return take(source.chain().import_all(options));
 }
 
 using OutputsByName = std::map<std::string_view, Tensor>;
@@ -176,7 +176,7 @@ void measure_first_steps(const ModelSource& source, const WorkerFactory& factory
 }  // namespace
 
 StatisticsByInput infer_input_statistics(const ModelSource& source, const WorkerFactory& factory) {
-  const OnnxOutline outline = read_outline(source.path(), source.options().limits);
+  const OnnxOutline outline = read_outline(source.chain().paths.front(), source.options().limits);
   const FirstSteps steps = find_first_steps(outline);
   StatisticsByInput statistics;
   try {

@@ -82,7 +82,7 @@ class ErrorMeter {
     ImportOptions options = source.options();
     options.weights = WeightFormat::float32;
     options.quantize = {};
-    exact_ = take(import_onnx(source.path().c_str(), options));
+    exact_ = take(source.chain().import_all(options));
     for (int index = 0; index < rounded.constant_count(); ++index) constants_.insert(rounded.constant(index).name);
   }
 

@@ -95,6 +95,9 @@ void add_import_flags(CLI::App& command, ImportFlags& flags) {
   add_choice(command, "--prefer", "speed", "size", options.prefer_size, "Whether speed may make the asset larger");
   add_weights_flag(command, options.weights);
   add_quantize_flags(command, flags);
+  add_list(command, "--prepend", flags.prepended, "FILE", "A model whose outputs become MODEL's inputs");
+  add_list(command, "--append", flags.appended, "FILE", "A model whose inputs get MODEL's outputs");
+  add_list(command, "--connect", flags.connections, "OUT=IN", "Pair those, where names or order do not");
   add_list(command, "--shape", flags.shapes, "NAME=1x3x?x?", "Pin an input's sizes; ? leaves one as it is");
   add_list(command, "--const", flags.constants, "NAME=VALUE", "Pin an input to a number, a list 1,2,3 or a file");
   add_list(command, "--keep-input", flags.keep_inputs, "NAME",
@@ -330,7 +333,8 @@ ImportFlags with_import_flags(const ImportFlags& flags, std::vector<std::string>
   // Parsing overwrites these, so what `flags` had is added afterwards.
   result.verbose = result.verbose || flags.verbose;
   for (const auto list : {&ImportFlags::shapes, &ImportFlags::constants, &ImportFlags::outputs, &ImportFlags::renames,
-                          &ImportFlags::states, &ImportFlags::keep_inputs, &ImportFlags::keep_float}) {
+                          &ImportFlags::states, &ImportFlags::keep_inputs, &ImportFlags::keep_float,
+                          &ImportFlags::prepended, &ImportFlags::appended, &ImportFlags::connections}) {
     (result.*list).insert((result.*list).end(), (flags.*list).begin(), (flags.*list).end());
   }
   return result;

@@ -37,10 +37,14 @@ std::string depfile_path(const fs::path& path) {
   return text;
 }
 
-/// One rule: the asset depends on the model, its weight files, the files of --const and the samples. A folder of
+/// One rule: the asset depends on the models, their weight files, the files of --const and the samples. A folder of
 /// samples changes when it gains or loses a file.
 std::string depfile_text(const Arguments& arguments, const ModelSource& source, const std::vector<fs::path>& samples) {
-  std::set<fs::path> files = read_outline(arguments.model, arguments.import_flags.options.limits).weight_files;
+  std::set<fs::path> files;
+  for (const std::string& path : source.chain().paths) {
+    if (path != arguments.model) files.insert(to_path(path));
+    files.merge(read_outline(path, source.options().limits).weight_files);
+  }
   for (const std::string& file : source.constant_files()) files.insert(to_path(file));
   files.insert(samples.begin(), samples.end());
   std::string text = depfile_path(to_path(arguments.output)) + ": " + depfile_path(to_path(arguments.model));
