@@ -4,8 +4,9 @@ endif()
 
 option(SENNET_FUZZ "Build the libFuzzer programs, which need Clang and the sanitizers" OFF)
 
-add_library(sennet_fuzz_targets STATIC choices.cpp examples.cpp exercise.cpp model_parts.cpp mutate_asset.cpp
-                                       mutate_graph.cpp mutate_nn.cpp mutate_tensor.cpp targets.cpp ../importer/random_graph.cpp)
+add_library(sennet_fuzz_targets STATIC choices.cpp examples.cpp exercise.cpp import_with.cpp inputs.cpp
+                                       model_parts.cpp mutate_asset.cpp mutate_graph.cpp mutate_nn.cpp
+                                       mutate_tensor.cpp targets.cpp ../importer/random_graph.cpp)
 target_link_libraries(sennet_fuzz_targets PUBLIC sennet_test_models sennet_tool_commands)
 set_source_files_properties(targets.cpp PROPERTIES COMPILE_DEFINITIONS "OWN_CASES=\"${PROJECT_SOURCE_DIR}/tests/cases\"")
 sennet_test_flags(sennet_fuzz_targets)

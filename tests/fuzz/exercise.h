@@ -9,7 +9,7 @@ namespace sennet::fuzz {
 /// The first bytes of a fuzzer's input choose the options, the inputs and the limits. Zeros give the usual ones.
 inline constexpr size_t kSettingsBytes = 16;
 
-Result<Model> import_with(std::string_view settings, std::string_view onnx);
+Result<Model> import_with(std::string_view settings, std::string_view file);
 
 /// Asks the model all that it tells, and runs it. Returns the first error. With `is_imported`, the outputs must not
 /// depend on what the memory held before, which a forged asset need not keep to.

@@ -24,6 +24,18 @@ TEST_CASE("every operator has an example, and every example runs") {
     CHECK_MESSAGE(used.contains({def->domain, def->name}), std::string(def->name));
 }
 
+TEST_CASE("the seeds together hold every layer type") {
+  std::set<std::string> types;
+  for (const Bytes& seed : target_named("asset").seeds()) {
+    const Model model = *Model::copy(span_of(seed).subspan(kSettingsBytes));
+    for (int i = 0; i < model.layer_count(); ++i) types.emplace(model.layer(i).type);
+  }
+  for (int number = 0; number < static_cast<int>(runtime::LayerType::count); ++number) {
+    const std::string name = runtime::layer_name(static_cast<runtime::LayerType>(number));
+    CHECK_MESSAGE(types.contains(name), name);
+  }
+}
+
 TEST_CASE("mutated files give a result or an error") {
   constexpr int kChains = 600;
   constexpr int kMutationsInChain = 3;

@@ -132,7 +132,7 @@ std::vector<Bytes> asset_seeds() {
     // Once as it is, and once with whatever a few changes and options make of it.
     for (int round = 0; round < 2; ++round) {
       if (const Result<Model> model = import_with(settings_of(onnx), contents_of(onnx));
-          model && model->bytes().size() < 30'000)
+          model && model->bytes().size() < 39'000)
         seeds.push_back(kUsualSettings +
                         Bytes(reinterpret_cast<const char*>(model->bytes().data()), model->bytes().size()));
       onnx[0] = static_cast<char>(choices.below(128));
