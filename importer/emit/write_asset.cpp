@@ -26,7 +26,7 @@ TableBytes table_of(Table table, const std::vector<Record>& records) {
 /// In the order in which they lie in the asset.
 std::vector<TableBytes> tables_of(const AssetContents& contents) {
   std::vector<TableBytes> tables = {
-      table_of(kValues, contents.values),
+      table_of(kValueRecords, contents.values),
       table_of(kLayers, contents.layers),
       table_of(kIds, contents.ids),
       table_of(kNumbers, contents.numbers),

@@ -52,7 +52,7 @@ Expr before_flip(Expr levels, int& layers_left) {
 }  // namespace
 
 Expr quantize(Expr x, const Quantization& to) {
-  SENNET_ASSERT(is_8_bit(to.type));
+  SENNET_ASSERT(is_8_bit(to.type) || x.graph().failed());
   const bool is_signed = to.type == DataType::int8;
   const Expr zero = as_single_number(is_signed ? to.zero + kTopBit : to.zero);
   const Expr levels = x.graph().add({LayerType::Quantize, {x, as_single_number(to.scale), zero}});

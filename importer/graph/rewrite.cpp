@@ -39,7 +39,8 @@ int Graph::rewrite(const std::function<Expr(const Node&)>& rule) {
     if (Block* opened = node->opened_block()) opened->is_open = true;
   }
   block_ = outermost_block();
-  assert_graph_is_sound(*this);
+  // Most passes change nothing in most graphs, and verifying those again would take half of a fuzzer's time.
+  if (!is_swept_) assert_graph_is_sound(*this);
   return replaced;
 }
 

@@ -31,7 +31,6 @@ std::string title_of(const OnnxNode& node) {
 }  // namespace
 
 Legalizer::Legalizer(Graph& target, const OnnxModel& model) : graph(target), model_(model) {
-  for (const OperatorDef* def : all_operators()) operators_[{def->domain, def->name}] = def;
   for (const OnnxNode& node : model.graph.nodes) is_classic_ |= node.domain == kClassic;
   for (const OnnxFunction& function : model.functions) {
     functions_[{function.domain, function.name, function.overload}] = &function;
@@ -151,8 +150,8 @@ void Legalizer::dispatch(Call& call) {
   }
   if (const OnnxFunction* function = function_for(node)) {
     call_function(call, *function);
-  } else if (const auto found = operators_.find({node.domain, node.op_type}); found != operators_.end()) {
-    found->second->legalize(call);
+  } else if (const OperatorDef* def = find_operator(node.domain, node.op_type)) {
+    def->legalize(call);
   } else if (const std::string_view reason = refusal_of(node.domain, node.op_type); !reason.empty()) {
     call.refuse("{} are not supported", reason);
   } else if (node.domain == "com.microsoft.nchwc") {

@@ -81,8 +81,6 @@ class Legalizer {
               std::vector<Binding>& outputs);
 
   const OnnxModel& model_;
-  /// By domain and name.
-  std::map<std::pair<std::string_view, std::string_view>, const OperatorDef*> operators_;
   /// By domain, name and overload.
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const OnnxFunction*> functions_;
   /// -1 while a function is being counted.

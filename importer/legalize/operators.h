@@ -37,6 +37,8 @@ SENNET_OPERATOR_FAMILIES(SENNET_DECLARE_FAMILY)
 
 /// Sorted by domain and name.
 std::vector<const OperatorDef*> all_operators();
+/// Null if there is none. It searches the tables, since sorting them would take longer than a small import.
+const OperatorDef* find_operator(std::string_view domain, std::string_view name);
 /// Why a standard operator is out of scope, or empty.
 std::string_view refusal_of(std::string_view domain, std::string_view name);
 

@@ -52,7 +52,7 @@ class Asset {
     return table<Record>(which).subspan(range.first, range.count);
   }
 
-  std::span<const ValueRecord> values() const { return table<ValueRecord>(kValues); }
+  std::span<const ValueRecord> values() const { return table<ValueRecord>(kValueRecords); }
   std::span<const LayerRecord> layers() const { return table<LayerRecord>(kLayers); }
   std::span<const PortRecord> inputs() const { return table<PortRecord>(kInputs); }
   std::span<const PortRecord> outputs() const { return table<PortRecord>(kOutputs); }

@@ -26,7 +26,7 @@ struct Range {
 
 /// Places in Header::tables, and what each is an array of.
 enum Table : uint8_t {
-  kValues,          ///< ValueRecord, by ValueId.
+  kValueRecords,    ///< ValueRecord, by ValueId.
   kLayers,          ///< LayerRecord, in the order in which they run.
   kIds,             ///< ValueId: the inputs and outputs of layers.
   kNumbers,         ///< int64_t: sizes, and the parameters of layers.

@@ -70,11 +70,8 @@ Status exercise(std::string_view settings, const Model& model, bool is_imported)
   Choices choices(settings.substr(std::min<size_t>(settings.size(), 3)));
   SmallHeap heaps[] = {{0x01}, {0xff}};
   const int flags = choices.below(256);
-  WorkerOptions options = {.custom_layers = kCustomLayers,
-                           .max_memory = flags & 1 ? UINT64_MAX : kMostBytes,
-                           .max_loop_iterations = 100,
-                           .max_work = kMostWork,
-                           .state_capacity = 12};
+  WorkerOptions options = limited_worker();
+  if (flags & 1) options.max_memory = UINT64_MAX;
   Worker workers[2];
   for (int i = 0; i < (is_imported ? 2 : 1); ++i) {
     options.allocator = heaps[i].hooks();

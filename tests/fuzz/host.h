@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "core/memory.h"
-#include "sennet/custom_layer.h"
+#include "sennet/worker.h"
 
 // What the fuzzers give Sennet in a game's place.
 namespace sennet::fuzz {
@@ -54,5 +54,13 @@ inline constexpr CustomLayer kCustomLayers[] = {{
       return nullptr;
     },
 }};
+
+inline WorkerOptions limited_worker() {
+  return {.custom_layers = kCustomLayers,
+          .max_memory = kMostBytes,
+          .max_loop_iterations = 100,
+          .max_work = kMostWork,
+          .state_capacity = 12};
+}
 
 }  // namespace sennet::fuzz

@@ -47,9 +47,14 @@ Result<Model> import_calibrated(std::string_view file, ImportOptions options, Ch
     named.push_back({exact->input(i).name, inputs.tensors[i].view()});
   const CalibrationSample sample = {named};
   options.quantize = {.mode = QuantizeMode::int8, .samples = {&sample, 1}, .max_error = choices.one_in(4) ? 0.01 : 0};
-  // The quantizer's runs have no limit on work, since samples are trusted. This leaves them little to work on.
   options.limits.max_memory = std::min<uint64_t>(options.limits.max_memory, kMostBytes);
-  if (const Status status = exercise("", *exact, false); !status) return status;
+
+  // The quantizer runs its samples with the default limits, so it gets only one that passes these.
+  Result<Worker> worker = Worker::create(*exact, limited_worker());
+  Status status = worker.status();
+  for (const auto& [name, tensor] : named) status = status && tensor ? worker->set_input(name, tensor) : status;
+  if (status) status = worker->run();
+  if (!status) return status;
   return import_onnx(span_of(file), options);
 }
 

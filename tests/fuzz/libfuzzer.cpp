@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "fuzz/input_heap.h"
 #include "fuzz/targets.h"
 #include "tool/files.h"
 
@@ -27,16 +28,23 @@ void set_alarm(int seconds) {
 
 }  // namespace
 
-// A stack trace for each allocation would take a tenth of the time. ASAN_OPTIONS can bring it back.
-extern "C" const char* __asan_default_options() { return "malloc_context_size=0"; }
+// Stack traces of allocations and frames that outlive their calls would each take a tenth of the time. A quarantine of
+// several inputs' memory keeps it in the cache. ASAN_OPTIONS can change all three.
+extern "C" const char* __asan_default_options() {
+  return "malloc_context_size=0:detect_stack_use_after_return=0:quarantine_size_mb=16";
+}
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
 
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   std::signal(SIGPROF, [](int) { std::abort(); });
-  static std::vector<std::string> words = {
-      (*argv)[0],        "-timeout=0",           "-max_len=40000",      "-entropic=0",
-      "-mutate_depth=3", "-malloc_limit_mb=128", "-print_final_stats=1"};
+  static std::vector<std::string> words = {(*argv)[0],        "-timeout=0",           "-max_len=40000",
+                                           "-mutate_depth=3", "-malloc_limit_mb=128", "-print_final_stats=1"};
+  // Inputs that run quickly are mutated more often.
+  words.emplace_back("-entropic_scale_per_exec_time=1");
+  // How often the importer takes a branch mostly tells the size of the graph. Rewarding that fills the corpus with slow
+  // inputs, and reaches less code in the same time.
+  if (target.name == "onnx" || target.name == "graph") words.emplace_back("-use_counters=0");
   for (const std::string_view word : std::span(*argv + 1, *argv + *argc)) {
     constexpr std::string_view kCorpus = "--corpus=";
     words.emplace_back(word.starts_with(kCorpus) ? word.substr(kCorpus.size()) : word);
@@ -57,7 +65,9 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   set_alarm(kMostSeconds);
+  begin_input();
   (void)target.run({reinterpret_cast<const char*>(data), size});
+  end_input();
   set_alarm(0);
   return 0;
 }

@@ -94,14 +94,14 @@ void mutate_asset(Bytes& asset, Choices& choices) {
   }
   if (kind < 14) {
     return editor.change<ValueId>(
-        kIds, [&](ValueId& id, ValueId) { id = choices.below(editor.count<ValueRecord>(kValues)); });
+        kIds, [&](ValueId& id, ValueId) { id = choices.below(editor.count<ValueRecord>(kValueRecords)); });
   }
   if (kind < 16)
     return editor.change<LayerRecord>(kLayers, [&](auto& a, const auto& b) { change_layer(a, b, choices); });
   if (kind == 16)
-    return editor.change<ValueRecord>(kValues, [&](auto& a, const auto& b) { change_value(a, b, choices); });
+    return editor.change<ValueRecord>(kValueRecords, [&](auto& a, const auto& b) { change_value(a, b, choices); });
   if (kind == 17) return editor.change_word<uint8_t>(kInstructions);
-  if (kind == 18) return editor.hollow_out<ValueRecord>(kValues);
+  if (kind == 18) return editor.hollow_out<ValueRecord>(kValueRecords);
   if (kind == 19) return editor.hollow_out<PortRecord>(kInputs);
   if (kind == 20 && editor.count<GrowthRecord>(kGrowth) > 0) return editor.change_word<int32_t>(kGrowth);
   editor.change_word<int32_t>(static_cast<Table>(choices.below(kWeights)));

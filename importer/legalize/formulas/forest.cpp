@@ -112,12 +112,12 @@ class TableWriter {
     // A member takes two nodes, and the list may double as it grows.
     if (!graph_.session.has_room(2 * sizeof(TreeNode) * (nodes_.size() + 2 * uint64_t{node.members.size()}))) return no;
     params_.features = std::max(params_.features, node.feature + 1);
-    if (node.test >= equal || std::isnan(node.threshold)) {
+    if (node.test >= equal_to || std::isnan(node.threshold)) {
       std::vector<double> members = node.members;
       if (node.test != member && !std::isnan(node.threshold)) members = {node.threshold};
       std::sort(members.begin(), members.end());
-      return node.test == unequal ? is_among(node, members, no, yes, false)
-                                  : is_among(node, members, yes, no, node.missing_passes);
+      return node.test == unequal_to ? is_among(node, members, no, yes, false)
+                                     : is_among(node, members, yes, no, node.missing_passes);
     }
     const float sign = node.test == at_least || node.test == above ? 1.0f : -1.0f;
     const bool or_equal = node.test == at_most || node.test == at_least;

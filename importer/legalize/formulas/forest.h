@@ -12,7 +12,7 @@ struct Vote {
 
 struct ForestNode {
   /// Of a feature against the threshold. In the order of the numbers that ONNX's TreeEnsemble gives them.
-  enum Test : uint8_t { at_most, below, at_least, above, equal, unequal, member, leaf };
+  enum Test : uint8_t { at_most, below, at_least, above, equal_to, unequal_to, member, leaf };
   Test test = leaf;
   /// Whether NaN passes the test. It always passes `unequal`.
   bool missing_passes = false;
