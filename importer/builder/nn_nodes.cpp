@@ -16,7 +16,10 @@ class NnNodes {
   OnnxModel convert(std::vector<FilePart::Memory>& memories) {
     for (const NnInput& input : nn_.inputs) add_input(input, false);
     for (const NnInput& memory : nn_.memories) add_input(memory, true);
-    for (size_t i = 0; i < nn_.layers.size(); ++i) last_of_name_[nn_.layers[i].name] = i;
+    for (size_t i = 0; i < nn_.layers.size(); ++i) {
+      last_of_name_[nn_.layers[i].name] = i;
+      listed_inputs_.insert(nn_.layers[i].inputs.begin(), nn_.layers[i].inputs.end());
+    }
     for (size_t i = 0; i < nn_.layers.size() && session_.hold(kNodeBytes); ++i) add_layer(i);
 
     for (const std::string_view name : declared_nn_outputs(nn_)) model_.graph.outputs.push_back({value_named(name)});
@@ -58,7 +61,7 @@ class NnNodes {
 
   /// Only a stored tensor stays in the asset when nothing reads it.
   bool add_as_initializer(const NnLayer& layer, const std::string& name) {
-    if (!is_small_nn_constant(layer)) return false;
+    if (!is_small_nn_constant(layer) || listed_inputs_.contains(layer.name)) return false;
     const Expr value = build_nn_layer(scratch_, nn_, layer, {}, 0);
     const TensorView elements = value.constant();
     if (!scratch_.take_error() || !elements) return false;
@@ -93,6 +96,8 @@ class NnNodes {
   Graph scratch_;
   OnnxModel model_;
   std::unordered_set<std::string_view> input_names_;
+  /// Of all layers, with those that they do not read.
+  std::unordered_set<std::string_view> listed_inputs_;
   std::unordered_map<std::string_view, size_t> last_of_name_;
   std::unordered_map<std::string_view, std::string> current_;
 };

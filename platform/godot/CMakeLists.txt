@@ -39,9 +39,9 @@ function(sennet_godot_flags name)
   target_include_directories(${name} SYSTEM PRIVATE ${generated})
 endfunction()
 
-add_library(common OBJECT glue/classes.cpp glue/engine.cpp glue/variant.cpp source/entry.cpp source/errors.cpp
-                          source/files.cpp source/images.cpp source/importer.cpp source/jobs.cpp source/model.cpp
-                          source/tensors.cpp source/worker.cpp source/worker_tensors.cpp)
+add_library(common OBJECT glue/classes.cpp glue/engine.cpp glue/variant.cpp source/builder.cpp source/entry.cpp
+                          source/errors.cpp source/files.cpp source/images.cpp source/importer.cpp source/jobs.cpp
+                          source/model.cpp source/tensors.cpp source/worker.cpp source/worker_tensors.cpp)
 sennet_godot_flags(common)
 target_link_libraries(common PRIVATE sennet::runtime)
 target_compile_definitions(common PRIVATE
@@ -69,7 +69,7 @@ endfunction()
 sennet_godot_library(sennet_runtime source/without_importer.cpp)
 target_link_libraries(sennet_runtime PRIVATE sennet::runtime)
 if(TARGET sennet::importer) # A package for a platform that only plays games may lack it.
-  sennet_godot_library(sennet_importer source/editor.cpp source/onnx.cpp)
+  sennet_godot_library(sennet_importer source/editor.cpp source/onnx.cpp source/replay.cpp)
   target_link_libraries(sennet_importer PRIVATE sennet::importer sennet::runtime)
 endif()
 

@@ -18,8 +18,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(sennet_python NB_SUPPRESS_WARNINGS
-                    native/bridge.cpp native/custom_layers.cpp native/import.cpp native/model.cpp native/module.cpp
-                    native/worker.cpp)
+                    native/bridge.cpp native/builder.cpp native/custom_layers.cpp native/import.cpp native/model.cpp
+                    native/module.cpp native/worker.cpp)
 set_target_properties(sennet_python PROPERTIES OUTPUT_NAME _native UNITY_BUILD ON)
 target_link_libraries(sennet_python PRIVATE sennet::importer sennet::runtime)
 sennet_warnings(sennet_python)

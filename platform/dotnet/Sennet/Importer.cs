@@ -38,7 +38,7 @@ namespace Sennet
         }
 
         /// <summary>Only the allocator outlasts the import.</summary>
-        private static sennet_import_options ToNative(ImportOptions options, NativeScope scope, NativeScope modelScope)
+        internal static sennet_import_options ToNative(ImportOptions options, NativeScope scope, NativeScope modelScope)
         {
             var native = new sennet_import_options
             {
@@ -98,11 +98,8 @@ namespace Sennet
         }
 
         private static sennet_named_tensor* NamedTensors(IDictionary<string, Tensor> tensors, NativeScope scope) =>
-            scope.List(tensors, entry => new sennet_named_tensor
-            {
-                name = scope.Text(entry.Key),
-                tensor = new TensorView((IntPtr)scope.Pin(entry.Value.Bytes), entry.Value.Type, entry.Value.Shape),
-            });
+            scope.List(tensors,
+                entry => new sennet_named_tensor { name = scope.Text(entry.Key), tensor = scope.View(entry.Value) });
     }
 }
 #endif

@@ -19,7 +19,7 @@ namespace Sennet.Tests
 
         private static readonly string Headers = Regex.Replace(
             Read("runtime/include/sennet/sennet.h", "importer/include/sennet/sennet_import.h",
-                "kernels/selftest/include/sennet/selftest.h"),
+                "importer/include/sennet/sennet_builder.h", "kernels/selftest/include/sennet/selftest.h"),
             @"/\*.*?\*/", "", RegexOptions.Singleline);
 
         /// <summary>Other C types keep their names.</summary>
@@ -40,6 +40,10 @@ namespace Sennet.Tests
             ["sennet_severity"] = typeof(Severity),
             ["sennet_weight_format"] = typeof(WeightFormat),
             ["sennet_quantize_mode"] = typeof(QuantizeMode),
+            ["sennet_attribute_kind"] = Types.Single(type => type.Name == "AttributeKind"),
+            ["sennet_value"] = typeof(int),
+            ["sennet_part"] = typeof(int),
+            ["sennet_subgraph"] = typeof(int),
             ["sennet_shape"] = typeof(Shape),
             ["sennet_tensor"] = typeof(TensorView),
             ["sennet_progress"] = typeof(Progress),

@@ -46,6 +46,13 @@
 				Like [method import_file], for the contents of a model that has no weight files.
 			</description>
 		</method>
+		<method name="import_builder">
+			<return type="SennetModel" />
+			<param index="0" name="builder" type="SennetBuilder" />
+			<description>
+				Imports all that [param builder] has been given as one graph, or returns [code]null[/code]. The error then names the builder's call.
+			</description>
+		</method>
 		<method name="import_file">
 			<return type="SennetModel" />
 			<param index="0" name="path" type="String" />

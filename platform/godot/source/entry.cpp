@@ -1,4 +1,5 @@
 // The one function that the library exports.
+#include "source/builder.h"
 #include "source/editor.h"
 #include "source/images.h"
 #include "source/importer.h"
@@ -15,6 +16,7 @@ void initialize(void* /*user*/, GDExtensionInitializationLevel level) {
   SennetImageOptions::register_class();
   SennetWorker::register_class();
   SennetModel::register_class();
+  SennetBuilder::register_class();
   SennetImporter::register_class();
 }
 

@@ -18,6 +18,11 @@ Result<Variant> read_file(const std::string& path, int64_t most_bytes, const cha
   return bytes;
 }
 
+std::string folder_of(const std::string& path) {
+  const auto folder = Variant(path).call("get_base_dir").as<std::string>();
+  return folder.empty() && !path.empty() ? "res://" : folder;  // Where FileAccess looks for a bare name.
+}
+
 bool passes_link(const std::string& folder, const std::string& location) {
   const Variant directory = Variant::singleton("ClassDB").call("class_call_static", {"DirAccess", "open", folder});
   if (!directory.object()) return true;  // Nothing shows that it does not.

@@ -22,6 +22,8 @@ void SennetImporter::register_class() {
   constexpr Type kModel = object_of(SennetModel::kName);
   importer.method("import_file", &SennetImporter::import_file, kModel, {{"path", kString}});
   importer.method("import_buffer", &SennetImporter::import_buffer, kModel, {{"bytes", kBytes}});
+  importer.method("import_builder", &SennetImporter::import_builder, kModel,
+                  {{"builder", object_of(SennetBuilder::kName)}});
   importer.method("lift_limits", &SennetImporter::lift_limits, kVoid);
   importer.method("get_progress", &SennetImporter::progress, kFloat);
   importer.method("cancel", &SennetImporter::cancel, kVoid);
@@ -83,11 +85,20 @@ Variant SennetImporter::import_buffer(const Variant& bytes) {
   return {};
 }
 
+Variant SennetImporter::import_builder(const Variant& builder) {
+  begin();
+  const SennetBuilder* script = instance_of<SennetBuilder>(builder);
+  return finish(script ? import_steps(*script, *this, progress_)
+                       : Status(ErrorCode::invalid_argument, "expected a SennetBuilder"),
+                "");
+}
+
 Variant SennetImporter::import_bytes(const Variant& bytes, const std::string& path) {
-  auto folder = Variant(path).call("get_base_dir").as<std::string>();
-  if (folder.empty() && !path.empty()) folder = "res://";  // Where FileAccess looks for a bare name.
-  Result<Model> model = Model::is_asset(bytes.bytes()) ? Model::copy(bytes.bytes(), {.check_hash = true})
-                                                       : import_onnx_bytes(bytes.bytes(), folder, *this, progress_);
+  if (Model::is_asset(bytes.bytes())) return finish(Model::copy(bytes.bytes(), {.check_hash = true}), path);
+  return finish(import_onnx_bytes(bytes.bytes(), folder_of(path), *this, progress_), path);
+}
+
+Variant SennetImporter::finish(Result<Model> model, const std::string& path) {
   report(model || path.empty() ? model.status() : about(path, model.status()));
   if (!model) return {};
   for (int i = 0; i < model->warning_count(); ++i) {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "source/builder.h"
 #include "source/errors.h"
 
 namespace sennet::godot {
@@ -39,9 +40,11 @@ struct ImportProgress {
   std::atomic<bool> is_cancelled = false;
 };
 
-/// In onnx.cpp, or in without_importer.cpp for the small library. `folder` holds the weight files, or is empty.
+// These two are in onnx.cpp, or in without_importer.cpp for the small library.
+/// `folder` holds the weight files, or is empty.
 Result<Model> import_onnx_bytes(std::span<const std::byte> contents, const std::string& folder,
                                 const ImportSettings& settings, ImportProgress& progress);
+Result<Model> import_steps(const SennetBuilder& script, const ImportSettings& settings, ImportProgress& progress);
 
 class SennetImporter : public Fallible, public ImportSettings {
  public:
@@ -53,12 +56,15 @@ class SennetImporter : public Fallible, public ImportSettings {
 
  private:
   Variant import_buffer(const Variant& bytes);
+  Variant import_builder(const Variant& builder);
   double progress() const { return progress_.fraction; }
   void cancel() { progress_.is_cancelled = true; }
 
   void begin();
   /// `path` is empty for a buffer.
   Variant import_bytes(const Variant& bytes, const std::string& path);
+  /// Reports it, and returns a SennetModel or null.
+  Variant finish(Result<Model> model, const std::string& path);
 
   ImportProgress progress_;
 };

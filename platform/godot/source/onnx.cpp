@@ -6,6 +6,7 @@
 
 #include "source/files.h"
 #include "source/importer.h"
+#include "source/replay.h"
 #include "source/tensors.h"
 
 namespace sennet::godot {
@@ -76,6 +77,12 @@ class WeightFiles {
     return true;
   }
 
+  /// For the next model of a builder, which has copied the files so far.
+  void move_to(std::string folder) {
+    folder_ = std::move(folder);
+    files_.clear();
+  }
+
   /// The first, whose reason Sennet cannot know.
   const Status& failure() const { return failure_; }
 
@@ -105,14 +112,12 @@ bool note_progress(void* user, float fraction) {
 
 uint64_t not_negative(int64_t limit) { return std::max<int64_t>(limit, 0); }
 
-}  // namespace
-
-Result<Model> import_onnx_bytes(std::span<const std::byte> contents, const std::string& folder,
-                                const ImportSettings& settings, ImportProgress& progress) {
+/// Calls `import_model` with the options that the settings stand for.
+Result<Model> import_with(const ImportSettings& settings, ImportProgress& progress, WeightFiles& weight_files,
+                          const std::function<Result<Model>(const ImportOptions&)>& import_model) {
   if (settings.weights < 0 || settings.weights > static_cast<int64_t>(WeightFormat::int4)) {
     return Status(ErrorCode::invalid_argument, "weights must be one of SennetImporter.Weights");
   }
-  WeightFiles weight_files(folder, settings);
   ImportOptions options = {
       .optimize = settings.optimize,
       .channels_last_io = settings.channels_last_io,
@@ -130,9 +135,41 @@ Result<Model> import_onnx_bytes(std::span<const std::byte> contents, const std::
   };
   OptionLists lists;
   if (Status status = lists.fill(settings, options); !status) return status;
-  Result<Model> model = import_onnx(contents, options);
+  Result<Model> model = import_model(options);
   if (!model && !weight_files.failure()) return weight_files.failure();
   return model;
+}
+
+/// `source` is as for AddModel.
+Result<Builder::Part> add_model(Builder& builder, const Variant& source, const ImportSettings& settings,
+                                WeightFiles& weight_files) {
+  const std::string path = source.is(kString) ? source.as<std::string>() : "";
+  const Result<Variant> bytes =
+      source.is(kString) ? read_file(path, settings.max_file_bytes, "max_file_bytes") : source;
+  weight_files.move_to(folder_of(path));
+  const Builder::Part part = bytes ? builder.add_model(bytes->bytes()) : Builder::Part();
+  if (part) return part;
+  return about(source.is(kString) ? "add_file('" + path + "')" : "add_buffer()",
+               bytes ? builder.take_error() : bytes.status());
+}
+
+}  // namespace
+
+Result<Model> import_onnx_bytes(std::span<const std::byte> contents, const std::string& folder,
+                                const ImportSettings& settings, ImportProgress& progress) {
+  WeightFiles weight_files(folder, settings);
+  return import_with(settings, progress, weight_files,
+                     [&](const ImportOptions& options) { return import_onnx(contents, options); });
+}
+
+Result<Model> import_steps(const SennetBuilder& script, const ImportSettings& settings, ImportProgress& progress) {
+  WeightFiles weight_files("", settings);
+  return import_with(settings, progress, weight_files, [&](const ImportOptions& options) -> Result<Model> {
+    Builder builder({.external_data = options.external_data, .limits = options.limits});
+    const Status status = replay(
+        script, builder, [&](const Variant& source) { return add_model(builder, source, settings, weight_files); });
+    return status ? builder.build(options) : status;
+  });
 }
 
 }  // namespace sennet::godot

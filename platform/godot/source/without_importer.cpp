@@ -3,12 +3,23 @@
 #include "source/importer.h"
 
 namespace sennet::godot {
+namespace {
+
+Status importer_is_missing(const std::string& subject) {
+  return {ErrorCode::unsupported, subject +
+                                      ", and the game was exported without the ONNX importer: to include it, add "
+                                      "sennet_importer to the custom features of the export preset"};
+}
+
+}  // namespace
 
 Result<Model> import_onnx_bytes(std::span<const std::byte>, const std::string&, const ImportSettings&,
                                 ImportProgress&) {
-  return Status(ErrorCode::unsupported,
-                "this is no .sennet file, and the game was exported without the ONNX importer: to include it, add "
-                "sennet_importer to the custom features of the export preset");
+  return importer_is_missing("this is no .sennet file");
+}
+
+Result<Model> import_steps(const SennetBuilder&, const ImportSettings&, ImportProgress&) {
+  return importer_is_missing("a SennetBuilder needs an import");
 }
 
 void add_to_editor() {}

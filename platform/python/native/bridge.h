@@ -139,6 +139,7 @@ bool call_back(Body body) noexcept {
 // The parts of the module.
 void define_model(nb::module_& module);
 void define_import(nb::module_& module);
+void define_builder(nb::module_& module);
 void define_worker(nb::module_& module);
 
 }  // namespace sennet::python

@@ -1,6 +1,5 @@
-#include "sennet/import.h"
+#include "import.h"
 
-#include "bridge.h"
 #include "custom_layers.h"
 
 // The options come as a dict with the names of sennet.import_onnx's arguments. Mappings have become lists of pairs.
@@ -13,7 +12,7 @@ class Import {
   explicit Import(nb::dict given) : given_(std::move(given)) {
     read_graph_options();
     read_quantize_options();
-    read_limits();
+    options_.limits = to_limits(given_);
     read_callbacks();
   }
   Import(const Import&) = delete;
@@ -22,6 +21,9 @@ class Import {
   template <class Source>
   Model run(Source source) {
     return check_without_gil([&] { return import_onnx(source, options_); });
+  }
+  Model build(const Builder& builder) {
+    return check_without_gil([&] { return builder.build(options_); });
   }
 
  private:
@@ -72,14 +74,6 @@ class Import {
     quantize.keep_float = names("keep_float");
     quantize.samples = storage_.list(
         given_["samples"], [&](nb::handle sample) { return CalibrationSample{.inputs = named_tensors(sample)}; });
-  }
-
-  void read_limits() {
-    read_option(given_, "max_file_bytes", options_.limits.max_file_bytes);
-    read_option(given_, "max_nodes", options_.limits.max_nodes);
-    read_option(given_, "max_depth", options_.limits.max_depth);
-    read_option(given_, "max_memory", options_.limits.max_memory);
-    read_option(given_, "max_bake_work", options_.limits.max_bake_work);
   }
 
   void read_callbacks() {
@@ -134,6 +128,18 @@ Model import_bytes(nb::handle contents, nb::dict options) {
 }
 
 }  // namespace
+
+ImportLimits to_limits(const nb::dict& given) {
+  ImportLimits limits;
+  read_option(given, "max_file_bytes", limits.max_file_bytes);
+  read_option(given, "max_nodes", limits.max_nodes);
+  read_option(given, "max_depth", limits.max_depth);
+  read_option(given, "max_memory", limits.max_memory);
+  read_option(given, "max_bake_work", limits.max_bake_work);
+  return limits;
+}
+
+Model import_builder(const Builder& builder, nb::dict options) { return Import(std::move(options)).build(builder); }
 
 void define_import(nb::module_& module) {
   module.def("import_file", import_file);

@@ -23,5 +23,6 @@ NB_MODULE(_native, module) {
   module.def("convert", sennet::python::convert_tensor);
   sennet::python::define_model(module);
   sennet::python::define_import(module);
+  sennet::python::define_builder(module);
   sennet::python::define_worker(module);
 }

@@ -40,7 +40,8 @@ def test_the_wheel_has_its_version_types_and_notices_and_no_more():
 def test_the_stubs_name_what_the_native_module_has():
     stubs = (Path(sennet.__file__).parent / "_native.pyi").read_text()
     native = sennet._native
-    names = [name for owner in (native, native.Model, native.Worker) for name in vars(owner) if name[0] != "_"]
+    owners = (native, native.Model, native.Builder, native.Worker)
+    names = [name for owner in owners for name in vars(owner) if name[0] != "_"]
     assert sorted(re.findall(r"(?:def|class) ([A-Za-z]\w*)", stubs)) == sorted(names)
 
 

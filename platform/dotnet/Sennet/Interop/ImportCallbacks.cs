@@ -43,6 +43,14 @@ namespace Sennet.Interop
             if (options.OnQuantized != null) native.quantize_report = ReportCallback.Address;
         }
 
+        /// <summary>For a builder, which has only this callback.</summary>
+        public static sennet_external_data ToNative(Func<string, ReadOnlyMemory<byte>>? read, NativeScope scope)
+        {
+            if (read == null) return default;
+            var callbacks = new ImportCallbacks(new ImportOptions { ReadWeights = read }, scope);
+            return new sennet_external_data { read = ReadCallback.Address, user = scope.User(callbacks) };
+        }
+
         [MonoPInvokeCallback(typeof(MessageFunction))]
         private static void OnMessage(void* user, Severity severity, byte* text)
         {

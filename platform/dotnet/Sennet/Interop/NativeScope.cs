@@ -26,6 +26,8 @@ namespace Sennet.Interop
         public TNative* List<T, TNative>(ICollection<T> items, Func<T, TNative> convert) where TNative : unmanaged =>
             Pin<TNative>(items.Select(convert).ToArray());
 
+        public TensorView View(Tensor tensor) => new((IntPtr)Pin(tensor.Bytes), tensor.Type, tensor.Shape);
+
         public T* Pin<T>(ReadOnlyMemory<T> memory) where T : unmanaged
         {
             MemoryHandle pin = memory.Pin();

@@ -1,6 +1,7 @@
 """Sennet imports ONNX models and runs them on the CPU, with the same bits as in the game."""
 
 from . import _native
+from ._builder import Builder, Part, Subgraph, Value
 from ._compare import Deviation, compare
 from ._custom import CustomLayer, TensorSpec
 from ._errors import ErrorCode, SennetError
@@ -11,10 +12,12 @@ from ._worker import Progress, Worker
 __version__ = _native.version()
 
 __all__ = [
+    "Builder",
     "CustomLayer",
     "Deviation",
     "ErrorCode",
     "Model",
+    "Part",
     "Progress",
     "QuantizeReport",
     "QuantizedLayer",
@@ -22,8 +25,10 @@ __all__ = [
     "SennetError",
     "Severity",
     "StateInfo",
+    "Subgraph",
     "TensorInfo",
     "TensorSpec",
+    "Value",
     "Worker",
     "compare",
     "import_onnx",

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._builder import Builder
 from ._custom import CustomLayer, NativeLayer
 from ._errors import number_of
 from ._model import Bytes, Model, Path
@@ -47,7 +48,7 @@ class QuantizeReport(NamedTuple):
 
 
 def import_onnx(
-    source: Path | Bytes,
+    source: Path | Bytes | Builder,
     *,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     constants: Mapping[str, ArrayLike] | None = None,
@@ -80,6 +81,8 @@ def import_onnx(
     max_bake_work: int | None = None,
 ) -> Model:
     """Imports an ONNX file, from its path or its contents, to the asset that `sennet import` would write.
+
+    A Builder is imported as it stands, and stays as it is.
 
     Names are those of the file, before `renames`. What a callback raises ends the import. The `max_` limits default
     to those of the `sennet` command.
@@ -150,6 +153,8 @@ def import_onnx(
         "max_memory": max_memory,
         "max_bake_work": max_bake_work,
     }
+    if isinstance(source, Builder):
+        return Model(source._native.build(options))
     if isinstance(source, bytes | bytearray | memoryview):
         return Model(_native.import_bytes(source, options))
     return Model(_native.import_file(source, options))

@@ -56,6 +56,10 @@ def dtype_of(number: int) -> DType:
 
 
 def number_of_dtype(dtype: DTypeLike, subject: str) -> int:
+    """A type that NumPy lacks goes by its name."""
+    for widened_number, widened in _WIDENED.items():
+        if isinstance(dtype, str) and dtype == widened.name:
+            return widened_number
     number = _NUMBERS.get(np.dtype(dtype).newbyteorder("="))
     if number is None:
         raise SennetError(f"{subject}: Sennet has no tensors of type {np.dtype(dtype)}", ErrorCode.UNSUPPORTED)

@@ -37,7 +37,7 @@ func test_help() -> void:
 		check("no description" not in page, page)
 		for method: Dictionary in ClassDB.class_get_method_list(type, true):
 			check(method.name.begins_with("_") or method.name in page, "%s.%s" % [type, method.name])
-	same(shown, 4)
+	same(shown, 5)
 	var policy_page := await _help_page("SennetPolicy")
 	check("Gives each agent an action" in policy_page and "no description" not in policy_page, policy_page)
 
