@@ -37,7 +37,7 @@ constexpr const char* kArithmetic = R"(
 26 y = MatMul(#[2,1,3,4], Transpose<perm=[0,2,1]>(#[5,6,4]))
 26 y = Relu(Add(MatMul(#[2,3,4], #[4,5]), #[5]))
 26 y = MatMul(int32[3,40]{3}, int32[40,17]{-5})
-26 x = #[2,1] y = Relu(Add(x, MatMul(Expand(x, [2,520]), Expand(#[9], [520,9]))))
+26 x = #[2,1] y = Relu(Add(x, MatMul(Expand(x, [2,260]), Expand(#[9], [260,9]))))
 26 y = Gemm<transA=1, transB=1, alpha=0.5, beta=2.0>(#[4,3], #[5,4], #[5])
 9 y = FC<axis=1, axis_w=1>(#[2,3,2], #[5,6], #[5])
 26 y = @FusedGemm<activation="LeakyRelu", activation_alpha=0.1>(#[3,4], #[4,5], #[5])

@@ -22,6 +22,20 @@ ConvParams conv_params(const Model& model) {
   return {};
 }
 
+/// Imported without optimization, and with each Conv's sums in one chain, as lanes across pixels take them.
+Model direct_in_one_chain(const Onnx& onnx, WeightFormat weights = WeightFormat::float32) {
+  const Model model = imported(onnx, {.optimize = false, .weights = weights});
+  const runtime::Asset asset(model.bytes());
+  std::vector<std::byte> bytes(model.bytes().begin(), model.bytes().end());
+  for (size_t i = 0; i < asset.layers().size(); ++i) {
+    const runtime::Layer layer = asset.layer(i);
+    if (layer.type != runtime::LayerType::Conv || layer.as<ConvParams>().sum_block == 0) continue;
+    const std::byte* block = std::as_bytes(layer.params).data() + offsetof(ConvParams, sum_block);
+    std::fill_n(bytes.begin() + (block - model.bytes().data()), sizeof(int64_t), std::byte{0});
+  }
+  return must(Model::copy(bytes));
+}
+
 /// Whole steps with the largest in every channel, which float16 and int8 hold exactly.
 Tensor stepped_weights(const Shape& shape) {
   std::vector<float> weights = random_floats(shape.count(), 2, -200, 200);
@@ -50,7 +64,7 @@ TEST_CASE("lanes across pixels give the bits of the direct convolution") {
     const Model model = imported(onnx);
     const Tensors inputs = random_inputs(model);
     CHECK(conv_params(model).across_pixels);
-    CHECK(run(model, inputs)[0].values() == run(imported(onnx, {.optimize = false}), inputs)[0].values());
+    CHECK(run(model, inputs)[0].values() == run(direct_in_one_chain(onnx), inputs)[0].values());
   }
 }
 
@@ -59,7 +73,7 @@ TEST_CASE("lanes across pixels serve any size, and narrow weights") {
   onnx.constant("w", stepped_weights({6, 6, 5, 5}));
   for (const WeightFormat format : {WeightFormat::float32, WeightFormat::float16, WeightFormat::int8}) {
     const Model model = imported(onnx, {.weights = format});
-    const Model direct = imported(onnx, {.optimize = false, .weights = format});
+    const Model direct = direct_in_one_chain(onnx, format);
     CHECK(conv_params(model).across_pixels);
     for (const int size : {0, 1, 3, 4, 17, 50}) {
       const Tensors inputs = random_inputs(model, 1, size);

@@ -2,12 +2,12 @@
 
 #include "support/models.h"
 
-// Deep products sum their terms in blocks of 256.
+// Deep products sum their terms in blocks.
 namespace sennet::test {
 namespace {
 
 constexpr int64_t kDeepTerms = 2304;
-/// Adding 1 to it changes nothing, while adding 256 is exact.
+/// Adding 1 to it changes nothing, while adding a block of ones is exact.
 constexpr float kAbsorbing = 1 << 25;
 
 /// Rows of ones that start with kAbsorbing. One chain of sums would lose all the ones, and blocks only those of the
@@ -19,17 +19,17 @@ Tensor absorbing_rows(int64_t rows) {
 }
 
 TEST_CASE("sum blocks: small terms survive a large one, whatever the batch and the way to compute it") {
-  const char* graphs[] = {
-      "(float[N,2304] x) => (y) { y = MatMul(x, float[2304,40]{1}) }",
-      "(float[N,2304] x) => (y) { y = Flatten(Conv(Reshape(x, [0,2304,1,1]), float[40,2304,1,1]{1})) }",
-      "(float[N,2304] x) => (y) { y = Flatten(Conv(Reshape(x, [0,768,3]), float[40,768,3]{1})) }",
+  const std::pair<std::string, float> graphs_and_blocks[] = {
+      {"(float[N,2304] x) => (y) { y = MatMul(x, float[2304,40]{1}) }", 128},
+      {"(float[N,2304] x) => (y) { y = Flatten(Conv(Reshape(x, [0,2304,1,1]), float[40,2304,1,1]{1})) }", 128},
+      {"(float[N,2304] x) => (y) { y = Flatten(Conv(Reshape(x, [0,768,3]), float[40,768,3]{1})) }", 64},
   };
-  for (const std::string graph : graphs) {
+  for (const auto& entry : graphs_and_blocks) {
     for (const bool optimize : {false, true}) {
-      const Model model = imported(Onnx(graph), {.optimize = optimize});
+      const Model model = imported(Onnx(entry.first), {.optimize = optimize});
       for (const int64_t rows : {1, 3, 70}) {
-        INFO(graph, " at ", rows);
-        CHECK(run(model, {absorbing_rows(rows)})[0] == floats({rows, 40}, {kAbsorbing + kDeepTerms - 256}));
+        INFO(entry.first, " at ", rows);
+        CHECK(run(model, {absorbing_rows(rows)})[0] == floats({rows, 40}, {kAbsorbing + kDeepTerms - entry.second}));
       }
     }
   }

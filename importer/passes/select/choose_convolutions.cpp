@@ -4,7 +4,7 @@
 #include "passes/shared/analyses.h"
 #include "passes/shared/weights.h"
 
-// Takes the cheapest way to compute each convolution. Lanes across pixels change neither bits nor weights. Winograd's
+// Takes the cheapest way to compute each convolution. Lanes across pixels need no other weights. Winograd's
 // transforms compute a square of outputs with fewer products, from more weights: the asset holds those while it has
 // room, and otherwise the run makes them from the plain taps, which may then be narrow.
 //

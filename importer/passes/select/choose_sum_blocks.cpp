@@ -9,15 +9,17 @@
 namespace sennet::importer {
 namespace {
 
-/// Storing and loading the sums once for this many terms takes no time that can be measured.
-constexpr int64_t kSumBlock = 256;
-/// Two blocks would gain little.
-constexpr int64_t kMostTermsInOneChain = 2 * kSumBlock;
+/// Terms in a block. With these, Whisper's encoder and Piper round no worse than in ONNX Runtime, and a layer takes up
+/// to 3% longer. A window's neighbouring pixels are alike, so its sums grow faster than those over channels alone.
+constexpr int64_t kBlockOfChannels = 128;
+constexpr int64_t kBlockOfWindow = 64;
+/// Fewer would gain little.
+constexpr int64_t kFewestBlocks = 3;
 
 template <class Params>
-Expr with_sum_block(const Node& layer) {
+Expr with_sum_block(const Node& layer, int64_t block) {
   auto params = layer.as<Params>();
-  params.sum_block = kSumBlock;
+  params.sum_block = block;
   Operation chosen = layer;
   chosen.params = numbers(params);
   return layer.out().graph().add(chosen);
@@ -38,8 +40,10 @@ Expr summed_in_blocks(const Node& layer) {
   const Expr panels = layer.in(ProductInput::kWeights);
   if (panels.type() != DataType::float32 || !panels.has_rank()) return graph.absent();
   const Dim terms = panels.shape().product(2, panels.rank() - 1);
-  if (!terms.known() || terms.factor <= kMostTermsInOneChain) return graph.absent();
-  return is_dense ? with_sum_block<DenseParams>(layer) : with_sum_block<ConvParams>(layer);
+  const Dim taps = panels.shape().product(2, panels.rank() - 2);
+  const int64_t block = taps == 1 ? kBlockOfChannels : kBlockOfWindow;
+  if (!terms.known() || divide_up(terms.factor, block) < kFewestBlocks) return graph.absent();
+  return is_dense ? with_sum_block<DenseParams>(layer, block) : with_sum_block<ConvParams>(layer, block);
 }
 
 }  // namespace
