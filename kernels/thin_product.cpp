@@ -14,6 +14,11 @@ namespace {
 constexpr int kMostThinRows = 4;
 /// Rows of the right side, as it lies in memory, by which the prefetch runs ahead. At 64 floats each they are 8 KB.
 constexpr int64_t kPrefetchedRows = 32;
+/// Memory gives a fifth more to four places at once than to one. So while a block of this many short rows is read, as
+/// an attention's keys or values are, the quarters of the next are prefetched side by side.
+constexpr int64_t kBlockRows = 64;
+constexpr int64_t kQuarters = 4;
+constexpr int64_t kQuarterRows = kBlockRows / kQuarters;
 
 /// Floats in a row of the right side up to which the rows of an attention's block all stay in the first-level cache.
 constexpr int64_t kLongestShortRow = 128;
@@ -21,6 +26,12 @@ constexpr int64_t kLongestShortRow = 128;
 constexpr int64_t kStreamedRows = 16;
 /// Sums up to which a vector for each costs less than turning a transposed right side.
 constexpr int64_t kMostUnturnedSums = 16;
+
+/// The row to prefetch while that one is read.
+SENNET_INLINE int64_t row_of_next_block(int64_t row) {
+  const int64_t in_block = row & (kBlockRows - 1);
+  return row - in_block + kBlockRows + (in_block & (kQuarters - 1)) * kQuarterRows + in_block / kQuarters;
+}
 
 /// The widest tile whose sums fit in registers beside its operands.
 constexpr int straight_vectors(int64_t rows) { return kRegisters == 16 && rows > 2 ? 2 : 4; }
@@ -38,6 +49,7 @@ SENNET_KERNEL void multiply_straight(const ThinProduct& call, int64_t row, int64
   const int64_t a_step = call.a_row_step;
   const int64_t b_stride = call.b_stride;
   const int64_t out_stride = call.out_stride;
+  const bool reads_blocks = call.depth >= kBlockRows && b_stride <= kLongestShortRow;
 
   for (int64_t matrix = 0; matrix < call.matrices; ++matrix) {
     const float* a = call.a + matrix * call.a_matrix_step + row * a_step;
@@ -51,11 +63,12 @@ SENNET_KERNEL void multiply_straight(const ThinProduct& call, int64_t row, int64
       });
     }
     for (int64_t k = 0; k < call.depth; ++k) {
+      const float* ahead = b + (reads_blocks ? row_of_next_block(k) - k : kPrefetchedRows) * b_stride;
       Vec right[kVectors];
       unrolled<kRows, kVectors>([&]<int kRow, int kVector>() SENNET_INLINE_LAMBDA {
         if constexpr (kRow == 0) right[kVector] = lanes.get(b + starts[kVector]);
         if constexpr (kRow == 0 && kVectors > 1 && kVector * kLanes % kCacheLineFloats == 0) {
-          prefetch(b + kPrefetchedRows * b_stride + kVector * kLanes);
+          prefetch(ahead + kVector * kLanes);
         }
         sums[kRow][kVector] = mul_add(Vec(a[kRow * a_step + k]), right[kVector], sums[kRow][kVector]);
       });
@@ -95,10 +108,10 @@ struct TurnedTile {
   const float* b;
   int64_t b_stride;
   int64_t depth;
-  /// Where the tile that comes next starts.
+  /// Where the tile that comes next starts, or with `reads_blocks` this one's share of the next block's first quarter.
   const float* ahead;
-  /// Whether its columns lie there without gaps, as keys do in a cache.
-  bool is_dense;
+  /// Whether whole blocks of columns lie there without gaps, as keys do in a cache.
+  bool reads_blocks;
   float sums[kMostThinRows][kMostTurnedColumns];
 };
 
@@ -109,18 +122,21 @@ SENNET_KERNEL void multiply_turned(TurnedTile& tile) {
   constexpr int kPrefetches = kVectors * kLanes * kQuadLanes / kCacheLineFloats;
   const int64_t a_step = tile.a_step;
   const int64_t stride = tile.b_stride;
-  // Memory gives lines fastest in their order, so a dense tile is fetched from front to back, and not by depth.
-  const int64_t next_prefetch = tile.is_dense ? kCacheLineFloats : stride;
-  const int64_t floats_per_step = tile.is_dense ? kVectors * kLanes : 1;
   Vec sums[kRows][kVectors];
   unrolled<kRows, kVectors>([&]<int kRow, int kVector>() SENNET_INLINE_LAMBDA {
     sums[kRow][kVector] = load(tile.sums[kRow] + kVector * kLanes);
   });
   for (int64_t k = 0; k < tile.depth; k += kQuadLanes) {
-    const int64_t in_line = k & (kCacheLineFloats - 1);
-    const float* ahead =
-        tile.ahead + in_line / kQuadLanes * kPrefetches * next_prefetch + (k - in_line) * floats_per_step;
-    unrolled<kPrefetches>([&]<int kColumn>() SENNET_INLINE_LAMBDA { prefetch(ahead + kColumn * next_prefetch); });
+    if (tile.reads_blocks) {
+      unrolled<kPrefetches>([&]<int kLine>() SENNET_INLINE_LAMBDA {
+        const int64_t line = k / kQuadLanes * kPrefetches + kLine;
+        prefetch(tile.ahead + line % kQuarters * kQuarterRows * stride + line / kQuarters * kCacheLineFloats);
+      });
+    } else {
+      const int64_t in_line = k & (kCacheLineFloats - 1);
+      const float* ahead = tile.ahead + in_line / kQuadLanes * kPrefetches * stride + k - in_line;
+      unrolled<kPrefetches>([&]<int kColumn>() SENNET_INLINE_LAMBDA { prefetch(ahead + kColumn * stride); });
+    }
 
     const float* a = tile.a + k;
     Vec right[kQuadLanes];
@@ -148,7 +164,7 @@ SENNET_KERNEL void copy_padded(const float* from, int64_t from_stride, float* to
 
 /// One tile of one matrix. What it cannot read in place, it first copies. The lanes beyond `width` are dropped.
 SENNET_INLINE void multiply_turned_tile(const ThinProduct& call, const float* a, const float* b, float* out,
-                                        int64_t rows, int64_t width) {
+                                        int64_t rows, int64_t first_column, int64_t width) {
   constexpr void (*kMultiply[])(TurnedTile&) = {multiply_turned<1>, multiply_turned<2>, multiply_turned<3>,
                                                 multiply_turned<4>};
   TurnedTile tile;
@@ -165,8 +181,10 @@ SENNET_INLINE void multiply_turned_tile(const ThinProduct& call, const float* a,
     tile.b = b;
     tile.b_stride = call.b_stride;
     tile.depth = in_place;
-    tile.ahead = b + kPrefetchedRows * call.b_stride;
-    tile.is_dense = call.b_stride == call.depth;
+    const int64_t in_block = first_column & (kBlockRows - 1);
+    tile.reads_blocks = call.b_stride == call.depth && call.columns >= kBlockRows;
+    tile.ahead =
+        b + (tile.reads_blocks ? kBlockRows - in_block + in_block / kQuarters : kPrefetchedRows) * call.b_stride;
     kMultiply[rows - 1](tile);
   }
   for (int64_t done = in_place; done < call.depth; done += kStagedDepth) {
@@ -179,7 +197,7 @@ SENNET_INLINE void multiply_turned_tile(const ThinProduct& call, const float* a,
     tile.b_stride = kStagedDepth;
     tile.depth = (steps + kQuadLanes - 1) / kQuadLanes * kQuadLanes;
     tile.ahead = staged_b[0];
-    tile.is_dense = true;
+    tile.reads_blocks = false;
     copy_padded(a + done, call.a_row_step, staged_a[0], kStagedDepth, rows, steps);
     copy_padded(b + done, call.b_stride, staged_b[0], kStagedDepth, width, steps);
     // The steps that fill up the last four add -0, which changes no sum.
@@ -203,7 +221,7 @@ SENNET_KERNEL void multiply_turned_rows(const ThinProduct& call, int64_t row, in
     const float* b = call.b + matrix * call.b_matrix_step;
     float* out = call.out + matrix * call.out_matrix_step + row * call.out_stride;
     for (int64_t column = 0; column < call.columns; column += width) {
-      multiply_turned_tile(call, a, b + column * call.b_stride, out + column, rows,
+      multiply_turned_tile(call, a, b + column * call.b_stride, out + column, rows, column,
                            least(width, call.columns - column));
     }
   }
