@@ -6,7 +6,8 @@ namespace sennet::importer {
 namespace {
 
 bool keeps_its_place(const Node& node) {
-  return definition(node.type).has(kControl | kAssigns) || node.type == LayerType::Append;
+  return definition(node.type).has(kControl | kAssigns) || node.type == LayerType::Append ||
+         node.type == LayerType::Fail;
 }
 
 bool may_change_places(const Node& a, const Node& b) {
@@ -91,6 +92,7 @@ class Ordering {
 
     std::vector<Node*> sorted;
     for (const auto& [when, node] : wanted) place(node, sorted);
+    SENNET_ASSERT(sorted.size() == group.size());
     std::copy(sorted.begin(), sorted.end(), group.begin());
   }
 

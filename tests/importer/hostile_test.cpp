@@ -165,5 +165,15 @@ TEST_CASE("a long chain does not deepen the stack") {
   CHECK(run(imported(onnx), {floats({2}, {1, 2}), ints({1}, {2})})[0] == floats({2}, {-1, -2}));
 }
 
+TEST_CASE("a loop that stacks an output keeps the shape error in its body for the run") {
+  const Model model = imported(Onnx(R"((float[3] x, bool[] enters) => (y, stacked) {
+    y, stacked = Loop<body = (i, c, v) => (enters, w, w) { w = Reshape(v, [2]) }>(_, enters, x)
+  })"));
+  Worker worker = must(Worker::create(model));
+  const Tensors inputs = {floats({3}, {1}), ints({}, {1}).cast(DataType::boolean)};
+  set_inputs(worker, inputs);
+  CHECK(mentions(worker.run(), "Reshape node 'w'"));
+}
+
 }  // namespace
 }  // namespace sennet::test
