@@ -175,5 +175,16 @@ TEST_CASE("a loop that stacks an output keeps the shape error in its body for th
   CHECK(mentions(worker.run(), "Reshape node 'w'"));
 }
 
+TEST_CASE("an import that makes dot products may reach its limit of memory at any point") {
+  const Onnx onnx("(float[2,130] x) => (y) { y = MatMul(x, random[130,3]) }");
+  uint64_t limit = 0;
+  Status status;
+  do {
+    limit += 64;
+    status = try_import(onnx, {.limits = {.max_memory = limit}}).status();
+  } while (status.code() == ErrorCode::limit_exceeded);
+  CHECK(status.ok());
+}
+
 }  // namespace
 }  // namespace sennet::test

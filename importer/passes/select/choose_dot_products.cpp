@@ -71,7 +71,7 @@ Expr as_dot_products(const Node& layer) {
   Expr rows = try_reshape(weights, {shape[0], shape[1]});
   if (inputs_first) rows = transpose(rows, {1, 0});
   if (const Expr scale = pack->in(PackInput::kScale)) rows = rows * unsqueeze(scale, {1});
-  return dot_products(layer.in(ProductInput::kValues), rows, bias);
+  return rows ? dot_products(layer.in(ProductInput::kValues), rows, bias) : rows;
 }
 
 }  // namespace
