@@ -197,9 +197,12 @@ void Legalizer::legalize(const OnnxNode& node) {
 
   Call call(*this, node, inputs, attributes_of(node), node.source ? node.source->opset : scope_->opset);
   const size_t errors_before = session.error_count();
+  const auto states_before = std::ssize(hidden_states);
   if (!graph.failed()) dispatch(call);
   std::vector<Binding> outputs = call.finish();
   const Status status = graph.take_error();
+  // The import may go on without a node that has failed, which then has no state.
+  if (!status) hidden_states.erase(hidden_states.begin() + states_before, hidden_states.end());
 
   // An error that only follows from another is not worth a message, but an unknown operator or a limit always is.
   follows_an_error |= session.error_count() > errors_before || has_deferred_error();

@@ -69,6 +69,18 @@ TEST_CASE("all errors are reported at once, and can be passed over") {
   CHECK(run(model, {floats({2}, {1, -2})})[0] == floats({2}, {0, 0}));
 }
 
+TEST_CASE("a recurrent node that is passed over leaves no state") {
+  // The first node's input weights are for 3 features.
+  const Onnx onnx(R"((float[1,1,2] x) => (broken, y) {
+    broken = RNN<hidden_size=4>(x, random[1,4,3], random[1,4,4])
+    y = RNN<hidden_size=5>(x, random[1,5,2], random[1,5,5])
+  })");
+  const Model model = imported(onnx, {.allow_unsupported = true, .auto_state = true});
+  CHECK(model.warning_count() == 1);
+  REQUIRE(model.input_count() == 2);
+  CHECK(model.input(1).name == "y/hidden_in");
+}
+
 TEST_CASE("equal errors and warnings share a line, and the observer still gets each") {
   const Onnx onnx("(float[2] x) => (y) { a = Strange(x) b = Odd(a) c = Strange(b) y = Strange(c) }");
   int errors = 0;
