@@ -77,6 +77,29 @@ TEST_CASE("recognized attention: a mask that is added between two views of the h
   CHECK(viewed.layers() == "Expand Attention");
 }
 
+TEST_CASE("recognized attention: views that group the heads anew, as in Bloom and GPT-NeoX") {
+  const auto attentions = [](const std::string& queries, const std::string& result) {
+    const std::string inputs = "(float[" + queries + "] q, float[6,8,7] k, float[6,7,4] v, float[6,1,7] slopes, " +
+                               "float[2,1,5,7] mask) => (y) ";
+    return count_layers(Optimized(inputs + "{ s = Add(MatMul(q, k), slopes) y = " + result + " }").model, "Attention");
+  };
+  const std::string weights = "Softmax(Add(Reshape(s, [2,3,5,7]), mask))";
+  CHECK(attentions("6,5,8", "MatMul(Reshape(" + weights + ", [6,5,7]), v)") == 1);
+  CHECK(attentions("6,5,8", "MatMul(" + weights + ", Reshape(v, [2,3,7,4]))") == 1);
+  CHECK(attentions("6,5,8", "MatMul(Reshape(" + weights + ", [3,2,5,7]), Reshape(v, [3,2,7,4]))") == 1);
+  // All heads share these queries.
+  CHECK(attentions("1,5,8", "MatMul(" + weights + ", Reshape(v, [2,3,7,4]))") == 0);
+  // These views move rows to other matrices, and the last comes behind a mask that has doubled the scores.
+  CHECK(attentions("6,5,8", "MatMul(Reshape(" + weights + ", [3,10,7]), Slice(v, [0], [3]))") == 0);
+  CHECK(attentions("6,5,8", "MatMul(Softmax(Reshape(Add(s, mask), [12,5,7])), Concat<axis=0>(v, v))") == 0);
+}
+
+TEST_CASE("recognized attention: a floor under masked scores, as in OPT") {
+  const std::string twice_hidden = "hidden = Where(seen, 0.0, -3.4e38) sum = Add(s, Add(hidden, hidden)) ";
+  CHECK(count_layers(with_weights(twice_hidden + "w = Softmax(Max(sum, -3.4e38))").model, "Attention") == 1);
+  CHECK(count_layers(with_weights(twice_hidden + "w = Softmax(Max(sum, -1.0))").model, "Attention") == 0);
+}
+
 TEST_CASE("recognized attention: heads that are repeated for their group are read in place") {
   const auto repeating = [](const std::string& keys, const std::string& values) {
     return Optimized("(float[2,6,5,8] q, float[2,2,7,8] k, float[2,2,7,8] v) => (y) { keys = Reshape(" + keys +

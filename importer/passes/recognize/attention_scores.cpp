@@ -73,29 +73,43 @@ std::optional<Scores> filled_scores(const Node& choice, int steps_left) {
   return scores;
 }
 
-/// Scores of [batch x heads, queries, keys] that are viewed with an axis of heads only to add a mask, as older
-/// versions of Whisper, BART and CLIP do. The mask takes the shape of the scores instead.
-std::optional<Scores> regrouped_scores(const Node& back, int steps_left) {
-  Graph& graph = back.out().graph();
-  const Expr masked = back.in(ReshapeInput::kValues);
-  const Node* sum = masked.sole_producer() ? made_by(masked, Op::add) : nullptr;
-  const Node* view = sum ? sole_producer_of(sum->in(BinaryInput::kLeft), LayerType::Reshape) : nullptr;
-  if (!view) return std::nullopt;
-  const Expr merged = view->in(ReshapeInput::kValues);
-  const Expr apart = view->out();
-  const Expr mask = sum->in(BinaryInput::kRight);
-  const bool keeps_matrices = apart.size(-1) == merged.size(-1) && apart.size(-2) == merged.size(-2);
-  if (merged.rank() != 3 || mask.rank() < 2 || mask.rank() > apart.rank() || !keeps_matrices ||
-      back.out().shape() != merged.shape()) {
-    return std::nullopt;
-  }
-  const std::optional<Scores> scores = find_scores(merged, steps_left);
-  const Expr stack =
-      scores ? sizes_from_inputs(graph, Dims().append(apart.shape(), 0, apart.rank() - 2)) : graph.absent();
-  if (!stack) return std::nullopt;
-  const Expr repeated = expand(mask, list(graph, {stack, 1, 1}));
-  const Expr count = reduce(ReduceParams::multiply, stack, Axes{0}, true);
-  return with_mask(scores, reshape(repeated, {count, shape_of(mask, -2)}));
+/// OPT raises scores that two masks have taken to minus infinity. Raising the mask does the same.
+std::optional<Scores> floored_scores(const Node& clamp, int steps_left) {
+  const Instruction& range = clamp.program.front();
+  if (!(range.alpha <= kHighestAbsorbingFill) || range.beta < FLT_MAX) return std::nullopt;
+  std::optional<Scores> scores = find_scores(clamp.in(kOnlyInput), steps_left);
+  if (!scores || !scores->mask || scores->is_filled) return std::nullopt;
+  scores->mask = apply(Op::clamp, scores->mask, range.alpha, range.beta);
+  return scores;
+}
+
+/// The axes in front of the matrices.
+Dims stack_of(const Dims& shape) { return Dims().append(shape, 0, shape.rank() - 2); }
+Dims matrix_of(const Dims& shape) { return Dims().append(shape, shape.rank() - 2); }
+
+/// A view that only groups the matrices anew, as from [batch x heads] to [batch, heads] for a mask. The mask so far
+/// takes the new grouping.
+std::optional<Scores> regrouped(std::optional<Scores> scores, const Node& view) {
+  Graph& graph = view.out().graph();
+  if (!scores || view.out().rank() < 2) return std::nullopt;
+  const Dims before = std::exchange(scores->shape, view.out().shape());
+  if (matrix_of(before) != matrix_of(scores->shape) || before.product() == 0) return std::nullopt;
+  if (!scores->mask) return scores;
+
+  // With as many elements as the product, no mask has enlarged the scores.
+  if (scores->mask.rank() < 2 || stack_of(before).product() != stack_of(scores->shape).product()) return std::nullopt;
+  const Expr old_stack = sizes_from_inputs(graph, stack_of(before));
+  const Expr new_stack = sizes_from_inputs(graph, stack_of(scores->shape));
+  if (!old_stack || !new_stack) return std::nullopt;
+  const Expr repeated = expand(scores->mask, list(graph, {old_stack, 1, 1}));
+  scores->mask = reshape(repeated, {new_stack, shape_of(scores->mask, -2)});
+  return scores;
+}
+
+/// An operand of the product with its matrices grouped as `stack`. Absent if it was broadcast against the other.
+Expr restacked(Expr operand, const Dims& stack) {
+  if (stack_of(operand.shape()).product() != stack.product()) return operand.graph().absent();
+  return try_reshape(operand, Dims(stack).append(matrix_of(operand.shape())));
 }
 
 std::optional<Scores> find_scores(Expr value, int steps_left) {
@@ -103,15 +117,19 @@ std::optional<Scores> find_scores(Expr value, int steps_left) {
   if (!node || steps_left == 0) return std::nullopt;
   --steps_left;
   if (node->type == LayerType::MatMul) {
-    const Scores scores = {node->in(BinaryInput::kLeft), node->in(BinaryInput::kRight), value.graph().absent()};
-    return scores.queries.rank() >= 2 && scores.keys.rank() >= 2 ? std::optional(scores) : std::nullopt;
+    const Expr queries = node->in(BinaryInput::kLeft);
+    const Expr keys = node->in(BinaryInput::kRight);
+    if (queries.rank() < 2 || keys.rank() < 2) return std::nullopt;
+    return Scores{queries, keys, value.graph().absent(), value.shape(), value.shape()};
   }
   if (node->type == LayerType::Where) return filled_scores(*node, steps_left);
-  if (node->type == LayerType::Reshape) return regrouped_scores(*node, steps_left);
+  if (node->type == LayerType::Reshape)
+    return regrouped(find_scores(node->in(ReshapeInput::kValues), steps_left), *node);
   if (const std::optional<Affine> step = affine_step(value); step && step->shift == 0) {
     return scaled_scores(*step, steps_left);
   }
   if (made_by(value, Op::tanh)) return capped_scores(*node, steps_left);
+  if (made_by(value, Op::clamp)) return floored_scores(*node, steps_left);
   if (made_by(value, Op::add)) return summed_scores(*node, steps_left);
   if (!made_by(value, Op::sub)) return std::nullopt;
   const std::optional<Scores> scores = scores_under(*node, BinaryInput::kLeft, steps_left);
@@ -120,6 +138,13 @@ std::optional<Scores> find_scores(Expr value, int steps_left) {
 
 }  // namespace
 
-std::optional<Scores> scores_in(Expr value) { return find_scores(value, kMostScoreSteps); }
+std::optional<Scores> scores_in(Expr value, const Node* view) {
+  std::optional<Scores> scores = find_scores(value, kMostScoreSteps);
+  if (view) scores = regrouped(scores, *view);
+  if (!scores || scores->shape == scores->product_shape) return scores;
+  scores->queries = restacked(scores->queries, stack_of(scores->shape));
+  scores->keys = restacked(scores->keys, stack_of(scores->shape));
+  return scores->queries && scores->keys ? scores : std::nullopt;
+}
 
 }  // namespace sennet::importer

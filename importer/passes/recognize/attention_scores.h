@@ -10,6 +10,9 @@ struct Scores {
   Expr keys;
   /// May be absent.
   Expr mask;
+  /// What the file's product of queries and keys gives, and what its views have made of that.
+  Dims product_shape;
+  Dims shape;
   double scale = 1;
   /// 0 for none.
   double cap = 0;
@@ -18,6 +21,7 @@ struct Scores {
 };
 
 /// What `value` is made of, if that is a product of matrices and nothing else reads any step from there on.
-std::optional<Scores> scores_in(Expr value);
+/// `view` is a Reshape behind the softmax, or null. The matrices come grouped as the last view has them.
+std::optional<Scores> scores_in(Expr value, const Node* view);
 
 }  // namespace sennet::importer

@@ -107,12 +107,13 @@ Expr attend(const Scores& scores, Expr given_values, AttentionParams::Blind blin
 /// Works backwards from the product with the values.
 Expr attention_ending_in(const Node& product) {
   Graph& graph = product.out().graph();
-  const Expr weights = product.in(BinaryInput::kLeft);
+  const Node* view = sole_producer_of(product.in(BinaryInput::kLeft), LayerType::Reshape);
+  const Expr weights = view ? view->in(ReshapeInput::kValues) : product.in(BinaryInput::kLeft);
   const Expr values = product.in(BinaryInput::kRight);
   const Node* guarded = guarded_softmax_of(weights);
   const Node* weighting = guarded ? guarded : row_softmax_of(weights, 1);
   if (!weighting || values.rank() < 2) return graph.absent();
-  const std::optional<Scores> scores = scores_in(weighting->in(kOnlyInput));
+  const std::optional<Scores> scores = scores_in(weighting->in(kOnlyInput), view);
   if (!scores || is_too_deep_to_attend(scores->queries, values)) return graph.absent();
   return attend(*scores, values, guarded ? AttentionParams::zeros_for_nan : AttentionParams::nan);
 }

@@ -154,7 +154,7 @@ void add_timing_flags(CLI::App& command, Arguments& arguments) {
 }
 
 void define_import(CLI::App& command, Arguments& arguments) {
-  command.description("Turn an .onnx file into a .sennet asset");
+  command.description("Turn an .onnx or .nn file into a .sennet asset");
   command.footer(
       "Examples:\n"
       "  sennet import agent.onnx -o agent.sennet --any-batch --state auto\n"
@@ -162,7 +162,7 @@ void define_import(CLI::App& command, Arguments& arguments) {
       "  sennet import style.onnx -o style.sennet --weights i8 -i photo.jpg\n"
       "  sennet import style.onnx -o style.sennet --quantize int8 --calibrate photos --max-error 0.05\n"
       "  sennet import agent.onnx -o agent.sennet --embed agent_asset.c --depfile agent.d");
-  command.add_option("MODEL", arguments.model, "An .onnx file")->required();
+  command.add_option("MODEL", arguments.model, "An .onnx or .nn file")->required();
   command.add_option("-o,--output", arguments.output, "The asset to write")->type_name("FILE")->required();
   command.add_option("--embed", arguments.embed, "Also write C source that defines NAME and NAME_size")
       ->type_name("NAME.c");
