@@ -33,6 +33,8 @@ constexpr const char* kArithmetic = R"(
 26 CumSum CumProd | y = $<exclusive=1, reverse=1>(#[2,3,4], 1)
 11 Softmax LogSoftmax Hardmax | y = $<axis=1>(#[2,3,4])
 26 Softmax LogSoftmax | y = $<axis=-1>(#[9,3])
+26 s = Add(Reshape(Add(Mul(MatMul(#[4,3,2], #[4,2,5]), 0.5), #[4,1,5]), [2,2,3,5]), #[2,1,3,5])
+     y = MatMul(Reshape(Softmax(Where(Less(#[3,5], 0.5), Max(s, -3e38), -3e38)), [4,3,5]), #[4,5,2])
 26 y, i = TopK<axis=1, largest=0, sorted=1>(#[2,5,3], [2])
 26 y = MatMul(#[2,1,3,4], Transpose<perm=[0,2,1]>(#[5,6,4]))
 26 y = Relu(Add(MatMul(#[2,3,4], #[4,5]), #[5]))
