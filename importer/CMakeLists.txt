@@ -4,7 +4,12 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 function(sennet_importer_flags target)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:sennet_runtime_headers>)
   # The heavy loops are the runtime's. The rest ships in games, and is better small.
-  sennet_optimize(${target} -Os)
+  # GCC's -Oz only chooses shorter instructions, while Clang's gives up much speed.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    sennet_optimize(${target} -Oz)
+  else()
+    sennet_optimize(${target} -Os)
+  endif()
   # At -Os, GCC takes every std::optional for uninitialized.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   sennet_compile_quickly(${target} HEADERS ${SENNET_CONTAINER_HEADERS})

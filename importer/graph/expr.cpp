@@ -15,7 +15,7 @@ std::optional<std::vector<Element>> elements_as(const TensorView& tensor, Sessio
 
 }  // namespace
 
-Expr::Expr(Graph& graph, ValueId id) : graph_(&graph) {
+Expr::Expr(Graph& graph, ValueId id) {
   SENNET_ASSERT(id < graph.value_count());
   value_ = graph.values_[id].get();
 }
@@ -27,23 +27,23 @@ const Value& Expr::replacement() const {
 }
 
 Dim Expr::size(int64_t axis) const {
-  if (axis < -rank() || axis >= rank()) return graph_->symbols.unknown();
+  if (axis < -rank() || axis >= rank()) return graph().symbols.unknown();
   return shape()[axis < 0 ? axis + rank() : axis];
 }
 
-Dim Expr::count() const { return has_rank() ? shape().product() : graph_->symbols.unknown(); }
+Dim Expr::count() const { return has_rank() ? shape().product() : graph().symbols.unknown(); }
 
 TensorView Expr::constant() const {
-  graph_->bake(*this);
+  graph().bake(*this);
   if (value().kind != Value::constant) return {};
   // Whoever asks reads the elements. Past the limit it still may, and the import ends after it.
-  graph_->session.spend(count().factor * kElementWork);
+  graph().session.spend(count().factor * kElementWork);
   return {value().data.get(), type(), shape().to_shape()};
 }
 
-std::optional<std::vector<int64_t>> Expr::ints() const { return elements_as<int64_t>(constant(), graph_->session); }
+std::optional<std::vector<int64_t>> Expr::ints() const { return elements_as<int64_t>(constant(), graph().session); }
 
-std::optional<std::vector<double>> Expr::reals() const { return elements_as<double>(constant(), graph_->session); }
+std::optional<std::vector<double>> Expr::reals() const { return elements_as<double>(constant(), graph().session); }
 
 std::optional<double> Expr::scalar() const {
   if (!is_constant() || count() != 1) return std::nullopt;
@@ -59,7 +59,7 @@ const Node* Expr::made_by(LayerType type) const {
 
 const Node* Expr::sole_producer() const {
   const Node* node = producer();
-  return node && value().uses <= 1 && node->block == graph_->current_block() ? node : nullptr;
+  return node && value().uses <= 1 && node->block == graph().current_block() ? node : nullptr;
 }
 
 }  // namespace sennet::importer

@@ -75,6 +75,7 @@ Expr Graph::new_value(Value value) {
 
   const auto id = static_cast<ValueId>(values_.size());
   value.id = id;
+  value.graph = this;
   values_.push_back(std::make_unique<Value>(std::move(value)));
   is_swept_ = false;
   return {*this, id};

@@ -51,10 +51,13 @@ inline Expr to_float(Expr x) { return cast(x, DataType::float32); }
 /// An entry of a list of sizes: a number, or an integer tensor whose elements are spliced in.
 struct Entry {
   template <std::integral Number>
-  Entry(Number value) : number(static_cast<int64_t>(value)) {}
-  Entry(Expr value) : tensor(value) {}
-  int64_t number = 0;
-  std::optional<Expr> tensor;
+  Entry(Number value) : number(static_cast<int64_t>(value)), is_number(true) {}
+  Entry(Expr value) : tensor(value), is_number(false) {}
+  union {
+    int64_t number;
+    Expr tensor;
+  };
+  bool is_number;
 };
 /// A one-dimensional int64 tensor.
 Expr list(Graph& graph, const std::vector<Entry>& entries);

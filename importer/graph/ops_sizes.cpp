@@ -100,13 +100,13 @@ Expr list(Graph& graph, const std::vector<Entry>& entries) {
   // Numbers in a row become one constant.
   std::vector<int64_t> run;
   for (const Entry& entry : entries) {
-    if (!entry.tensor) {
+    if (entry.is_number) {
       run.push_back(entry.number);
       continue;
     }
     if (!run.empty()) parts.push_back(graph.ints(run));
     run.clear();
-    parts.push_back(as_list(*entry.tensor));
+    parts.push_back(as_list(entry.tensor));
   }
   if (!run.empty() || parts.empty()) parts.push_back(graph.ints(run));
   return parts.size() == 1 ? parts.front() : concat(parts, 0);

@@ -42,6 +42,8 @@ struct Value {
   /// It depends on the order in which a compiler evaluates formulas, so it may index a table but must not order one.
   ValueId id = kAbsent;
   Value* replaced_by = nullptr;
+  /// The one that owns it.
+  Graph* graph = nullptr;
 };
 
 /// A handle to a value, with which legalizers and passes write formulas. An absent one stands for an optional input
@@ -53,7 +55,7 @@ class Expr {
 
   explicit operator bool() const { return value_->id != kAbsent; }
   friend bool operator==(const Expr& a, const Expr& b) { return a.id() == b.id(); }
-  Graph& graph() const { return *graph_; }
+  Graph& graph() const { return *value_->graph; }
   ValueId id() const { return value().id; }
   /// What has last replaced it.
   const Value& value() const { return value_->replaced_by ? replacement() : *value_; }
@@ -89,7 +91,7 @@ class Expr {
   friend class Graph;
   const Value& replacement() const;
 
-  Graph* graph_;
+  /// Formulas are mostly moves of handles, so a second word here would add 45 KB to the importer.
   Value* value_;
 };
 

@@ -2,18 +2,6 @@
 
 namespace sennet::importer {
 
-std::vector<const OperatorDef*> all_operators() {
-  std::vector<const OperatorDef*> all;
-#define SENNET_ADD_FAMILY(family) \
-  for (const OperatorDef& def : family##_operators()) all.push_back(&def);
-  SENNET_OPERATOR_FAMILIES(SENNET_ADD_FAMILY)
-#undef SENNET_ADD_FAMILY
-  std::sort(all.begin(), all.end(), [](const OperatorDef* a, const OperatorDef* b) {
-    return std::pair(a->domain, a->name) < std::pair(b->domain, b->name);
-  });
-  return all;
-}
-
 const OperatorDef* find_operator(std::string_view domain, std::string_view name) {
 #define SENNET_LIST_FAMILY(family) family##_operators(),
   for (const std::span<const OperatorDef> family : {SENNET_OPERATOR_FAMILIES(SENNET_LIST_FAMILY)}) {

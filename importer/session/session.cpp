@@ -23,6 +23,10 @@ bool can_go_on_after(ErrorCode code) {
 
 }  // namespace
 
+std::string formatted(const char* pattern, std::initializer_list<Message::Part> parts) {
+  return std::string(Message().add(pattern, parts).text());
+}
+
 int most_depth_of(const ImportLimits& limits) { return std::min(limits.max_depth, kMaxNesting / kBlocksPerLevel); }
 
 ImportOptions silent_options(Session& session) {

@@ -24,10 +24,11 @@ using namespace runtime;
 /// Read-only bytes. They keep their memory alive, unless it is the file's, which outlives the import.
 using SharedBytes = std::shared_ptr<const std::byte>;
 
-/// Puts each part in place of a "{}". The result is cut to the length of a Status's message. It is no function,
-/// since a part that is a string would then make the call find std::format too.
+/// Puts each part in place of a "{}". The result is cut to the length of a Status's message.
+std::string formatted(const char* pattern, std::initializer_list<Message::Part> parts);
+/// The same. It is no function, since a part that is a string would then make the call find std::format too.
 inline constexpr auto format = [](const char* pattern, const auto&... parts) {
-  return std::string(Message().add(pattern, {Message::Part(parts)...}).text());
+  return formatted(pattern, {Message::Part(parts)...});
 };
 
 /// The max_depth in force.
