@@ -99,6 +99,8 @@ SENNET_INLINE Vec hard_sigmoid_of(Vec x, Vec alpha, Vec beta) {
   return pick_between(mul_add(x, alpha, beta), Vec(0.0f), Vec(1.0f));
 }
 
+SENNET_INLINE Vec leaky_relu_of(Vec x, Vec slope) { return select(x < Vec(0.0f), as_computed(x * slope), x); }
+
 SENNET_INLINE Vec swish_of(Vec x, Vec gate) { return divide(x, Vec(1.0f) + exp_of(negated(gate))); }
 
 }  // namespace
@@ -136,7 +138,7 @@ SENNET_MAP(gelu, gelu_of(a))
 SENNET_MAP(gelu_tanh, swish_of(a, a * polynomial(a * a, 0.0713548163f, 1.59576912f)))
 SENNET_MAP(mish, mish_of(a))
 SENNET_MAP(clamp, clamp(a, b, c))
-SENNET_MAP(leaky_relu, select(a < Vec(0.0f), a * b, a))
+SENNET_MAP(leaky_relu, leaky_relu_of(a, b))
 SENNET_MAP(elu, select(a < Vec(0.0f), expm1_of(a) * b, a * c))
 SENNET_MAP(hard_sigmoid, hard_sigmoid_of(a, b, c))
 SENNET_MAP(hard_swish, a * hard_sigmoid_of(a, b, c))
@@ -151,7 +153,7 @@ SENNET_MAP(mul, flushed(a * b))
 SENNET_MAP(div, divide(a, b))
 SENNET_MAP(max, unless_nan(a, larger(a, b)))
 SENNET_MAP(min, unless_nan(a, smaller(a, b)))
-SENNET_MAP(prelu, select(a < Vec(0.0f), a * b, a))
+SENNET_MAP(prelu, leaky_relu_of(a, b))
 SENNET_MAP(exp_difference, exp_of(a - b))
 SENNET_MAP(mul_add, mul_add(a, b, c))
 SENNET_MAP(normalize, (a - b) * c)

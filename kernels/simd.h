@@ -222,6 +222,19 @@ SENNET_INLINE Vec larger(Vec a, Vec b) { return flush_pick(pick_larger(a, b)); }
 SENNET_INLINE Vec smaller(Vec a, Vec b) { return flush_pick(pick_smaller(a, b)); }
 SENNET_INLINE Vec clamp(Vec x, Vec low, Vec high) { return flush_pick(pick_between(x, low, high)); }
 
+/// `x`, with the way that it was computed hidden from the optimizer. Clang takes `c ? a * b : a` for `a * (c ? b : 1)`,
+/// which flushes a denormal `a` that the selection would have passed on.
+SENNET_INLINE Vec as_computed(Vec x) {
+#if defined(__clang__) && defined(__OPTIMIZE__)
+#if defined(SENNET_ISA_NEON)
+  __asm__("" : "+w"(x.data));
+#elif !defined(SENNET_ISA_WASM)  // Which never flushes.
+  __asm__("" : "+v"(x.data));
+#endif
+#endif
+  return x;
+}
+
 /// WebAssembly cannot flush denormals, so the results that often underflow, such as an activation's tail, do it by
 /// hand.
 SENNET_INLINE Vec flushed(Vec x) {
