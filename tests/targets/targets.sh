@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # What `./dev test TARGET` does. `dev` sources it, and passes CMake flags on to each test_ function.
 
-readonly targets=(aarch64 aarch64-unfused old-x86 console windows windows-clang windows-arm64 macos wasm browser
-  clang newest package each-file sanitize tsan godot dotnet python python-git)
+readonly targets=(aarch64 aarch64-unfused aarch64-clang old-x86 console windows windows-clang windows-arm64 macos wasm
+  browser clang newest package each-file sanitize tsan godot dotnet python python-git)
 readonly aarch64_packages=(g++-aarch64-linux-gnu qemu-user libstdc++6:arm64 libprotobuf-dev:arm64)
 
 # shellcheck source=platform/godot/test.sh
@@ -50,6 +50,11 @@ test_aarch64() {
 test_aarch64-unfused() {
   need "${aarch64_packages[@]}"
   port aarch64-unfused "$@"
+}
+
+test_aarch64-clang() {
+  need "${aarch64_packages[@]}" clang-19
+  port aarch64-clang "$@"
 }
 
 test_old-x86() {
