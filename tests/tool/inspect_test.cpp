@@ -33,7 +33,7 @@ TEST_CASE_FIXTURE(Sandbox, "inspect gives the bits and the blocks of packed weig
   weights.set_data_type(static_cast<int>(DataType::float32));
   weights.add_dims(64);
   weights.add_dims(16);
-  weights.mutable_float_data()->Resize(64 * 16, 0.5f);
+  for (int index = 0; index < 64 * 16; ++index) weights.add_float_data(0.5f);
   file.input("x", {1, 64}).node("MatMul", {"x", "w"}, "y").output("y").save("m.onnx");
   succeeds({"import", "m.onnx", "-o", "m.sennet", "--weights", "i4"});
   CHECK(holds(succeeds({"inspect", "m.sennet"}), "BlockDense (4 bits, blocks of 32)"));
