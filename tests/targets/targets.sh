@@ -4,6 +4,7 @@
 readonly targets=(aarch64 aarch64-unfused aarch64-clang old-x86 console windows windows-clang windows-arm64 macos wasm
   browser clang newest package each-file sanitize tsan godot dotnet python python-git)
 readonly aarch64_packages=(g++-aarch64-linux-gnu qemu-user libstdc++6:arm64 libprotobuf-dev:arm64)
+readonly clang_packages=(clang-16 libc++-16-dev libc++abi-16-dev)
 
 # shellcheck source=platform/godot/test.sh
 source "$root/platform/godot/test.sh"
@@ -154,7 +155,7 @@ test_browser() {
 
 # Debian's protobuf is built for libstdc++.
 test_clang() {
-  need clang-16 libc++-16-dev libc++abi-16-dev
+  need "${clang_packages[@]}"
   get_protobuf
   port clang "$own_protobuf" "$@"
 }
