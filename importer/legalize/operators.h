@@ -35,19 +35,6 @@ struct OperatorDef {
 SENNET_OPERATOR_FAMILIES(SENNET_DECLARE_FAMILY)
 #undef SENNET_DECLARE_FAMILY
 
-/// Sorted by domain and name. Only tests call it, and being inline keeps it out of the library.
-inline std::vector<const OperatorDef*> all_operators() {
-  std::vector<const OperatorDef*> all;
-#define SENNET_ADD_FAMILY(family) \
-  for (const OperatorDef& def : family##_operators()) all.push_back(&def);
-  SENNET_OPERATOR_FAMILIES(SENNET_ADD_FAMILY)
-#undef SENNET_ADD_FAMILY
-  std::sort(all.begin(), all.end(), [](const OperatorDef* a, const OperatorDef* b) {
-    return std::pair(a->domain, a->name) < std::pair(b->domain, b->name);
-  });
-  return all;
-}
-
 /// Null if there is none. It searches the tables, since sorting them would take longer than a small import.
 const OperatorDef* find_operator(std::string_view domain, std::string_view name);
 /// Why a standard operator is out of scope, or empty.

@@ -7,7 +7,7 @@
 #include "fuzz/examples.h"
 #include "fuzz/exercise.h"
 #include "fuzz/targets.h"
-#include "legalize/operators.h"
+#include "support/all_operators.h"
 
 namespace sennet::fuzz {
 namespace {
@@ -20,7 +20,7 @@ TEST_CASE("every operator has an example, and every example runs") {
     const Status status = model ? exercise("", *model, true) : model.status();
     CHECK_MESSAGE(status.ok(), std::string(status.message()));
   }
-  for (const importer::OperatorDef* def : importer::all_operators())
+  for (const importer::OperatorDef* def : test::all_operators())
     CHECK_MESSAGE(used.contains({def->domain, def->name}), std::string(def->name));
 }
 

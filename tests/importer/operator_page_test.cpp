@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "legalize/operators.h"
+#include "support/all_operators.h"
 #include "support/files.h"
 
 namespace sennet::test {
@@ -33,7 +33,7 @@ std::string generated_sections() {
   std::string microsoft;
   std::string classic;
   std::string refused;
-  for (const OperatorDef* def : importer::all_operators()) {
+  for (const OperatorDef* def : all_operators()) {
     if (def->since > 0) {
       const std::string newest = std::to_string(importer::kNewestOpset);
       standard +=
@@ -73,7 +73,7 @@ TEST_CASE("docs/operators.md is up to date") {
 
 TEST_CASE("each operator is defined once, or refused") {
   std::map<std::pair<std::string_view, std::string_view>, int> definitions;
-  for (const OperatorDef* def : importer::all_operators()) {
+  for (const OperatorDef* def : all_operators()) {
     CAPTURE(std::string(def->name));
     CHECK(++definitions[{def->domain, def->name}] == 1);
     CHECK(importer::refusal_of(def->domain, def->name).empty());
